@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+# LLVM's CMake package probes with the C compiler, so C is enabled too.
+project(opforge VERSION 0.1.0 LANGUAGES C CXX)
+
+option(OPFORGE_COMPILER "Build the MLIR dialect, the passes and the tools" ON)
+option(OPFORGE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(OPFORGE_CCACHE "Compile through ccache" OFF)
+option(OPFORGE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(tools/cmake/Layers.cmake)
+
+add_subdirectory(registry)
+add_subdirectory(infershape)
+add_subdirectory(tiling)
+add_subdirectory(kernels)
+if(OPFORGE_COMPILER)
+  include(tools/cmake/MLIR.cmake)
+  add_subdirectory(ops)
+  add_subdirectory(tools)
+  add_subdirectory(docs)
+endif()
+if(OPFORGE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

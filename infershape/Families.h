@@ -1,0 +1,21 @@
+// One function for each family of operators. They are called from an explicit
+// list, because a linker may drop self-registering objects from a static
+// library.
+
+#ifndef OPFORGE_INFERSHAPE_FAMILIES_H
+#define OPFORGE_INFERSHAPE_FAMILIES_H
+
+#include "opforge/infershape/Infer.h"
+#include "opforge/registry/Registry.h"
+
+namespace opforge {
+
+void registerElementwiseShapes(Registry &registry);
+void registerPadShapes(Registry &registry);
+void registerReduceShapes(Registry &registry);
+void registerShapeOpShapes(Registry &registry);
+void registerTExpandSShapes(Registry &registry);
+
+} // namespace opforge
+
+#endif // OPFORGE_INFERSHAPE_FAMILIES_H

@@ -1,0 +1,47 @@
+#include "opforge/infershape/Infer.h"
+
+#include "opforge/registry/Text.h"
+
+namespace opforge {
+
+Status InferContext::requireScalar(size_t input) const {
+  const Shape &found = shape(input);
+  if (!found.hasRank())
+    return {};
+  return require(found.rank() <= 1 && found.numElements() == 1,
+                 "'{}' has shape {}, expected a scalar ([] or [1])",
+                 inputName(input), found);
+}
+
+Status InferContext::run() {
+  const OpDef &def = getDef();
+  if (!def.getShapeRule())
+    return makeError("has no shape rule");
+  OPFORGE_TRY(def.checkInputs(getInputs()));
+  OPFORGE_TRY(def.checkAttributes(getAttributes()));
+  OPFORGE_TRY(def.getShapeRule()(*this));
+  if (outputs.size() != def.getOutputs().size())
+    return makeError("has a shape rule that gave {}, expected {}",
+                     countOf(outputs.size(), "output"),
+                     def.getOutputs().size());
+  for (size_t index = 0; index < outputs.size(); ++index)
+    if (Status status = checkLimits(outputs[index]); !status.ok())
+      return makeError("result '{}' {}", def.getOutputs()[index],
+                       status.error().message);
+  return {};
+}
+
+Result<std::vector<TensorDesc>> inferShapes(const OpContext &op,
+                                            LogLevel level) {
+  InferContext context(op);
+  Status status = context.run();
+  if (isLogging(level))
+    log(level, fmt::format("infer {} -> {}", toString(op),
+                           status.ok() ? fmt::to_string(
+                                             fmt::join(context.outputs, ", "))
+                                       : "refused: " + status.error().message));
+  OPFORGE_TRY(status);
+  return std::move(context.outputs);
+}
+
+} // namespace opforge

@@ -1,0 +1,222 @@
+#include "opforge/kernels/BlockTable.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace opforge {
+namespace {
+
+/// Keeps a table and a batch of blocks well inside the L1 cache.
+constexpr int64_t kMaxBlockBytes = 1024;
+constexpr int64_t kMinRunBytes = 64;
+constexpr uint8_t kZeroLane = 0x80;
+
+/// For each element of a block, the input offsets that it reads.
+class BlockSources {
+public:
+  int64_t size() const { return std::ssize(starts) - 1; }
+
+  std::span<const int64_t> of(int64_t element) const {
+    return {offsets.data() + starts[element],
+            offsets.data() + starts[element + 1]};
+  }
+
+  /// The lowest offset, and the elements from there to the highest.
+  std::pair<int64_t, int64_t> reach() const {
+    if (offsets.empty())
+      return {0, 0};
+    auto [lowest, highest] = std::ranges::minmax(offsets);
+    return {lowest, highest - lowest + 1};
+  }
+
+  /// This block at each position of one more outer axis, unless that has too
+  /// many sources.
+  std::optional<BlockSources>
+  repeated(int64_t count,
+           const decltype(TableAxis::sourcesAt) &sourcesAt) const {
+    BlockSources wider;
+    wider.offsets.clear();
+    wider.starts = {0};
+    Ints outer;
+    for (int64_t position = 0; position < count; ++position) {
+      outer.clear();
+      sourcesAt(position, outer);
+      if (wider.offsets.size() + outer.size() * offsets.size() >
+          kMaxTableSources)
+        return std::nullopt;
+      for (int64_t element = 0; element < size(); ++element) {
+        for (int64_t base : outer)
+          for (int64_t offset : of(element))
+            wider.offsets.push_back(base + offset);
+        wider.starts.push_back(wider.offsets.size());
+      }
+    }
+    return wider;
+  }
+
+private:
+  // To begin with, one element that reads offset 0.
+  Ints offsets{0};
+  std::vector<size_t> starts{0, 1};
+};
+
+class TableBuilder {
+public:
+  TableBuilder(const BlockSources &block, const TableOptions &options,
+               BlockTable &table)
+      : block(block), width(options.elementBytes),
+        chunkLength(options.chunkBytes / width),
+        windowLength(kWindowBytes / width), table(table) {
+    auto [lowest, length] = block.reach();
+    lastWindow = lowest + length - windowLength;
+  }
+
+  void build() {
+    for (int64_t element = 0; element < block.size();) {
+      int64_t length = runLength(element);
+      if (length * width >= kMinRunBytes) {
+        std::span<const int64_t> sources = block.of(element);
+        table.runs.push_back({element * width,
+                              sources.empty()
+                                  ? std::nullopt
+                                  : std::optional(sources.front() * width),
+                              length * width});
+      } else {
+        // The last chunk overlaps the one before rather than leave the block.
+        addChunk(std::min(element, block.size() - chunkLength));
+        length = chunkLength;
+      }
+      element += length;
+    }
+  }
+
+private:
+  /// How many elements from `first` are all fill, or all copied from
+  /// consecutive places.
+  int64_t runLength(int64_t first) const {
+    std::span<const int64_t> head = block.of(first);
+    int64_t length = 0;
+    for (; head.size() <= 1 && first + length < block.size(); ++length) {
+      std::span<const int64_t> next = block.of(first + length);
+      if (next.size() != head.size() ||
+          (!head.empty() && next.front() != head.front() + length))
+        break;
+    }
+    return length;
+  }
+
+  void addChunk(int64_t first) {
+    BlockTable::Chunk chunk{.output = static_cast<int32_t>(first * width)};
+    std::array<std::span<const int64_t>, kWindowBytes> pending;
+    for (int64_t lane = 0; lane < chunkLength; ++lane) {
+      pending[lane] = block.of(first + lane);
+      std::fill_n(&chunk.fillMask[lane * width], width,
+                  pending[lane].empty() ? 0xFF : 0);
+    }
+    while (addStep(pending))
+      ++chunk.numSteps;
+    table.chunks.push_back(chunk);
+  }
+
+  /// Loads the window at the lowest offset still wanted. Each lane takes only
+  /// its next source, which keeps sums in order.
+  bool addStep(std::span<std::span<const int64_t>> pending) {
+    std::optional<int64_t> lowest;
+    for (std::span<const int64_t> sources : pending)
+      if (!sources.empty())
+        lowest = std::min(lowest.value_or(sources.front()), sources.front());
+    if (!lowest)
+      return false;
+    // A window stays between the block's sources, and so inside the input.
+    int64_t window = std::min(*lowest, lastWindow);
+    BlockTable::Step step{.input = window * width};
+    step.lanes.fill(kZeroLane);
+    for (int64_t lane = 0; lane < chunkLength; ++lane) {
+      std::span<const int64_t> &sources = pending[lane];
+      if (sources.empty() || sources.front() >= window + windowLength)
+        continue;
+      for (int64_t byte = 0; byte < width; ++byte)
+        step.lanes[lane * width + byte] =
+            static_cast<uint8_t>((sources.front() - window) * width + byte);
+      sources = sources.subspan(1);
+    }
+    table.steps.push_back(step);
+    return true;
+  }
+
+  const BlockSources &block;
+  int64_t width;
+  int64_t chunkLength;
+  int64_t windowLength;
+  int64_t lastWindow;
+  BlockTable &table;
+};
+
+/// How many rows to take as one block, so that little of its last chunk is
+/// wasted and a window fits between its sources.
+int64_t choosePeriod(const BlockSources &row, const TableAxis &outer,
+                     int64_t width) {
+  constexpr int64_t kLongEnoughBytes = 96;
+  if (outer.outputStride != row.size())
+    return 1;
+  int64_t reach = row.reach().second;
+  int64_t period = 1;
+  for (; period < outer.mainLength &&
+         row.size() * width * (period + 1) <= kMaxBlockBytes;
+       ++period) {
+    int64_t bytes = row.size() * width * period;
+    bool holdsWindow =
+        (reach + (period - 1) * std::abs(outer.mainStride)) * width >=
+        kWindowBytes;
+    if (holdsWindow && (bytes % kWindowBytes == 0 || bytes >= kLongEnoughBytes))
+      break;
+  }
+  return period;
+}
+
+} // namespace
+
+std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
+                                          const TableOptions &options) {
+  int64_t width = options.elementBytes;
+  BlockTable table{.firstAxis = axes.size()};
+  BlockSources block;
+  for (; table.firstAxis > 0; --table.firstAxis) {
+    const TableAxis &axis = axes[table.firstAxis - 1];
+    bool isInnermost = table.firstAxis == axes.size();
+    // An outermost axis that only repeats the block is better left as the loop
+    // around it.
+    bool onlyRepeats = table.firstAxis == 1 && axis.mainLength == axis.size;
+    if (onlyRepeats || !axis.isWhole || axis.outputStride != block.size() ||
+        axis.size * block.size() * width >
+            (isInnermost ? options.maxRowBytes : kMaxBlockBytes))
+      break;
+    std::optional<BlockSources> wider =
+        block.repeated(axis.size, axis.sourcesAt);
+    if (!wider)
+      break;
+    block = std::move(*wider);
+  }
+  if (table.firstAxis == axes.size())
+    return std::nullopt;
+
+  if (table.firstAxis > 0) {
+    const TableAxis &outer = axes[table.firstAxis - 1];
+    table.period = choosePeriod(block, outer, width);
+    table.inStride = outer.mainStride * width;
+    std::optional<BlockSources> wider =
+        block.repeated(table.period, [&](int64_t row, Ints &sources) {
+          sources.push_back(row * outer.mainStride);
+        });
+    if (!wider)
+      return std::nullopt;
+    block = std::move(*wider);
+  }
+  if (block.size() * width < options.chunkBytes ||
+      block.reach().second * width < kWindowBytes)
+    return std::nullopt;
+  TableBuilder(block, options, table).build();
+  return table;
+}
+
+} // namespace opforge

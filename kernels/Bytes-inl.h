@@ -1,0 +1,161 @@
+// Copying and filling rows of any length, and running a block table. Included
+// once for each Highway target.
+
+#if defined(OPFORGE_KERNELS_BYTES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPFORGE_KERNELS_BYTES_INL_H
+#undef OPFORGE_KERNELS_BYTES_INL_H
+#else
+#define OPFORGE_KERNELS_BYTES_INL_H
+#endif
+
+#include "opforge/kernels/BlockTable.h"
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstring>
+
+HWY_BEFORE_NAMESPACE();
+namespace opforge::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr int64_t kVectorBytes = HWY_MIN(HWY_MAX_BYTES, 32);
+template <int64_t kBytes>
+using ByteTag = hn::FixedTag<uint8_t, kBytes>;
+using Window = hn::Vec<ByteTag<kWindowBytes>>;
+
+template <int64_t kBytes>
+HWY_INLINE auto loadBytes(const void *from) {
+  return hn::LoadU(ByteTag<kBytes>(), static_cast<const uint8_t *>(from));
+}
+
+template <typename V>
+HWY_INLINE void storeBytes(V vector, void *to) {
+  hn::Repartition<uint8_t, hn::DFromV<V>> bytes;
+  hn::StoreU(hn::BitCast(bytes, vector), bytes, static_cast<uint8_t *>(to));
+}
+
+/// The first `kBytes` of `pattern` repeated.
+template <int64_t kBytes>
+HWY_INLINE auto splat(uint64_t pattern) {
+  if constexpr (kBytes >= 8)
+    return hn::BitCast(ByteTag<kBytes>(),
+                       hn::Set(hn::FixedTag<uint64_t, kBytes / 8>(), pattern));
+  else
+    return loadBytes<kBytes>(&pattern);
+}
+
+/// Writes `bytes` of each row, taking them from `read.template at<kBytes>(in,
+/// offset)` a vector at a time. The last vector overlaps the one before, so
+/// nothing outside the row is touched and no tail is done bytewise.
+template <int64_t kElementBytes, int64_t kBytes = kVectorBytes, typename Reader>
+HWY_INLINE void writeRows(Rows rows, int64_t bytes, Reader read) {
+  if constexpr (kBytes > kElementBytes) {
+    if (bytes < kBytes)
+      return writeRows<kElementBytes, kBytes / 2>(rows, bytes, read);
+  }
+  int64_t last = bytes - kBytes;
+  auto forEachRow = [&](auto writeRow) HWY_ATTR {
+    for (int64_t row = 0; row < rows.count; ++row) {
+      std::byte *out = rows.out + row * rows.outStride;
+      const std::byte *in = rows.in + row * rows.inStride;
+      writeRow(out, [&](int64_t offset) HWY_ATTR {
+        storeBytes(read.template at<kBytes>(in, offset), out + offset);
+      });
+    }
+  };
+  if (last == 0)
+    return forEachRow([](std::byte *, auto put) HWY_ATTR { put(0); });
+  if (kBytes < kVectorBytes || last <= kBytes)
+    return forEachRow([&](std::byte *, auto put) HWY_ATTR {
+      put(0);
+      put(last);
+    });
+  forEachRow([&](std::byte *out, auto put) HWY_ATTR {
+    put(0);
+    // From here on stores are aligned, if the elements are: one that straddles
+    // two cache lines costs double.
+    int64_t offset =
+        kBytes - static_cast<int64_t>(reinterpret_cast<uintptr_t>(out) &
+                                      (kBytes - kElementBytes));
+    for (; offset + kBytes < last; offset += 2 * kBytes) {
+      put(offset);
+      put(offset + kBytes);
+    }
+    if (offset < last)
+      put(offset);
+    put(last);
+  });
+}
+
+struct PatternReader {
+  uint64_t pattern;
+
+  template <int64_t kBytes>
+  HWY_INLINE auto at(const std::byte * /*in*/, int64_t /*offset*/) const {
+    return splat<kBytes>(pattern);
+  }
+};
+
+template <int64_t kElementBytes>
+void fillRows(const Rows &rows, int64_t bytes, uint64_t pattern) {
+  writeRows<kElementBytes>({rows.out, nullptr, rows.outStride, 0, rows.count},
+                           bytes, PatternReader{pattern});
+}
+
+/// Builds each chunk of `kBlocks` blocks together, so that they share its table
+/// entries and branches.
+template <int kBlocks, typename Combiner>
+HWY_INLINE void shuffleChunks(Rows blocks, const BlockTable &table,
+                              Combiner combiner) {
+  const BlockTable::Step *step = table.steps.data();
+  for (const BlockTable::Chunk &chunk : table.chunks) {
+    std::array<decltype(combiner.start(chunk)), kBlocks> values;
+    values.fill(combiner.start(chunk));
+    for (const BlockTable::Step *end = step + chunk.numSteps; step != end;
+         ++step) {
+      Window lanes = loadBytes<kWindowBytes>(step->lanes.data());
+      const std::byte *in = blocks.in + step->input;
+      HWY_UNROLL(8)
+      for (int block = 0; block < kBlocks; ++block)
+        values[block] = combiner.add(
+            values[block],
+            hn::TableLookupBytesOr0(
+                loadBytes<kWindowBytes>(in + block * blocks.inStride), lanes));
+    }
+    std::byte *out = blocks.out + chunk.output;
+    HWY_UNROLL(8)
+    for (int block = 0; block < kBlocks; ++block)
+      combiner.store(values[block], out + block * blocks.outStride);
+  }
+}
+
+/// Runs a table over `blocks`. The combiner says what to do with runs (`copy`,
+/// `fill`) and with a chunk's shuffled windows (`start`, `add`, `store`).
+template <int kBlocks = 8, typename Combiner>
+HWY_INLINE void runTable(Rows blocks, const BlockTable &table,
+                         Combiner combiner) {
+  int64_t done = 0;
+  for (; done + kBlocks <= blocks.count; done += kBlocks) {
+    Rows batch = blocks.slice(done, kBlocks);
+    for (const BlockTable::Run &run : table.runs) {
+      if (run.input)
+        combiner.copy(batch.shifted(run.output, *run.input), run.bytes);
+      else
+        combiner.fill(batch.shifted(run.output, 0), run.bytes);
+    }
+    shuffleChunks<kBlocks>(batch, table, combiner);
+  }
+  if constexpr (kBlocks > 1) {
+    if (done < blocks.count)
+      runTable<kBlocks / 2>(blocks.slice(done, blocks.count - done), table,
+                            combiner);
+  }
+}
+
+} // namespace opforge::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif // OPFORGE_KERNELS_BYTES_INL_H

@@ -1,0 +1,22 @@
+// The kernels behind the built-in operators.
+
+#ifndef OPFORGE_KERNELS_ENGINES_H
+#define OPFORGE_KERNELS_ENGINES_H
+
+#include "opforge/kernels/Kernel.h"
+
+#include <memory>
+
+namespace opforge {
+
+/// Runs any strided map.
+std::unique_ptr<Kernel> makeMoveKernel(const Plan &plan);
+/// Runs a map of 4-bit elements that splits their pairs.
+std::unique_ptr<Kernel> makeNibbleMoveKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeGatherSumKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeAddKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeReduceSumKernel(const Plan &plan);
+
+} // namespace opforge
+
+#endif // OPFORGE_KERNELS_ENGINES_H

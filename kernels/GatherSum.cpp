@@ -1,0 +1,214 @@
+// Runs a gather map. Most outputs have one source and are passed through like a
+// move; only the borders are summed.
+
+#include "opforge/kernels/Engines.h"
+#include "opforge/kernels/SumLoops.h"
+
+#include <cstring>
+
+namespace opforge {
+namespace {
+
+/// A gather axis, with its strides in bytes.
+struct PlacedAxis {
+  const GatherAxis *map;
+  int64_t outStride;
+  int64_t inStride;
+};
+
+TableAxis toTableAxis(const PlacedAxis &axis, int64_t width, bool isWhole) {
+  int64_t stride = axis.inStride / width;
+  TableAxis result{axis.map->outputSize, axis.outStride / width, isWhole};
+  for (const Zone &zone : axis.map->zones) {
+    if (zone.hasOneSource() && zone.range.size() > result.mainLength) {
+      result.mainLength = zone.range.size();
+      result.mainStride = zone.taps.front().step * stride;
+    }
+  }
+  result.sourcesAt = [map = axis.map, stride](int64_t position, Ints &sources) {
+    const Zone *zone = map->zones.data();
+    while (position >= zone->range.end)
+      ++zone;
+    for (const Tap &tap : zone->taps)
+      for (int64_t index = 0;
+           index < tap.count && sources.size() <= kMaxTableSources; ++index)
+        sources.push_back(
+            (tap.first + (position - zone->range.begin) * tap.step + index) *
+            stride);
+  };
+  return result;
+}
+
+/// What the walk needs that is the same for every tile.
+struct PlacedMap {
+  std::vector<PlacedAxis> axes;
+  std::optional<BlockTable> table;
+  SumLoops loops;
+  int64_t width;
+  int64_t sumWidth;
+};
+
+/// Computes one tile.
+class TileSummer {
+public:
+  TileSummer(const PlacedMap &map, const Box &box)
+      : map(map), box(box), last(map.axes.size() - 1) {}
+
+  /// Computes `rows`, each of which is `axis` and the axes after it, and has
+  /// one source on the axes before.
+  void pass(size_t axis, const Rows &rows) {
+    const std::optional<BlockTable> &table = map.table;
+    if (table && axis == table->firstAxis && table->suits(rows))
+      return table->forBlocks(
+          rows, [&](const Rows &blocks) { map.loops.table(blocks, *table); });
+    if (axis == last && map.axes[last].map->zones.size() == 1)
+      return passZones(axis, rows);
+    for (int64_t row = 0; row < rows.count; ++row)
+      passZones(axis, rows.slice(row, 1));
+  }
+
+private:
+  /// A position on an outer axis, whose taps say which input rows to add.
+  struct Position {
+    const Zone *zone;
+    int64_t index;
+  };
+
+  void passZones(size_t axis, const Rows &rows) {
+    const PlacedAxis &placed = map.axes[axis];
+    for (const Zone &zone : placed.map->zones) {
+      Range part = zone.range.intersect(box[axis]);
+      if (part.empty())
+        continue;
+      if (!zone.hasOneSource() ||
+          (axis == last && zone.taps.front().step != 1)) {
+        firstSummed = axis;
+        for (int64_t row = 0; row < rows.count; ++row)
+          sum(axis, part, rows.out + row * rows.outStride,
+              rows.in + row * rows.inStride);
+        continue;
+      }
+      const Tap &tap = zone.taps.front();
+      Rows start = rows.shifted(
+          part.begin * placed.outStride,
+          (tap.first + (part.begin - zone.range.begin) * tap.step) *
+              placed.inStride);
+      if (int64_t bytes = part.size() * map.width; axis != last)
+        pass(axis + 1, {start.out, start.in, placed.outStride,
+                        tap.step * placed.inStride, part.size()});
+      else if (start.areContiguous(bytes))
+        map.loops.pass(start.slice(0, 1), bytes * start.count);
+      else
+        map.loops.pass(start, bytes);
+    }
+  }
+
+  /// Computes `range` of `axis` through an accumulator. `in` is the input at
+  /// the start of the axis `firstSummed`.
+  void sum(size_t axis, Range range, std::byte *out, const std::byte *in) {
+    if (axis == last)
+      return sumRow(range, out, in);
+    const PlacedAxis &placed = map.axes[axis];
+    for (const Zone &zone : placed.map->zones) {
+      Range part = zone.range.intersect(range);
+      for (int64_t index = part.begin; index < part.end; ++index) {
+        path[axis] = {&zone, index - zone.range.begin};
+        sum(axis + 1, box[axis + 1], out + index * placed.outStride, in);
+      }
+    }
+  }
+
+  void sumRow(Range range, std::byte *out, const std::byte *in) {
+    while (!range.empty()) {
+      Range strip = range;
+      if (strip.size() * map.sumWidth > kAccumulatorBytes)
+        strip.end = strip.begin + kAccumulatorBytes / map.sumWidth;
+      std::memset(sums.data(), 0, strip.size() * map.sumWidth);
+      addSourceRows(firstSummed, strip, in);
+      map.loops.store(out + strip.begin * map.width, sums.data(), strip.size());
+      range.begin = strip.end;
+    }
+  }
+
+  void addSourceRows(size_t axis, Range strip, const std::byte *in) {
+    if (axis == last)
+      return addRow(strip, in);
+    auto [zone, index] = path[axis];
+    for (const Tap &tap : zone->taps)
+      for (int64_t term = 0; term < tap.count; ++term)
+        addSourceRows(axis + 1, strip,
+                      in + (tap.first + index * tap.step + term) *
+                               map.axes[axis].inStride);
+  }
+
+  void addRow(Range strip, const std::byte *in) {
+    for (const Zone &zone : map.axes[last].map->zones) {
+      Range part = zone.range.intersect(strip);
+      if (part.empty())
+        continue;
+      std::byte *to = sums.data() + (part.begin - strip.begin) * map.sumWidth;
+      for (const Tap &tap : zone.taps) {
+        const std::byte *from =
+            in + (tap.first + (part.begin - zone.range.begin) * tap.step) *
+                     map.width;
+        if (tap.step < 0)
+          map.loops.addReversed(to, from, part.size());
+        else
+          map.loops.addRows(to, from, part.size(), tap.count, map.width);
+      }
+    }
+  }
+
+  const PlacedMap &map;
+  const Box &box;
+  size_t last;
+  size_t firstSummed = 0;
+  std::array<Position, kMaxAxes> path;
+  alignas(64) std::array<std::byte, kAccumulatorBytes> sums;
+};
+
+PlacedMap place(const GatherMap &map, const TileGrid &grid) {
+  constexpr int64_t kMaxRowBytes = 4096;
+  int width = storageBits(map.dtype) / 8;
+  PlacedMap placed{.axes = std::vector<PlacedAxis>(map.axes.size()),
+                   .loops = selectSumLoops(map.dtype),
+                   .width = width,
+                   .sumWidth = storageBits(accumulatorOf(map.dtype)) / 8};
+  std::vector<TableAxis> tableAxes(map.axes.size());
+  int64_t outStride = width;
+  int64_t inStride = width;
+  for (size_t axis = map.axes.size(); axis-- > 0;) {
+    placed.axes[axis] = {&map.axes[axis], outStride, inStride};
+    tableAxes[axis] = toTableAxis(placed.axes[axis], width,
+                                  grid.tile[axis] >= grid.extents[axis]);
+    outStride *= map.axes[axis].outputSize;
+    inStride *= map.axes[axis].inputSize;
+  }
+  placed.table = buildBlockTable(
+      tableAxes, {width, placed.loops.chunkBytes, kMaxRowBytes});
+  return placed;
+}
+
+class GatherSumKernel : public Kernel {
+public:
+  explicit GatherSumKernel(const Plan &plan)
+      : Kernel(plan),
+        map(place(std::get<GatherMap>(plan.loops), plan.grids.front())) {}
+
+  void run(const KernelArgs &args) const override {
+    forEachTile(args, [&](size_t, const Box &box) {
+      TileSummer(map, box).pass(0, {args.outputs[0], args.inputs[0]});
+    });
+  }
+
+private:
+  PlacedMap map;
+};
+
+} // namespace
+
+std::unique_ptr<Kernel> makeGatherSumKernel(const Plan &plan) {
+  return std::make_unique<GatherSumKernel>(plan);
+}
+
+} // namespace opforge

@@ -1,0 +1,139 @@
+#include "opforge/kernels/MoveLoops.h"
+
+#include "opforge/kernels/SimdTargets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "opforge/kernels/MoveLoops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "opforge/kernels/Bytes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opforge::HWY_NAMESPACE {
+namespace {
+
+struct ForwardReader {
+  template <int64_t kBytes>
+  HWY_INLINE auto at(const std::byte *in, int64_t offset) const {
+    return loadBytes<kBytes>(in + offset);
+  }
+};
+
+void copyRows(const Rows &rows, int64_t bytes) {
+  writeRows<1>(rows, bytes, ForwardReader());
+}
+
+template <typename Element>
+struct BackwardReader {
+  static constexpr int64_t kWidth = sizeof(Element);
+
+  template <int64_t kBytes>
+  HWY_INLINE auto at(const std::byte *in, int64_t offset) const {
+    if constexpr (kBytes > kWindowBytes) {
+      return hn::Combine(ByteTag<kBytes>(),
+                         at<kBytes / 2>(in, offset + kBytes / 2),
+                         at<kBytes / 2>(in, offset));
+    } else {
+      static constexpr ByteLanes kReversed = [] {
+        ByteLanes lanes{};
+        for (int64_t byte = 0; byte < kBytes; ++byte)
+          lanes[byte] = static_cast<uint8_t>(byte ^ (kBytes - kWidth));
+        return lanes;
+      }();
+      return hn::TableLookupBytes(
+          loadBytes<kBytes>(in + kWidth - offset - kBytes),
+          loadBytes<kBytes>(kReversed.data()));
+    }
+  }
+};
+
+template <typename Element>
+void reverseRows(const Rows &rows, int64_t bytes) {
+  writeRows<sizeof(Element)>(rows, bytes, BackwardReader<Element>());
+}
+
+template <typename Element>
+void repeatRows(const Rows &rows, int64_t bytes) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    Element element;
+    std::memcpy(&element, rows.in + row * rows.inStride, sizeof(Element));
+    writeRows<sizeof(Element)>(
+        {rows.out + row * rows.outStride, nullptr}, bytes,
+        PatternReader{repeatTo64Bits(element, sizeof(Element))});
+  }
+}
+
+template <typename Element>
+void stridedRows(const Rows &given, int64_t length, int64_t outStep,
+                 int64_t inStep) {
+  Rows rows = given; // A copy, which the stores cannot alias.
+  for (int64_t row = 0; row < rows.count; ++row)
+    for (int64_t index = 0; index < length; ++index)
+      std::memcpy(rows.out + row * rows.outStride + index * outStep,
+                  rows.in + row * rows.inStride + index * inStep,
+                  sizeof(Element));
+}
+
+template <typename Element>
+struct MoveCombiner {
+  uint64_t pattern;
+
+  void copy(const Rows &rows, int64_t bytes) const { copyRows(rows, bytes); }
+  void fill(const Rows &rows, int64_t bytes) const {
+    fillRows<sizeof(Element)>(rows, bytes, pattern);
+  }
+  HWY_INLINE Window start(const BlockTable::Chunk &chunk) const {
+    return hn::And(splat<kWindowBytes>(pattern),
+                   loadBytes<kWindowBytes>(chunk.fillMask.data()));
+  }
+  HWY_INLINE Window add(Window value, Window shuffled) const {
+    return hn::Or(value, shuffled);
+  }
+  HWY_INLINE void store(Window value, std::byte *out) const {
+    storeBytes(value, out);
+  }
+};
+
+template <typename Element>
+void moveBlocks(const Rows &blocks, const BlockTable &table, uint64_t pattern) {
+  runTable(blocks, table, MoveCombiner<Element>{pattern});
+}
+
+template <typename Element>
+MoveLoops loopsFor() {
+  return {copyRows,
+          fillRows<sizeof(Element)>,
+          repeatRows<Element>,
+          reverseRows<Element>,
+          stridedRows<Element>,
+          moveBlocks<Element>};
+}
+
+MoveLoops moveLoops(int elementBytes) {
+  switch (elementBytes) {
+  case 1:
+    return loopsFor<uint8_t>();
+  case 2:
+    return loopsFor<uint16_t>();
+  case 4:
+    return loopsFor<uint32_t>();
+  default:
+    return loopsFor<uint64_t>();
+  }
+}
+
+} // namespace
+} // namespace opforge::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opforge {
+
+HWY_EXPORT(moveLoops);
+
+MoveLoops selectMoveLoops(int elementBytes) {
+  return HWY_DYNAMIC_DISPATCH(moveLoops)(elementBytes);
+}
+
+} // namespace opforge
+#endif

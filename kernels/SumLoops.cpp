@@ -1,0 +1,186 @@
+#include "opforge/kernels/SumLoops.h"
+
+#include "opforge/kernels/SimdTargets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "opforge/kernels/SumLoops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "opforge/kernels/Lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opforge::HWY_NAMESPACE {
+namespace {
+
+template <typename L>
+void addRows(std::byte *sums, const std::byte *in, int64_t length,
+             int64_t count, int64_t stride) {
+  using Sums = typename L::Accumulator;
+  // A few rows for each trip to the accumulator, but no more streams than the
+  // prefetcher follows.
+  constexpr int64_t kRowsAtOnce = 8;
+  for (int64_t first = 0; first < count; first += kRowsAtOnce) {
+    int64_t last = std::min(first + kRowsAtOnce, count);
+    forEachVector<kLanes<L>>(
+        0, length, [&](int64_t index, auto lanes) HWY_ATTR {
+          auto sum = loadWide<Sums, lanes()>(sums, index);
+          for (int64_t row = first; row < last; ++row)
+            sum = L::add(sum, loadWide<L, lanes()>(in + row * stride, index));
+          storeWide<Sums>(sum, sums, index);
+        });
+  }
+}
+
+template <typename L>
+void addReversed(std::byte *sums, const std::byte *in, int64_t length) {
+  using Sums = typename L::Accumulator;
+  // Highway 1.0.3 cannot reverse bytes.
+  constexpr int64_t kCount = sizeof(typename L::Wide) == 1 ? 1 : kLanes<L>;
+  int64_t index = 0;
+  if constexpr (kCount > 1) {
+    for (; index + kCount <= length; index += kCount) {
+      auto terms = hn::Reverse(WideTag<L>(),
+                               loadWide<L, kCount>(in, 1 - index - kCount));
+      storeWide<Sums>(L::add(loadWide<Sums, kCount>(sums, index), terms), sums,
+                      index);
+    }
+  }
+  for (; index < length; ++index)
+    storeWide<Sums>(
+        L::add(loadWide<Sums, 1>(sums, index), loadWide<L, 1>(in, -index)),
+        sums, index);
+}
+
+template <typename L, typename V>
+HWY_INLINE auto sumOfLanes(V vector) {
+  hn::DFromV<V> d;
+  if constexpr (hn::MaxLanes(d) == 1) {
+    return vector;
+  } else {
+    hn::Half<decltype(d)> half;
+    return sumOfLanes<L>(
+        L::add(hn::LowerHalf(half, vector), hn::UpperHalf(half, vector)));
+  }
+}
+
+template <typename L>
+HWY_INLINE auto totalOf(const std::byte *in, int64_t begin, int64_t end) {
+  constexpr int64_t kCount = kLanes<L>;
+  // Independent sums hide the latency of an addition.
+  constexpr int kChains = 4;
+  auto total = hn::Zero(WideTag<L, 1>());
+  if (begin + kCount <= end) {
+    std::array<hn::Vec<WideTag<L>>, kChains> sums;
+    sums.fill(hn::Zero(WideTag<L>()));
+    for (; begin + kChains * kCount <= end; begin += kChains * kCount) {
+      HWY_UNROLL(4)
+      for (int chain = 0; chain < kChains; ++chain)
+        sums[chain] = L::add(sums[chain],
+                             loadWide<L, kCount>(in, begin + chain * kCount));
+    }
+    for (; begin + kCount <= end; begin += kCount)
+      sums[0] = L::add(sums[0], loadWide<L, kCount>(in, begin));
+    total = sumOfLanes<L>(
+        L::add(L::add(sums[0], sums[1]), L::add(sums[2], sums[3])));
+  }
+  for (; begin < end; ++begin)
+    total = L::add(total, loadWide<L, 1>(in, begin));
+  return total;
+}
+
+template <typename L>
+void addTotals(std::byte *sums, const std::byte *in, int64_t length,
+               int64_t count, int64_t stride) {
+  using Sums = typename L::Accumulator;
+  // Totalling a block before adding it keeps the rounding error of a long row
+  // small.
+  constexpr int64_t kBlock = 8192;
+  for (int64_t row = 0; row < count; ++row) {
+    auto sum = loadWide<Sums, 1>(sums, row);
+    for (int64_t begin = 0; begin < length; begin += kBlock)
+      sum = L::add(sum, totalOf<L>(in + row * stride, begin,
+                                   std::min(begin + kBlock, length)));
+    storeWide<Sums>(sum, sums, row);
+  }
+}
+
+template <typename L>
+void storeSums(std::byte *out, const std::byte *sums, int64_t length) {
+  forEachVector<kLanes<L>>(0, length, [&](int64_t index, auto lanes) HWY_ATTR {
+    storeWide<L>(loadWide<typename L::Accumulator, lanes()>(sums, index), out,
+                 index);
+  });
+}
+
+template <typename L>
+struct PlusZeroReader {
+  template <int64_t kBytes>
+  HWY_INLINE auto at(const std::byte *in, int64_t offset) const {
+    hn::Repartition<typename L::Stored, ByteTag<kBytes>> d;
+    auto stored = hn::BitCast(d, loadBytes<kBytes>(in + offset));
+    if constexpr (std::is_base_of_v<HalfLanes, L>)
+      return hn::IfThenZeroElse(hn::Eq(stored, hn::Set(d, 0x8000)), stored);
+    else
+      return L::add(stored, hn::Zero(d));
+  }
+};
+
+template <typename L>
+void passRows(const Rows &rows, int64_t bytes) {
+  writeRows<kStoredBytes<L>>(rows, bytes, PlusZeroReader<L>());
+}
+
+void zeroRows(const Rows &rows, int64_t bytes) { fillRows<1>(rows, bytes, 0); }
+
+template <typename L>
+struct SumCombiner {
+  /// As many elements as fit both a window and, widened, a vector.
+  static constexpr int64_t kCount =
+      std::min(kLanes<L>, kWindowBytes / kStoredBytes<L>);
+  using Sum = hn::Vec<WideTag<L, kCount>>;
+
+  void copy(const Rows &rows, int64_t bytes) const { passRows<L>(rows, bytes); }
+  void fill(const Rows &rows, int64_t bytes) const { zeroRows(rows, bytes); }
+  HWY_INLINE Sum start(const BlockTable::Chunk & /*chunk*/) const {
+    return hn::Zero(WideTag<L, kCount>());
+  }
+  HWY_INLINE Sum add(Sum sum, Window shuffled) const {
+    if constexpr (kCount * kStoredBytes<L> < kWindowBytes)
+      return L::add(sum, widenBytes<L>(hn::LowerHalf(shuffled)));
+    else
+      return L::add(sum, widenBytes<L>(shuffled));
+  }
+  HWY_INLINE void store(Sum sum, std::byte *out) const {
+    storeWide<L>(sum, out);
+  }
+};
+
+template <typename L>
+void sumBlocks(const Rows &blocks, const BlockTable &table) {
+  runTable(blocks, table, SumCombiner<L>());
+}
+
+SumLoops sumLoops(DType dtype) {
+  return withLanesOf(dtype, []<typename L>(L) {
+    return SumLoops{addRows<L>,   addReversed<L>,
+                    addTotals<L>, storeSums<L>,
+                    passRows<L>,  zeroRows,
+                    sumBlocks<L>, SumCombiner<L>::kCount * kStoredBytes<L>};
+  });
+}
+
+} // namespace
+} // namespace opforge::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opforge {
+
+HWY_EXPORT(sumLoops);
+
+SumLoops selectSumLoops(DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(sumLoops)(dtype);
+}
+
+} // namespace opforge
+#endif

@@ -1,0 +1,59 @@
+// The constant table that lowered code indexes. This IR is for inspection, and
+// is not a stored format.
+
+#ifndef OPFORGE_OPS_LAUNCHTABLE_TD
+#define OPFORGE_OPS_LAUNCHTABLE_TD
+
+include "opforge/ops/Dialect.td"
+
+def Npu_LaunchTableOp : Npu_Op<"launch_table",
+    [IsolatedFromAbove, NoTerminator, SingleBlock]> {
+  let summary = "The slots and launches of a lowered function";
+  let description = [{
+    Slots, launches and checks are each numbered in order, from 0.
+  }];
+  let arguments = (ins
+    FlatSymbolRefAttr:$function,
+    DenseI64ArrayAttr:$argument_slots,
+    DenseI64ArrayAttr:$result_slots);
+  let regions = (region SizedRegion<1>:$entries);
+  let assemblyFormat = [{
+    `for` $function `arguments` $argument_slots `results` $result_slots
+    $entries attr-dict
+  }];
+}
+
+class Npu_TableEntry<string mnemonic>
+    : Npu_Op<"table." # mnemonic, [HasParent<"LaunchTableOp">]>;
+
+def Npu_TableSlotOp : Npu_TableEntry<"slot"> {
+  let summary = "The place of one tensor in the frame";
+  let arguments = (ins
+    I64Attr:$index,
+    TypeAttrOf<AnyTensor>:$type,
+    OptionalAttr<ElementsAttr>:$value);
+  let assemblyFormat = "$index `:` $type (`=` $value^)? attr-dict";
+}
+
+def Npu_TableLaunchOp : Npu_TableEntry<"launch"> {
+  let summary = "An operator over slots, and the slots that die with it";
+  let arguments = (ins
+    I64Attr:$index,
+    StrAttr:$operator_name,
+    DictionaryAttr:$operator_attrs,
+    DenseI64ArrayAttr:$inputs,
+    DenseI64ArrayAttr:$outputs,
+    DenseI64ArrayAttr:$frees);
+  let assemblyFormat = [{
+    $index $operator_name $operator_attrs $inputs `->` $outputs `frees` $frees
+    attr-dict
+  }];
+}
+
+def Npu_TableCheckOp : Npu_TableEntry<"check"> {
+  let summary = "A cast's claim about the shape in a slot";
+  let arguments = (ins I64Attr:$index, I64Attr:$slot, TypeAttrOf<AnyTensor>:$type);
+  let assemblyFormat = "$index `slot` $slot `:` $type attr-dict";
+}
+
+#endif // OPFORGE_OPS_LAUNCHTABLE_TD

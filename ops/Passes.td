@@ -1,0 +1,25 @@
+// The passes of the npu dialect.
+
+include "mlir/Pass/PassBase.td"
+
+def InferShapesPass : Pass<"npu-infer-shapes", "::mlir::ModuleOp"> {
+  let summary = "Refine result types and function signatures by the shape rules";
+  let dependentDialects = ["::mlir::tensor::TensorDialect"];
+}
+
+def TilePass : Pass<"npu-tile", "::mlir::ModuleOp"> {
+  let summary = "Turn each operator into a launch with a plan for the target";
+  let options = [
+    Option<"target", "target", "std::string", [{"host"}],
+           "A built-in target's name, or the path of a JSON file">,
+  ];
+}
+
+def LowerToCallsPass : Pass<"npu-lower-to-calls", "::mlir::ModuleOp"> {
+  let summary = "Turn launches into kernel calls over a frame and a launch table";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::LLVM::LLVMDialect",
+    "::opforge::npu::NpuDialect",
+  ];
+}

@@ -1,0 +1,37 @@
+#ifndef OPFORGE_OPS_REDUCE_TD
+#define OPFORGE_OPS_REDUCE_TD
+
+include "opforge/ops/Dialect.td"
+
+def Npu_ReduceSumOp : Npu_Operator<"reduce_sum", "ReduceSum"> {
+  let summary = "Sums over the given axes";
+  let description = [{
+    `axes` is i32 or i64 and is read flat. A negative axis counts from the end,
+    and repeats are refused. Empty `axes` reduces nothing, or everything with
+    `noop_with_empty_axes = false`. With `keep_dims = true` a reduced axis stays,
+    with size 1. A scalar accepts axis 0.
+
+    Element types are those of `npu.add`, and the result is not widened. f16 and
+    bf16 sum in f32 and round once. The order of the terms depends on the shape
+    and the CPU's vector width, never on the target or the number of threads.
+
+    ```mlir
+    func.func @row_sums(%x: tensor<?x64xf32>) -> tensor<?x1xf32> {
+      %axes = arith.constant dense<-1> : tensor<1xi32>
+      %y = npu.reduce_sum %x over %axes {keep_dims = true}
+          : (tensor<?x64xf32>, tensor<1xi32>) -> tensor<?x1xf32>
+      return %y : tensor<?x1xf32>
+    }
+    ```
+  }];
+  let arguments = (ins
+    AnyTensor:$x,
+    AnyTensor:$axes,
+    DefaultValuedAttr<BoolAttr, "false">:$keep_dims,
+    DefaultValuedAttr<BoolAttr, "true">:$noop_with_empty_axes);
+  let assemblyFormat = [{
+    $x `over` $axes attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+#endif // OPFORGE_OPS_REDUCE_TD

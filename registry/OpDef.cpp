@@ -1,0 +1,119 @@
+#include "opforge/registry/OpDef.h"
+
+#include "opforge/registry/Text.h"
+
+#include <algorithm>
+
+namespace opforge {
+
+OpDef &OpDef::summary(std::string text) {
+  summaryText = std::move(text);
+  return *this;
+}
+
+OpDef &OpDef::input(std::string name, DTypeSet dtypes) {
+  inputs.push_back({std::move(name), dtypes});
+  return *this;
+}
+
+OpDef &OpDef::optionalInput(std::string name, DTypeSet dtypes) {
+  inputs.push_back(
+      {.name = std::move(name), .dtypes = dtypes, .isOptional = true});
+  return *this;
+}
+
+OpDef &OpDef::valueInput(std::string name) {
+  inputs.push_back({.name = std::move(name),
+                    .dtypes = DTypeSet::indices(),
+                    .needsValue = true});
+  return *this;
+}
+
+OpDef &OpDef::output(std::string name) {
+  outputs.push_back(std::move(name));
+  return *this;
+}
+
+OpDef &OpDef::requiredAttr(std::string name, AttrKind kind) {
+  attrs.push_back({.name = std::move(name), .kind = kind, .isRequired = true});
+  return *this;
+}
+
+OpDef &OpDef::optionalAttr(std::string name, AttrKind kind,
+                           std::optional<AttrValue> defaultValue) {
+  attrs.push_back({.name = std::move(name),
+                   .kind = kind,
+                   .defaultValue = std::move(defaultValue)});
+  return *this;
+}
+
+OpDef &OpDef::oneOf(std::vector<std::string> choices) {
+  attrs.back().choices = std::move(choices);
+  return *this;
+}
+
+OpDef &OpDef::inferShape(ShapeRule rule) {
+  shapeRule = std::move(rule);
+  return *this;
+}
+
+OpDef &OpDef::tiling(TilingRule rule) {
+  tilingRule = std::move(rule);
+  return *this;
+}
+
+OpDef &OpDef::kernel(KernelFactory factory) {
+  kernelFactory = std::move(factory);
+  return *this;
+}
+
+const AttrDef *OpDef::findAttr(std::string_view name) const {
+  auto attr = std::ranges::find(attrs, name, &AttrDef::name);
+  return attr == attrs.end() ? nullptr : &*attr;
+}
+
+Status OpDef::checkInputs(std::span<const TensorDesc> given) const {
+  size_t required = std::ranges::count(inputs, false, &InputDef::isOptional);
+  if (given.size() < required || given.size() > inputs.size())
+    return makeError(
+        "has {}, expected {}{}", countOf(given.size(), "input"), required,
+        required == inputs.size() ? "" : fmt::format(" to {}", inputs.size()));
+  for (size_t index = 0; index < given.size(); ++index) {
+    const InputDef &input = inputs[index];
+    if (!input.dtypes.contains(given[index].dtype))
+      return makeError("'{}' has element type {}, expected {}", input.name,
+                       given[index].dtype, input.dtypes);
+    if (Status status = checkLimits(given[index]); !status.ok())
+      return makeError("'{}' {}", input.name, status.error().message);
+  }
+  return {};
+}
+
+Status OpDef::checkAttributes(const Attributes &given) const {
+  for (const auto &[name, value] : given.entries()) {
+    const AttrDef *attr = findAttr(name);
+    if (!attr) {
+      std::vector<std::string_view> names;
+      names.reserve(attrs.size());
+      for (const AttrDef &known : attrs)
+        names.push_back(known.name);
+      return makeError("has the unknown attribute '{}', expected {}", name,
+                       names.empty() ? "none"
+                                     : listAlternatives(names, "'{}'"));
+    }
+    if (!hasKind(value, attr->kind))
+      return makeError("'{}' is {}, expected a value of kind {}", name,
+                       toString(value), toString(attr->kind));
+    if (!attr->choices.empty() &&
+        std::ranges::count(attr->choices, std::get<std::string>(value)) == 0)
+      return makeError("'{}' is {}, expected {}", name, toString(value),
+                       listAlternatives(attr->choices, "{:?}"));
+  }
+  for (const AttrDef &attr : attrs)
+    if (attr.isRequired && !given.find(attr.name))
+      return makeError("lacks the attribute '{}', expected a value of kind {}",
+                       attr.name, toString(attr.kind));
+  return {};
+}
+
+} // namespace opforge

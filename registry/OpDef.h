@@ -1,0 +1,91 @@
+// One operator's entry in the registry.
+
+#ifndef OPFORGE_REGISTRY_OPDEF_H
+#define OPFORGE_REGISTRY_OPDEF_H
+
+#include "opforge/registry/Attributes.h"
+#include "opforge/registry/TensorDesc.h"
+
+#include <functional>
+#include <memory>
+
+namespace opforge {
+
+// Defined by the layers above, each of which adds its own rule to an entry.
+class InferContext;
+class TilingContext;
+class Kernel;
+struct Plan;
+
+using ShapeRule = std::function<Status(InferContext &)>;
+using TilingRule = std::function<Result<Plan>(const TilingContext &)>;
+using KernelFactory = std::function<std::unique_ptr<Kernel>(const Plan &)>;
+
+struct InputDef {
+  std::string name;
+  DTypeSet dtypes;
+  bool isOptional = false;
+  /// Whether the rules read this input's elements, and not only its shape.
+  bool needsValue = false;
+};
+
+struct AttrDef {
+  std::string name;
+  AttrKind kind;
+  bool isRequired = false;
+  std::optional<AttrValue> defaultValue;
+  /// The strings allowed. Empty allows any.
+  std::vector<std::string> choices;
+};
+
+class OpDef {
+public:
+  explicit OpDef(std::string name) : opName(std::move(name)) {}
+
+  // Declaration. Inputs and outputs are declared in order, optional inputs
+  // last.
+  OpDef &summary(std::string text);
+  OpDef &input(std::string name, DTypeSet dtypes);
+  OpDef &optionalInput(std::string name, DTypeSet dtypes);
+  /// An i32 or i64 input whose value decides the result's shape.
+  OpDef &valueInput(std::string name);
+  OpDef &output(std::string name);
+  OpDef &requiredAttr(std::string name, AttrKind kind);
+  OpDef &optionalAttr(std::string name, AttrKind kind,
+                      std::optional<AttrValue> defaultValue = std::nullopt);
+  /// Limits the attribute declared last to these strings.
+  OpDef &oneOf(std::vector<std::string> choices);
+  OpDef &inferShape(ShapeRule rule);
+  OpDef &tiling(TilingRule rule);
+  /// Not needed where the plan is a strided map.
+  OpDef &kernel(KernelFactory factory);
+
+  const std::string &getName() const { return opName; }
+  const std::string &getSummary() const { return summaryText; }
+  const std::vector<InputDef> &getInputs() const { return inputs; }
+  const std::vector<std::string> &getOutputs() const { return outputs; }
+  const std::vector<AttrDef> &getAttrs() const { return attrs; }
+  /// Null if the op has no such attribute.
+  const AttrDef *findAttr(std::string_view name) const;
+  const ShapeRule &getShapeRule() const { return shapeRule; }
+  const TilingRule &getTilingRule() const { return tilingRule; }
+  const KernelFactory &getKernelFactory() const { return kernelFactory; }
+
+  /// Checks a use of the op against the declaration, so that rules need not.
+  Status checkInputs(std::span<const TensorDesc> given) const;
+  Status checkAttributes(const Attributes &given) const;
+
+private:
+  std::string opName;
+  std::string summaryText;
+  std::vector<InputDef> inputs;
+  std::vector<std::string> outputs;
+  std::vector<AttrDef> attrs;
+  ShapeRule shapeRule;
+  TilingRule tilingRule;
+  KernelFactory kernelFactory;
+};
+
+} // namespace opforge
+
+#endif // OPFORGE_REGISTRY_OPDEF_H

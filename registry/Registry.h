@@ -1,0 +1,37 @@
+// Operators by name.
+
+#ifndef OPFORGE_REGISTRY_REGISTRY_H
+#define OPFORGE_REGISTRY_REGISTRY_H
+
+#include "opforge/registry/OpDef.h"
+
+#include <map>
+
+namespace opforge {
+
+/// An object rather than a global: each compiler context and each loaded
+/// program can have its own. Fill it first; from then on any number of threads
+/// may read it.
+class Registry {
+public:
+  using Map = std::map<std::string, OpDef, std::less<>>;
+
+  /// The entry for `name`, created on first use. Each layer adds its rule to
+  /// the same entry.
+  OpDef &define(const std::string &name);
+
+  /// Null if there is no such operator.
+  const OpDef *find(std::string_view name) const;
+  /// As `find`, with an error that lists the operators there are.
+  Result<const OpDef *> lookup(std::string_view name) const;
+
+  /// Sorted by name.
+  const Map &entries() const { return ops; }
+
+private:
+  Map ops;
+};
+
+} // namespace opforge
+
+#endif // OPFORGE_REGISTRY_REGISTRY_H

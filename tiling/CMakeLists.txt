@@ -1,0 +1,31 @@
+find_package(nlohmann_json REQUIRED)
+
+# Each file in targets/ is built in, as a {name, text} entry.
+file(GLOB target_files CONFIGURE_DEPENDS targets/*.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${target_files})
+set(entries "")
+foreach(path IN LISTS target_files)
+  cmake_path(GET path STEM name)
+  file(READ ${path} text)
+  string(APPEND entries "BuiltinTarget{\"${name}\", R\"json(${text})json\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT BuiltinTargets.inc CONTENT "@entries@" @ONLY)
+
+opforge_layer(tiling
+  Elementwise.cpp
+  GatherMap.cpp
+  Pad.cpp
+  Plan.cpp
+  Reduce.cpp
+  Rules.cpp
+  ShapeOps.cpp
+  StridedMap.cpp
+  TExpandS.cpp
+  Target.cpp
+  TargetFile.cpp
+  TileGrid.cpp
+  Tiling.cpp)
+target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(opforge-tiling
+  PUBLIC opforge-infershape
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,19 @@
+// One function for each family of operators.
+
+#ifndef OPFORGE_TILING_FAMILIES_H
+#define OPFORGE_TILING_FAMILIES_H
+
+#include "opforge/registry/Registry.h"
+#include "opforge/tiling/Tiling.h"
+
+namespace opforge {
+
+void registerElementwiseTiling(Registry &registry);
+void registerPadTiling(Registry &registry);
+void registerReduceTiling(Registry &registry);
+void registerShapeOpTiling(Registry &registry);
+void registerTExpandSTiling(Registry &registry);
+
+} // namespace opforge
+
+#endif // OPFORGE_TILING_FAMILIES_H

@@ -1,0 +1,57 @@
+// How one launch runs: its loops, their tiles, and which core takes which.
+
+#ifndef OPFORGE_TILING_PLAN_H
+#define OPFORGE_TILING_PLAN_H
+
+#include "opforge/tiling/GatherMap.h"
+#include "opforge/tiling/Loops.h"
+#include "opforge/tiling/StridedMap.h"
+#include "opforge/tiling/TileGrid.h"
+
+#include <variant>
+
+namespace opforge {
+
+struct Plan {
+  std::variant<StridedMap, GatherMap, BinaryLoops, ReduceLoops> loops;
+  /// One for each piece of a strided map, and otherwise one. None if the output
+  /// is empty.
+  std::vector<TileGrid> grids;
+  /// Core c takes the tiles from coreStarts[c] to coreStarts[c + 1], numbered
+  /// through all grids.
+  Ints coreStarts{0};
+  int64_t workspaceBytes = 0;
+  /// Choices particular to the op, by name.
+  Attributes notes;
+
+  /// The number of cores used.
+  int64_t blockDim() const { return std::ssize(coreStarts) - 1; }
+  int64_t numTiles() const { return coreStarts.back(); }
+  int64_t bufferBytes() const;
+  int64_t bytesMoved() const;
+
+  /// "move", "gather_sum", "elementwise" or "reduce".
+  std::string_view engine() const;
+  /// What each axis of a grid does, in words.
+  std::vector<std::string> describeAxes(size_t grid) const;
+
+  /// Sets `coreStarts` so that `cores` cores, or as many as there are tiles,
+  /// each move about the same number of bytes.
+  void shareAmong(int64_t cores);
+
+  /// Calls `visit(size_t grid, const Box &)` for each tile of `cores`.
+  template <typename Visitor>
+  void forEachTile(Range cores, const Visitor &visit) const {
+    Range tiles{coreStarts[cores.begin], coreStarts[cores.end]};
+    for (size_t index = 0; tiles.end > 0; ++index) {
+      const TileGrid &grid = grids[index];
+      grid.forEachTile(tiles.intersect({0, grid.numTiles}),
+                       [&](const Box &box) { visit(index, box); });
+      tiles = {tiles.begin - grid.numTiles, tiles.end - grid.numTiles};
+    }
+  }
+};
+
+} // namespace opforge
+
+#endif // OPFORGE_TILING_PLAN_H

@@ -1,0 +1,88 @@
+// A reduction as kept and reduced loops. Tiles are cut from the output.
+
+#include "opforge/infershape/Reduce.h"
+
+#include "opforge/tiling/Families.h"
+
+namespace opforge {
+namespace {
+
+ReduceLoops mergedLoops(DType dtype, const Ints &sizes,
+                        const std::vector<size_t> &reducedAxes) {
+  ReduceLoops loops{dtype};
+  Ints strides = denseStrides(sizes);
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] == 1)
+      continue;
+    auto &list = std::ranges::binary_search(reducedAxes, axis) ? loops.reduced
+                                                               : loops.kept;
+    if (!list.empty() && list.back().inputStride == sizes[axis] * strides[axis])
+      list.back() = {list.back().size * sizes[axis], strides[axis]};
+    else
+      list.push_back({sizes[axis], strides[axis]});
+  }
+  if (loops.kept.empty())
+    loops.kept.push_back({1, 0});
+  return loops;
+}
+
+int64_t countParts(const ReduceLoops &loops, int64_t inputs, int64_t outputs) {
+  constexpr int64_t kEnoughOutputs = 16384;
+  constexpr int64_t kMostParts = 64;
+  constexpr int64_t kLeastInputsPerPart = 32768;
+  // Keeps the workspace's traffic a small fraction of the input's.
+  constexpr int64_t kLeastTermsPerPart = 256;
+  if (outputs >= kEnoughOutputs)
+    return 1;
+  return std::max<int64_t>(1,
+                           std::min({kMostParts, loops.reduced.front().size,
+                                     inputs / kLeastInputsPerPart,
+                                     inputs / outputs / kLeastTermsPerPart}));
+}
+
+Result<Plan> tileReduceSum(const TilingContext &ctx) {
+  DType dtype = ctx.dtype(0);
+  Ints sizes = ctx.inputSizes(0);
+  int64_t inputs = product(sizes);
+  int64_t outputs = product(ctx.outputSizes(0));
+  if (inputs == 0)
+    return ctx.move(StridedMap::fill(dtype, outputs, 0));
+  if (inputs == outputs)
+    return ctx.move(StridedMap::copy(dtype, outputs));
+
+  OPFORGE_ASSIGN(std::vector<size_t> reducedAxes, readReduceAxes(ctx));
+  ReduceLoops loops = mergedLoops(dtype, sizes, reducedAxes);
+  loops.parts = countParts(loops, inputs, outputs);
+  int64_t workspaceBytes = loops.parts > 1 ? storageBytes(accumulatorOf(dtype),
+                                                          loops.parts * outputs)
+                                           : 0;
+
+  GridRequest request{{loops.parts},
+                      storageBytes(dtype, inputs + outputs) +
+                          2 * workspaceBytes,
+                      dtype};
+  for (const ReduceLoops::Axis &axis : loops.kept)
+    request.extents.push_back(axis.size);
+  // The terms of each output stream through in slices, a block of the buffer's
+  // alignment at a time where they are contiguous.
+  const Target &target = ctx.getTarget();
+  bool termsAreContiguous = loops.reduced.back().inputStride == 1;
+  request.bufferBytes = [&](Ints tile) {
+    int64_t bytes = alignedTileBytes(tile, accumulatorOf(dtype), target) +
+                    kDoubleBuffer * alignedTileBytes(tile, dtype, target);
+    if (termsAreContiguous)
+      tile.push_back(1);
+    return bytes + kDoubleBuffer * alignedTileBytes(tile, dtype, target);
+  };
+  OPFORGE_ASSIGN(Plan plan, ctx.tile(std::move(loops), request));
+  plan.workspaceBytes = workspaceBytes;
+  return plan;
+}
+
+} // namespace
+
+void registerReduceTiling(Registry &registry) {
+  registry.define("ReduceSum").tiling(tileReduceSum);
+}
+
+} // namespace opforge

@@ -1,0 +1,45 @@
+// What tiling needs to know about a chip.
+
+#ifndef OPFORGE_TILING_TARGET_H
+#define OPFORGE_TILING_TARGET_H
+
+#include "opforge/registry/DType.h"
+#include "opforge/registry/Result.h"
+
+#include <map>
+
+namespace opforge {
+
+constexpr int64_t kMaxCores = 1024;
+/// Waking a host thread takes about as long as moving this much.
+constexpr int64_t kMinBytesPerThread = 128 << 10;
+
+struct Target {
+  std::string name;
+  int64_t cores = 1;
+  /// The usable part of one core's buffer. On the host, its L2 cache.
+  int64_t bufferBytes = 0;
+  /// Each row of a tile takes a multiple of this in the buffer.
+  int64_t alignmentBytes = 1;
+  /// The least traffic that is worth starting another core for.
+  int64_t minBytesPerCore = 8192;
+  /// The default block size of blocked formats, by storage bits.
+  std::map<int, int64_t> c0ByBits{
+      {4, 64}, {8, 32}, {16, 16}, {32, 16}, {64, 16}};
+  DTypeSet dtypes = DTypeSet::all();
+
+  int64_t c0(DType dtype) const { return c0ByBits.at(storageBits(dtype)); }
+  /// How many cores a launch that moves `bytes` should use.
+  int64_t coresFor(int64_t bytes) const;
+
+  /// This machine.
+  static Target host();
+  /// "host", a built-in target in any letter case, or the path of a JSON file.
+  static Result<Target> load(const std::string &nameOrPath);
+  static Result<Target> parse(std::string_view json);
+  static std::vector<std::string> builtinNames();
+};
+
+} // namespace opforge
+
+#endif // OPFORGE_TILING_TARGET_H

@@ -1,0 +1,141 @@
+// Reads and checks a target's JSON description.
+
+#include "opforge/registry/Text.h"
+#include "opforge/tiling/Target.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <set>
+
+namespace opforge {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::array<std::string_view, 8> kKeys{
+    "name",         "description",     "cores",
+    "buffer_bytes", "alignment_bytes", "min_bytes_per_core",
+    "c0",           "element_types"};
+constexpr int64_t kMaxBytes = int64_t{1} << 40;
+constexpr int64_t kMaxBlock = 4096;
+
+/// A value as a message shows it. Containers are not printed: they may be long
+/// or deeply nested.
+std::string describe(const Json &value) {
+  return value.is_structured() ? fmt::format("an {}", value.type_name())
+                               : value.dump();
+}
+
+Result<int64_t> readCount(const Json &object, const std::string &key,
+                          int64_t least, int64_t most) {
+  auto entry = object.find(key);
+  if (entry != object.end() && entry->is_number_unsigned() && *entry >= least &&
+      *entry <= most)
+    return entry->get<int64_t>();
+  return makeError("'{}' is {}, expected an integer from {} to {}", key,
+                   entry == object.end() ? "missing" : describe(*entry), least,
+                   most);
+}
+
+Status readC0(const Json &sizes, Target &target) {
+  if (!sizes.is_object())
+    return makeError(
+        R"('c0' is {}, expected block sizes by element bits, as in {{"16": 16}})",
+        describe(sizes));
+  for (const auto &entry : sizes.items()) {
+    auto known =
+        std::ranges::find(target.c0ByBits, entry.key(), [](const auto &c0) {
+          return std::to_string(c0.first);
+        });
+    if (known == target.c0ByBits.end())
+      return makeError("'c0' has the key '{}', expected 4, 8, 16, 32 or 64",
+                       entry.key());
+    Result<int64_t> size = readCount(sizes, entry.key(), 1, kMaxBlock);
+    if (!size.ok())
+      return makeError("in 'c0', {}", size.error().message);
+    known->second = *size;
+  }
+  return {};
+}
+
+Result<DTypeSet> readDTypes(const Json &names) {
+  if (!names.is_array())
+    return makeError("'element_types' is {}, expected an array of names",
+                     describe(names));
+  DTypeSet dtypes;
+  for (const Json &name : names) {
+    std::optional<DType> dtype =
+        name.is_string() ? parseDType(name.get<std::string>()) : std::nullopt;
+    if (!dtype)
+      return makeError("'element_types' has {}, expected {}", describe(name),
+                       listAlternatives(DTypeSet::all().members()));
+    dtypes.insert(*dtype);
+  }
+  return dtypes;
+}
+
+Result<Json> parseObject(std::string_view text) {
+  // The parser would keep the last of two equal keys without a word.
+  std::set<std::pair<int, std::string>> seen;
+  std::optional<std::string> repeated;
+  auto noteKey = [&](int depth, Json::parse_event_t event, const Json &key) {
+    if (event == Json::parse_event_t::key && !seen.emplace(depth, key).second &&
+        depth == 1)
+      repeated = key;
+    return true;
+  };
+  Json root;
+  try {
+    root = Json::parse(text, noteKey, /*allow_exceptions=*/true,
+                       /*ignore_comments=*/true);
+  } catch (const Json::exception &error) {
+    std::string_view message = error.what();
+    return makeError("{}", message.substr(message.find("] ") + 2));
+  }
+  if (!root.is_object())
+    return makeError("holds {}, expected an object", describe(root));
+  if (repeated)
+    return makeError("'{}' is given twice, expected each key once", *repeated);
+  return root;
+}
+
+} // namespace
+
+Result<Target> Target::parse(std::string_view json) {
+  OPFORGE_ASSIGN(const Json root, parseObject(json));
+  for (const auto &entry : root.items())
+    if (std::ranges::count(kKeys, entry.key()) == 0)
+      return makeError("unknown key '{}', expected {}", entry.key(),
+                       listAlternatives(kKeys, "'{}'"));
+
+  Target target;
+  if (root.contains("name")) {
+    if (!root["name"].is_string())
+      return makeError("'name' is {}, expected a string",
+                       describe(root["name"]));
+    target.name = root["name"];
+  }
+  OPFORGE_ASSIGN(target.cores, readCount(root, "cores", 1, kMaxCores));
+  OPFORGE_ASSIGN(target.bufferBytes,
+                 readCount(root, "buffer_bytes", 1, kMaxBytes));
+  OPFORGE_ASSIGN(target.alignmentBytes,
+                 readCount(root, "alignment_bytes", 1, kMaxBlock));
+  if (!std::has_single_bit(static_cast<uint64_t>(target.alignmentBytes)))
+    return makeError("'alignment_bytes' is {}, expected a power of two",
+                     target.alignmentBytes);
+  if (root.contains("min_bytes_per_core")) {
+    OPFORGE_ASSIGN(target.minBytesPerCore,
+                   readCount(root, "min_bytes_per_core", 1, kMaxBytes));
+  }
+  if (root.contains("c0"))
+    OPFORGE_TRY(readC0(root["c0"], target));
+  if (root.contains("element_types")) {
+    OPFORGE_ASSIGN(target.dtypes, readDTypes(root["element_types"]));
+  }
+  return target;
+}
+
+} // namespace opforge

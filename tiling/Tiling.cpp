@@ -1,0 +1,81 @@
+#include "opforge/tiling/Tiling.h"
+
+#include "opforge/registry/Log.h"
+#include "opforge/registry/Text.h"
+
+namespace opforge {
+
+/// Whether every tile of a 4-bit piece starts and ends between bytes.
+static bool tilesOwnTheirBytes(const MapPiece &piece, const TileGrid &grid) {
+  auto isEven = [](int64_t value) { return value % 2 == 0; };
+  return isEven(piece.outputOffset) && isEven(grid.extents.back()) &&
+         isEven(grid.tile.back()) && piece.axes.back().outputStride == 1 &&
+         std::ranges::all_of(piece.axes.begin(), piece.axes.end() - 1, isEven,
+                             &MapAxis::outputStride);
+}
+
+Result<Plan> planMove(StridedMap map, const Target &target) {
+  map = simplify(std::move(map));
+  if (storageBits(map.dtype) < 8)
+    map = packPairs(map).value_or(map);
+
+  Plan plan;
+  bool sharesBytes = false;
+  for (const MapPiece &piece : map.pieces) {
+    Ints extents = piece.extents();
+    int64_t bytes = storageBytes(map.dtype, product(extents)) +
+                    storageBytes(map.dtype, piece.elementsRead());
+    // A tile is loaded, then rearranged into a second one that is stored.
+    auto bufferBytes = [&](const Ints &tile) {
+      return kDoubleBuffer * 2 * alignedTileBytes(tile, map.dtype, target);
+    };
+    OPFORGE_ASSIGN(TileGrid grid, chooseGrid({std::move(extents), bytes,
+                                              map.dtype, bufferBytes},
+                                             target));
+    sharesBytes = sharesBytes || (storageBits(map.dtype) < 8 &&
+                                  !tilesOwnTheirBytes(piece, grid));
+    plan.grids.push_back(std::move(grid));
+  }
+  // Two cores must never write the same byte.
+  plan.shareAmong(sharesBytes ? 1 : target.coresFor(plan.bytesMoved()));
+  plan.loops = std::move(map);
+  return plan;
+}
+
+Result<Plan> TilingContext::tile(decltype(Plan::loops) loops,
+                                 const GridRequest &request) const {
+  OPFORGE_ASSIGN(TileGrid grid, chooseGrid(request, target));
+  Plan plan{std::move(loops), {std::move(grid)}};
+  plan.shareAmong(target.coresFor(plan.bytesMoved()));
+  return plan;
+}
+
+bool canPlan(const OpContext &op) {
+  for (size_t input = 0; op.hasInput(input); ++input) {
+    if (!op.shape(input).isStatic())
+      return false;
+    if (!op.getDef().getInputs()[input].needsValue)
+      continue;
+    std::optional<std::vector<Dim>> values = op.values(input);
+    if (!values || !std::ranges::all_of(*values, &Dim::isConstant))
+      return false;
+  }
+  return true;
+}
+
+Result<Plan> planOp(const OpContext &op, std::span<const TensorDesc> outputs,
+                    const Target &target) {
+  const TilingRule &rule = op.getDef().getTilingRule();
+  if (!rule)
+    return makeError("has no tiling rule");
+  OPFORGE_ASSIGN(Plan plan, rule(TilingContext(op, outputs, target)));
+  if (isLogging(LogLevel::Debug))
+    log(LogLevel::Debug,
+        fmt::format("tile {} for {}: {}, {} on {}, {} bytes moved",
+                    op.getDef().getName(), target.name, plan.engine(),
+                    countOf(plan.numTiles(), "tile"),
+                    countOf(plan.blockDim(), "core"), plan.bytesMoved()));
+  return plan;
+}
+
+} // namespace opforge

@@ -1,0 +1,53 @@
+// Running a tiling rule: the one path shared by the compiler and the runtime.
+
+#ifndef OPFORGE_TILING_TILING_H
+#define OPFORGE_TILING_TILING_H
+
+#include "opforge/registry/OpContext.h"
+#include "opforge/tiling/Plan.h"
+
+namespace opforge {
+
+/// Whether every shape, and every value that the op's rules need, is known.
+/// Otherwise it is planned at run time.
+bool canPlan(const OpContext &op);
+
+/// Requires `canPlan(op)`, and the `outputs` that `inferShapes` gave.
+Result<Plan> planOp(const OpContext &op, std::span<const TensorDesc> outputs,
+                    const Target &target);
+
+/// Simplifies and tiles a strided map.
+Result<Plan> planMove(StridedMap map, const Target &target);
+
+/// What a tiling rule reads. All shapes are static.
+class TilingContext : public OpContext {
+public:
+  const Target &getTarget() const { return target; }
+  const TensorDesc &output(size_t index) const { return outputs[index]; }
+  Ints inputSizes(size_t index) const { return shape(index).toSizes(); }
+  Ints outputSizes(size_t index) const {
+    return outputs[index].shape.toSizes();
+  }
+
+  Result<Plan> move(StridedMap map) const {
+    return planMove(std::move(map), target);
+  }
+  /// A plan that runs `loops` over one grid.
+  Result<Plan> tile(decltype(Plan::loops) loops,
+                    const GridRequest &request) const;
+
+private:
+  TilingContext(const OpContext &op, std::span<const TensorDesc> outputs,
+                const Target &target)
+      : OpContext(op), outputs(outputs), target(target) {}
+  friend Result<Plan> planOp(const OpContext &op,
+                             std::span<const TensorDesc> outputs,
+                             const Target &target);
+
+  std::span<const TensorDesc> outputs;
+  const Target &target;
+};
+
+} // namespace opforge
+
+#endif // OPFORGE_TILING_TILING_H

@@ -1,0 +1,170 @@
+#include "opforge/tools/Arguments.h"
+
+#include "opforge/ops/Adapter.h"
+#include "opforge/registry/Text.h"
+#include "opforge/tools/Graph.h"
+#include "opforge/tools/Npy.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/WithColor.h>
+
+#include <random>
+
+using namespace mlir;
+
+namespace opforge::tools {
+namespace {
+
+/// The size that a random input gets for each `?`.
+constexpr int64_t kRandomDimSize = 8;
+
+/// A path for each parameter, where one was given.
+using Paths = std::vector<std::optional<std::string>>;
+
+std::string listNames(ArrayRef<Parameter> parameters) {
+  return parameters.empty()
+             ? "none"
+             : fmt::to_string(fmt::join(
+                   llvm::map_to_vector(parameters,
+                                       [](const Parameter &parameter) {
+                                         return parameter.name;
+                                       }),
+                   ", "));
+}
+
+Result<Paths> matchInputs(ArrayRef<Parameter> parameters,
+                          ArrayRef<std::string> inputs) {
+  if (inputs.size() > parameters.size())
+    return makeError("got {}, expected {} (for the arguments: {})",
+                     countOf(inputs.size(), "--input file"), parameters.size(),
+                     listNames(parameters));
+  Paths paths(parameters.size());
+  std::vector<std::string> positional;
+  for (const std::string &input : inputs) {
+    auto [name, path] = StringRef(input).split('=');
+    const auto *parameter =
+        std::ranges::find(parameters, name.ltrim('%'), &Parameter::name);
+    if (!path.empty() && parameter != parameters.end()) {
+      if (std::exchange(paths[parameter - parameters.begin()], path))
+        return makeError("argument '{}' is given twice, expected one --input",
+                         parameter->name);
+    } else if (!path.empty() && !name.contains('/') &&
+               !llvm::sys::fs::exists(input)) {
+      return makeError("--input names the argument '{}', expected one of: {}",
+                       name.str(), listNames(parameters));
+    } else {
+      positional.push_back(input);
+    }
+  }
+  for (const std::string &path : positional)
+    *llvm::find(paths, std::nullopt) = path;
+  return paths;
+}
+
+Result<Tensor> readArgument(const Parameter &parameter,
+                            const std::string &path) {
+  OPFORGE_ASSIGN(Tensor tensor, readNpy(path, parameter.type.dtype));
+  if (!conforms(tensor.view.desc, parameter.type))
+    return makeError("'{}' has shape {}, expected {}", path,
+                     tensor.view.desc.shape, parameter.type.shape);
+  return tensor;
+}
+
+/// Floats are uniform in [-1, 1], and integers from 0 to 7, which every type
+/// holds.
+uint64_t randomElement(DType dtype, std::mt19937_64 &random) {
+  switch (kindOf(dtype)) {
+  case DTypeKind::Bool:
+    return random() % 2;
+  case DTypeKind::Float:
+    return *encodeScalar(std::uniform_real_distribution<double>(-1, 1)(random),
+                         dtype);
+  case DTypeKind::Complex: {
+    uint64_t real = randomElement(DType::F32, random);
+    return real | randomElement(DType::F32, random) << 32;
+  }
+  default:
+    return random() % 8;
+  }
+}
+
+Result<Tensor> randomArgument(const Parameter &parameter,
+                              std::mt19937_64 &random) {
+  TensorDesc desc = parameter.type;
+  if (parameter.decidesShape || !desc.shape.hasRank())
+    return makeError("{}, so it cannot be random; expected --input {}=FILE",
+                     parameter.decidesShape ? "its value decides a shape"
+                                            : "its rank is unknown",
+                     parameter.name);
+  if (!desc.shape.isStatic()) {
+    for (size_t axis = 0; axis < desc.shape.rank(); ++axis)
+      if (!desc.shape[axis].isConstant())
+        desc.shape[axis] = kRandomDimSize;
+    OPFORGE_TRY(checkLimits(desc));
+    llvm::WithColor::note() << fmt::format("the random '{}' has shape {}\n",
+                                           parameter.name, desc.shape);
+  }
+  OPFORGE_ASSIGN(Buffer buffer, Buffer::allocate(desc.numBytes()));
+  // Encoding a float is slow, so elements are drawn from a pool.
+  std::vector<uint64_t> pool(1 << 14);
+  std::ranges::generate(pool,
+                        [&] { return randomElement(desc.dtype, random); });
+  for (int64_t index = 0, count = desc.shape.numElements().value();
+       index < count; ++index)
+    storeElement(buffer.data(), index, desc.dtype,
+                 pool[random() % pool.size()]);
+  return Tensor::owning(std::move(desc), std::move(buffer));
+}
+
+} // namespace
+
+Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
+  std::vector<Parameter> parameters;
+  for (BlockArgument argument : function.getArguments()) {
+    Result<TensorDesc> type = npu::describeType(argument.getType());
+    if (!type.ok())
+      return makeError("argument '{}' {}", nameOf(argument),
+                       type.error().message);
+    Parameter &parameter = parameters.emplace_back(nameOf(argument), *type);
+    Operation *first = nullptr;
+    for (OpOperand &use : argument.getUses()) {
+      auto launch = dyn_cast<npu::LaunchOp>(use.getOwner());
+      if (!launch || launch->getBlock() != argument.getOwner())
+        continue;
+      const OpDef &def = *npu::getRegistry(function.getContext())
+                              .find(launch.getOperatorName());
+      parameter.decidesShape |=
+          def.getInputs()[use.getOperandNumber()].needsValue;
+      if (!first || launch->isBeforeInBlock(first)) {
+        first = launch;
+        parameter.reader = def.getName();
+      }
+    }
+  }
+  return parameters;
+}
+
+Result<std::vector<Tensor>> loadArguments(ArrayRef<Parameter> parameters,
+                                          ArrayRef<std::string> inputs,
+                                          std::optional<uint64_t> seed) {
+  OPFORGE_ASSIGN(Paths paths, matchInputs(parameters, inputs));
+  std::mt19937_64 random(seed.value_or(0));
+  std::vector<Tensor> tensors;
+  for (auto [parameter, path] : llvm::zip_equal(parameters, paths)) {
+    if (!path && !seed)
+      return makeError("argument '{}' ({}) has no value, expected --input "
+                       "{}=FILE or --random-inputs",
+                       parameter.name, parameter.type, parameter.name);
+    Result<Tensor> tensor = path ? readArgument(parameter, *path)
+                                 : randomArgument(parameter, random);
+    if (!tensor.ok())
+      return makeError(
+          "argument '{}'{}: {}", parameter.name,
+          parameter.reader.empty() ? "" : ", an input of " + parameter.reader,
+          tensor.error().message);
+    tensors.push_back(*std::move(tensor));
+  }
+  return tensors;
+}
+
+} // namespace opforge::tools

@@ -1,0 +1,22 @@
+opforge_layer(tools
+  Arguments.cpp
+  Files.cpp
+  Graph.cpp
+  Json.cpp
+  Main.cpp
+  Npy.cpp
+  NpyHeader.cpp
+  OpsCommand.cpp
+  PlanCommand.cpp
+  RunCommand.cpp
+  Summary.cpp
+  Table.cpp)
+target_link_libraries(opforge-tools PUBLIC opforge-ops)
+set_source_files_properties(Main.cpp PROPERTIES COMPILE_DEFINITIONS OPFORGE_VERSION="${PROJECT_VERSION}")
+target_precompile_headers(opforge-tools REUSE_FROM opforge-ops)
+
+add_executable(opforge Opforge.cpp)
+add_executable(opforge-opt OpforgeOpt.cpp)
+foreach(tool opforge opforge-opt)
+  target_link_libraries(${tool} PRIVATE opforge-tools)
+endforeach()

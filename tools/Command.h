@@ -1,0 +1,58 @@
+// A subcommand of `opforge`.
+
+#ifndef OPFORGE_TOOLS_COMMAND_H
+#define OPFORGE_TOOLS_COMMAND_H
+
+#include "opforge/tiling/Target.h"
+
+#include <llvm/Support/CommandLine.h>
+
+#include <memory>
+
+namespace opforge::tools {
+
+namespace cl = llvm::cl;
+
+/// A subclass declares its flags as members, with `cl::sub(subcommand)`.
+class Command {
+public:
+  Command(llvm::StringRef name, llvm::StringRef description)
+      : subcommand(name, description) {}
+  virtual ~Command() = default;
+
+  bool wasChosen() const { return static_cast<bool>(subcommand); }
+  /// An error with no message has been printed already.
+  virtual Status run() = 0;
+
+protected:
+  cl::SubCommand subcommand;
+};
+
+/// A command on a graph, for a target.
+class GraphCommand : public Command {
+public:
+  using Command::Command;
+
+protected:
+  cl::opt<std::string> file{cl::Positional, cl::Required,
+                            cl::desc("<.mlir or .mlirbc file>"),
+                            cl::sub(subcommand)};
+  cl::opt<std::string> entryName{
+      "entry",
+      cl::desc(
+          "The function to compile (default: @main, or the only public one)"),
+      cl::value_desc("name"), cl::sub(subcommand)};
+  cl::opt<std::string> targetName{
+      "target",
+      cl::desc("host (default), ascend910a, ascend910b, ascend910_93, "
+               "ascend310p, ascend950, or a JSON file"),
+      cl::value_desc("name"), cl::init("host"), cl::sub(subcommand)};
+};
+
+std::unique_ptr<Command> makeOpsCommand();
+std::unique_ptr<Command> makePlanCommand();
+std::unique_ptr<Command> makeRunCommand();
+
+} // namespace opforge::tools
+
+#endif // OPFORGE_TOOLS_COMMAND_H

@@ -1,0 +1,46 @@
+// Reading and writing the user's files.
+
+#ifndef OPFORGE_TOOLS_FILES_H
+#define OPFORGE_TOOLS_FILES_H
+
+#include "opforge/registry/Result.h"
+
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <vector>
+
+namespace opforge::tools {
+
+/// Maps a binary file.
+Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::string &path);
+
+/// An MLIR file, or standard input for "-", without any byte-order mark.
+Result<std::unique_ptr<llvm::MemoryBuffer>> readSource(const std::string &path);
+
+/// Files that replace what was there together or not at all. Each is written
+/// beside its destination, and renamed only by `commit`.
+class OutputFiles {
+public:
+  OutputFiles() = default;
+  OutputFiles(const OutputFiles &) = delete;
+  OutputFiles &operator=(const OutputFiles &) = delete;
+  ~OutputFiles();
+
+  /// "-" is standard output. It, like any device or pipe, is written at once.
+  Status write(const std::string &path,
+               llvm::function_ref<void(llvm::raw_ostream &)> produce);
+  Status commit();
+
+private:
+  struct Pending {
+    std::string temporary;
+    std::string destination;
+  };
+
+  std::vector<Pending> pending;
+};
+
+} // namespace opforge::tools
+
+#endif // OPFORGE_TOOLS_FILES_H

@@ -1,0 +1,142 @@
+#include "opforge/tools/Graph.h"
+
+#include "opforge/ops/Init.h"
+#include "opforge/ops/Passes.h"
+#include "opforge/registry/Text.h"
+#include "opforge/tools/Files.h"
+
+#include <mlir/AsmParser/AsmParser.h>
+#include <mlir/AsmParser/AsmParserState.h>
+#include <mlir/Bytecode/BytecodeReader.h>
+#include <mlir/InitAllDialects.h>
+#include <mlir/Parser/Parser.h>
+#include <mlir/Pass/PassManager.h>
+#include <mlir/Transforms/Passes.h>
+
+using namespace mlir;
+
+namespace opforge::tools {
+namespace {
+
+DialectRegistry allDialects() {
+  // All of upstream parses, so that an op we cannot lower is refused by name.
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerDialects(registry);
+  return registry;
+}
+
+/// `loc` with the SSA name that `definition` spans, unless it has a name
+/// already.
+Location named(Location loc, llvm::SMRange definition) {
+  StringRef name(definition.Start.getPointer(),
+                 definition.End.getPointer() - definition.Start.getPointer());
+  if (isa<NameLoc>(loc) || !name.consume_front("%"))
+    return loc;
+  return NameLoc::get(StringAttr::get(loc.getContext(), name), loc);
+}
+
+/// The parser drops SSA names. Keeping them in locations lets flags and tables
+/// use them.
+void keepNames(const AsmParserState &state) {
+  for (const AsmParserState::BlockDefinition &block : state.getBlockDefs())
+    for (auto [argument, definition] :
+         llvm::zip(block.block->getArguments(), block.arguments))
+      argument.setLoc(named(argument.getLoc(), definition.loc));
+  for (const AsmParserState::OperationDefinition &op : state.getOpDefs())
+    if (!op.resultGroups.empty())
+      op.op->setLoc(
+          named(op.op->getLoc(), op.resultGroups.front().definition.loc));
+}
+
+Status asStatus(LogicalResult result) {
+  return succeeded(result) ? Status() : Error();
+}
+
+} // namespace
+
+Graph::Graph()
+    : context(allDialects(), MLIRContext::Threading::DISABLED),
+      diagnostics(sources, &context) {
+  context.printOpOnDiagnostic(false);
+}
+
+LogicalResult Graph::parse() {
+  const llvm::MemoryBuffer &source =
+      *sources.getMemoryBuffer(sources.getMainFileID());
+  ParserConfig config(&context);
+  Block block;
+  AsmParserState state;
+  if (failed(isBytecode(source)
+                 ? readBytecodeFile(source, &block, config)
+                 : parseAsmSourceFile(sources, &block, config, &state)))
+    return failure();
+  keepNames(state);
+  module = detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+      &block, &context,
+      FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0));
+  return success(*module != nullptr);
+}
+
+Status Graph::selectEntry(const std::string &path, const std::string &name) {
+  auto functions = llvm::filter_to_vector(
+      module->getOps<func::FuncOp>(),
+      [](func::FuncOp function) { return !function.isExternal(); });
+  if (functions.empty())
+    return makeError("'{}' defines no function, expected a func.func to run",
+                     path);
+  StringRef wanted = name.empty() ? "main" : StringRef(name).ltrim('@');
+  auto matches = llvm::filter_to_vector(functions, [&](func::FuncOp function) {
+    return function.getName() == wanted;
+  });
+  if (matches.empty() && name.empty())
+    matches = llvm::filter_to_vector(
+        functions, [](func::FuncOp function) { return function.isPublic(); });
+  if (matches.size() != 1) {
+    auto names = llvm::map_to_vector(functions, [](func::FuncOp function) {
+      return function.getName().str();
+    });
+    return makeError("'{}' has no function @{}, expected --entry to name {}",
+                     path, wanted.str(), listAlternatives(names));
+  }
+  entry = matches.front();
+  // Whatever the entry does not call can then be dropped.
+  for (func::FuncOp function : functions)
+    function.setVisibility(function == entry
+                               ? SymbolTable::Visibility::Public
+                               : SymbolTable::Visibility::Private);
+  return {};
+}
+
+Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
+                                           const std::string &entry) {
+  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> source, readSource(path));
+  std::unique_ptr<Graph> graph(new Graph());
+  graph->sources.AddNewSourceBuffer(std::move(source), llvm::SMLoc());
+  OPFORGE_TRY(asStatus(graph->parse()));
+  OPFORGE_TRY(graph->selectEntry(path, entry));
+  return graph;
+}
+
+Status Graph::tile(const Target &target) {
+  PassManager manager(&context);
+  manager.addPass(createSymbolDCEPass());
+  npu::buildGraphPipeline(manager);
+  manager.addPass(npu::createTilePass(target));
+  return asStatus(manager.run(*module));
+}
+
+Status Graph::lowerToCalls() {
+  PassManager manager(&context);
+  manager.addPass(npu::createLowerToCallsPass());
+  return asStatus(manager.run(*module));
+}
+
+std::string nameOf(Value value) {
+  if (auto name = value.getLoc()->findInstanceOf<NameLoc>())
+    return name.getName().str();
+  auto argument = dyn_cast<BlockArgument>(value);
+  return argument ? fmt::format("arg{}", argument.getArgNumber()) : "";
+}
+
+} // namespace opforge::tools

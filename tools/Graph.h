@@ -1,0 +1,48 @@
+// The user's graph: parsed, narrowed to one entry function, and compiled.
+
+#ifndef OPFORGE_TOOLS_GRAPH_H
+#define OPFORGE_TOOLS_GRAPH_H
+
+#include "opforge/tiling/Target.h"
+
+#include <llvm/Support/SourceMgr.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/BuiltinOps.h>
+
+namespace opforge::tools {
+
+/// MLIR's diagnostics go to standard error with their source lines. A method
+/// that has printed one returns an error with no message.
+class Graph {
+public:
+  /// `entry` may be empty, for @main or else the only public function.
+  static Result<std::unique_ptr<Graph>> load(const std::string &path,
+                                             const std::string &entry);
+
+  /// Runs `--npu-compile` as far as launches.
+  Status tile(const Target &target);
+  /// Runs the rest of it.
+  Status lowerToCalls();
+
+  mlir::ModuleOp getModule() { return *module; }
+  mlir::func::FuncOp getEntry() { return entry; }
+
+private:
+  Graph();
+  mlir::LogicalResult parse();
+  Status selectEntry(const std::string &path, const std::string &name);
+
+  llvm::SourceMgr sources;
+  mlir::MLIRContext context;
+  mlir::SourceMgrDiagnosticHandler diagnostics;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  mlir::func::FuncOp entry;
+};
+
+/// The name that the source gave a value, without its '%'. An argument that has
+/// none is "arg0", and so on; any other value, "".
+std::string nameOf(mlir::Value value);
+
+} // namespace opforge::tools
+
+#endif // OPFORGE_TOOLS_GRAPH_H

@@ -1,0 +1,35 @@
+#include "opforge/tools/Json.h"
+
+namespace opforge::tools {
+
+json::Value toJson(DType dtype) { return std::string(toString(dtype)); }
+
+json::Value toJson(Dim dim) {
+  return dim.isConstant() ? json::Value(dim.value()) : nullptr;
+}
+
+json::Value toJson(const Shape &shape) {
+  if (!shape.hasRank())
+    return nullptr;
+  return json::Array(
+      llvm::map_range(shape.dims(), [](Dim dim) { return toJson(dim); }));
+}
+
+json::Value toJson(const AttrValue &value) {
+  auto asIs = [](const auto &plain) { return json::Value(plain); };
+  return std::visit(
+      llvm::makeVisitor(
+          asIs, [&](const Scalar &number) { return std::visit(asIs, number); }),
+      value);
+}
+
+json::Value toJson(const Attributes &attributes) {
+  json::Object object;
+  for (const auto &[name, value] : attributes.entries())
+    object[name] = toJson(value);
+  return object;
+}
+
+void printJson(const json::Value &value) { llvm::outs() << value << "\n"; }
+
+} // namespace opforge::tools

@@ -1,0 +1,50 @@
+#include "opforge/tools/Main.h"
+
+#include "opforge/registry/Log.h"
+
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/InitLLVM.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/Support/WithColor.h>
+
+namespace cl = llvm::cl;
+
+namespace opforge::tools {
+
+int runTool(int argc, char **argv, const std::string &overview,
+            llvm::function_ref<Status()> run) {
+  llvm::InitLLVM llvm(argc, argv);
+  llvm::setBugReportMsg("This is a bug in opforge. Please report it with the "
+                        "input and this backtrace.\n");
+  cl::SetVersionPrinter([](llvm::raw_ostream &stream) {
+    stream << "opforge " OPFORGE_VERSION " (MLIR " LLVM_VERSION_STRING ")\n";
+  });
+  static cl::opt<std::string> logLevel(
+      "log-level",
+      cl::desc(
+          "debug traces every shape and tiling rule; also trace, info, warn "
+          "(default), error or off"),
+      cl::value_desc("level"), cl::init("warn"),
+      cl::sub(cl::SubCommand::getAll()));
+
+  auto parseAndRun = [&]() -> Status {
+    if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
+      return makeError("invalid command line; see --help");
+    OPFORGE_TRY(setLogLevel(logLevel));
+    OPFORGE_TRY(run());
+    llvm::outs().flush();
+    std::error_code error = llvm::outs().error();
+    llvm::outs().clear_error();
+    return error ? makeError("cannot write to standard output: {}",
+                             error.message())
+                 : Status();
+  };
+  Status status = parseAndRun();
+  if (!status.ok() && !status.error().message.empty())
+    llvm::WithColor::error(llvm::errs(), llvm::sys::path::filename(argv[0]))
+        << status.error().message << "\n";
+  return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+} // namespace opforge::tools

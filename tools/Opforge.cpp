@@ -1,0 +1,24 @@
+// The `opforge` executable.
+
+#include "opforge/tools/Command.h"
+#include "opforge/tools/Main.h"
+
+#include <array>
+
+using namespace opforge;
+using namespace opforge::tools;
+
+int main(int argc, char **argv) {
+  // libLLVM registers hundreds of flags of its own.
+  cl::HideUnrelatedOptions(llvm::ArrayRef<const cl::OptionCategory *>());
+  std::array commands{makeOpsCommand(), makePlanCommand(), makeRunCommand()};
+  return runTool(
+      argc, argv, "shapes, plans and runs graphs of NPU operators\n",
+      [&]() -> Status {
+        for (const std::unique_ptr<Command> &command : commands)
+          if (command->wasChosen())
+            return command->run();
+        return makeError(
+            "got no command, expected one of those that --help lists");
+      });
+}

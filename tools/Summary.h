@@ -1,0 +1,22 @@
+// A tensor in a few lines.
+
+#ifndef OPFORGE_TOOLS_SUMMARY_H
+#define OPFORGE_TOOLS_SUMMARY_H
+
+#include "opforge/kernels/Executor.h"
+
+#include <llvm/Support/raw_ostream.h>
+
+namespace opforge::tools {
+
+/// Its type and statistics, then all of its elements if they are few, or else
+/// the first.
+void printSummary(llvm::raw_ostream &stream, const std::string &title,
+                  const TensorView &tensor);
+
+/// Integers are exact, and floats have six digits.
+std::string formatElement(const TensorView &tensor, int64_t index);
+
+} // namespace opforge::tools
+
+#endif // OPFORGE_TOOLS_SUMMARY_H

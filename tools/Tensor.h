@@ -1,0 +1,25 @@
+// A tensor that a tool read or made, with its memory.
+
+#ifndef OPFORGE_TOOLS_TENSOR_H
+#define OPFORGE_TOOLS_TENSOR_H
+
+#include "opforge/kernels/Buffer.h"
+#include "opforge/kernels/Executor.h"
+
+#include <llvm/Support/MemoryBuffer.h>
+
+namespace opforge::tools {
+
+struct Tensor {
+  TensorView view;
+  /// A mapped file, where its bytes can be used as they are.
+  std::variant<Buffer, std::unique_ptr<llvm::MemoryBuffer>> storage;
+
+  static Tensor owning(TensorDesc desc, Buffer buffer) {
+    return {{std::move(desc), buffer.data()}, std::move(buffer)};
+  }
+};
+
+} // namespace opforge::tools
+
+#endif // OPFORGE_TOOLS_TENSOR_H

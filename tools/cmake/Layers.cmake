@@ -1,0 +1,32 @@
+# Compiler settings, and the function that declares a layer.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_options(
+  -Wall -Wextra -Wno-missing-field-initializers
+  $<$<BOOL:${OPFORGE_WERROR}>:-Werror>)
+
+if(OPFORGE_CCACHE)
+  find_program(CCACHE ccache REQUIRED)
+  # ccache needs both of these to reuse a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env
+    CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+  add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+endif()
+
+# Declares the library `opforge-<folder>` for the current folder. Its headers
+# are reached as "opforge/<folder>/Name.h" through an include root of their own,
+# so including a layer that is not a declared dependency fails to compile.
+function(opforge_layer folder)
+  set(root ${PROJECT_BINARY_DIR}/include/${folder})
+  file(MAKE_DIRECTORY ${root}/opforge)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/opforge/${folder} SYMBOLIC)
+  add_library(opforge-${folder} STATIC ${ARGN})
+  target_include_directories(opforge-${folder} PUBLIC $<BUILD_INTERFACE:${root}>)
+endfunction()

@@ -1,0 +1,21 @@
+# Finds MLIR, and declares `opforge-mlir` for linking to it.
+
+find_package(MLIR REQUIRED CONFIG)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "Found MLIR ${LLVM_PACKAGE_VERSION} in ${MLIR_DIR}, expected version 22")
+endif()
+
+add_library(opforge-mlir INTERFACE)
+target_include_directories(opforge-mlir SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+target_link_libraries(opforge-mlir INTERFACE MLIR LLVM)
+
+# Runs mlir-tblgen on `source` in ops/. Further arguments choose the generator.
+function(opforge_tablegen output source)
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  file(GLOB definitions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.td)
+  add_custom_command(OUTPUT ${output}
+    COMMAND mlir-tblgen ${ARGN} ${includes} -I${PROJECT_BINARY_DIR}/include/ops
+            --write-if-changed -o ${output} ${PROJECT_SOURCE_DIR}/ops/${source}
+    DEPENDS ${definitions}
+    VERBATIM)
+endfunction()

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that are missing.
+#   tools/setup.sh [build] [test] [lint] [sanitize]    (default: build)
+set -euo pipefail
+
+declare -A groups=(
+  [build]="g++ clang-22 lld-22 cmake ninja-build ccache libmlir-22-dev mlir-22-tools llvm-22-dev
+           libomp-22-dev libhwy-dev libspdlog-dev nlohmann-json3-dev
+           libgtest-dev libgmock-dev libbenchmark-dev python3"
+  [test]="llvm-22-tools python3-numpy python3-psutil"
+  [lint]="clang-format-22 clang-tidy-22 python3-venv ca-certificates git"
+  [sanitize]="libclang-rt-22-dev"
+)
+
+missing=()
+for group in "${@:-build}"; do
+  for package in ${groups[$group]:?"error: unknown group, expected one of: ${!groups[*]}"}; do
+    status=$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null || true)
+    [[ $status == installed ]] || missing+=("$package")
+  done
+done
+((${#missing[@]})) || exit 0
+
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+echo "Installing missing packages with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+"${as_root[@]}" apt-get update >&2
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install --yes --no-install-recommends "${missing[@]}" >&2
