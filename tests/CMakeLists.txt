@@ -1,0 +1,5 @@
+add_subdirectory(unit)
+add_subdirectory(benchmarks)
+if(OPFORGE_COMPILER)
+  add_subdirectory(lit)
+endif()

@@ -1,0 +1,9 @@
+find_package(benchmark REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(opforge-benchmark Benchmark.cpp)
+target_compile_definitions(opforge-benchmark PRIVATE OPFORGE_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases.json")
+target_link_libraries(opforge-benchmark PRIVATE opforge-kernels benchmark::benchmark nlohmann_json::nlohmann_json)
+
+# Checks that every case still runs. It asserts nothing about time.
+add_test(NAME benchmark-cases COMMAND opforge-benchmark --benchmark_min_time=0)

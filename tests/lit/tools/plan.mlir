@@ -1,0 +1,38 @@
+// RUN: opforge plan %s --target ascend910b | FileCheck %s
+// RUN: opforge plan %s --target ascend910b --json | FileCheck %s --check-prefix=JSON
+// RUN: opforge plan %s --entry dynamic | FileCheck %s --check-prefix=DYNAMIC
+// RUN: opforge plan %s --entry dynamic --json | FileCheck %s --check-prefix=NULL
+// RUN: echo '{"cores": 3, "buffer_bytes": 8192, "alignment_bytes": 32}' > %t.json
+// RUN: opforge plan %s --target %t.json | FileCheck %s --check-prefix=OWN
+// RUN: echo '{"cores": -3}' > %t.json
+// RUN: not opforge plan %s --target %t.json 2>&1 | FileCheck %s --check-prefix=BAD
+
+// CHECK: target ascend910b: 48 cores, 184.0 KiB of buffer each
+// CHECK: wide ConstantPadNd f32[512, 1024] move 48
+// CHECK: twice Add f32[512, 1024] elementwise 48
+// CHECK: cut ConstantPadNd f32[512, 512] move 48
+// CHECK: moved: 11.0 MiB
+// CHECK: peak memory: 4.0 MiB
+
+// JSON: "launches":[{"block_dim":48,"buffer_bytes":{{[0-9]+}},"bytes_moved":3145728,
+// JSON-SAME: "op":"ConstantPadNd"
+// JSON-SAME: "peak_bytes":4194304
+
+// OWN: 3 cores, 8.0 KiB of buffer each
+// OWN: wide {{.*}} move 3 1024 8.0 KiB
+// BAD: error: target file '{{.*}}.json': 'cores' is -3, expected an integer from 1 to 1024
+func.func @main(%x: tensor<512x512xf32>) -> tensor<*xf32> {
+  %wide = npu.constant_pad_nd %x pad [0, 512] : tensor<512x512xf32> -> tensor<*xf32>
+  %twice = npu.add %wide, %wide : (tensor<*xf32>, tensor<*xf32>) -> tensor<*xf32>
+  %cut = npu.constant_pad_nd %twice pad [-512, 0] : tensor<*xf32> -> tensor<*xf32>
+  return %cut : tensor<*xf32>
+}
+
+// DYNAMIC: y Add i8[?] planned at run time
+// DYNAMIC: peak memory: known at run time
+// NULL: "block_dim":null
+// NULL-SAME: "peak_bytes":null
+func.func @dynamic(%x: tensor<?xi8>) -> tensor<*xi8> {
+  %y = npu.add %x, %x : (tensor<?xi8>, tensor<?xi8>) -> tensor<*xi8>
+  return %y : tensor<*xi8>
+}

@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_package(hwy REQUIRED)
+
+add_executable(opforge-unit-tests
+  Support.cpp
+  registry/DimTest.cpp
+  registry/RegistryTest.cpp
+  registry/ScalarTest.cpp
+  infershape/ArithmeticTest.cpp
+  infershape/PadTest.cpp
+  infershape/TExpandSTest.cpp
+  tiling/PlanTest.cpp
+  tiling/TargetTest.cpp
+  kernels/ArithmeticTest.cpp
+  kernels/ExecutorTest.cpp
+  kernels/Harness.cpp
+  kernels/MoveTest.cpp
+  kernels/PadGradTest.cpp
+  kernels/PadTest.cpp)
+target_include_directories(opforge-unit-tests PRIVATE .)
+target_link_libraries(opforge-unit-tests PRIVATE opforge-kernels hwy::hwy GTest::gmock_main)
+# The oracles are naive and the assertions many: optimising them takes longer than it saves.
+target_compile_options(opforge-unit-tests PRIVATE -O1)
+target_precompile_headers(opforge-unit-tests PRIVATE
+  <fmt/format.h> <fmt/ranges.h> <gmock/gmock.h> <algorithm> <random> <span> <variant>)
+add_test(NAME unit COMMAND opforge-unit-tests --gtest_brief=1)

@@ -1,0 +1,111 @@
+#include "Support.h"
+
+#include "opforge/infershape/Infer.h"
+#include "opforge/kernels/Builtins.h"
+#include "opforge/tiling/Tiling.h"
+
+namespace opforge::test {
+
+const Registry &builtins() {
+  static const Registry registry = [] {
+    Registry filled;
+    registerBuiltinOps(filled);
+    return filled;
+  }();
+  return registry;
+}
+
+TensorDesc tensor(DType dtype, const Ints &sizes) {
+  return {dtype, Shape::fromSizes(sizes)};
+}
+
+TensorDesc constant(const Ints &values) {
+  return {I64,
+          {std::ssize(values)},
+          std::vector<Dim>(values.begin(), values.end())};
+}
+
+std::string infer(const char *op, const std::vector<TensorDesc> &inputs,
+                  const Attributes &attributes) {
+  Result<std::vector<TensorDesc>> outputs =
+      inferShapes({*builtins().find(op), inputs, attributes});
+  return outputs.ok() ? toString(outputs->front()) : outputs.error().message;
+}
+
+Result<Plan> plan(const char *op, const std::vector<TensorDesc> &inputs,
+                  const Attributes &attributes, const Target &target) {
+  OpContext context(*builtins().find(op), inputs, attributes);
+  OPFORGE_ASSIGN(std::vector<TensorDesc> outputs, inferShapes(context));
+  return planOp(context, outputs, target);
+}
+
+Ints Random::shape(int64_t rank, int64_t mostElements) {
+  Ints sizes(rank, 1);
+  for (int64_t step = 0; step < rank; ++step) {
+    int64_t &size = sizes[step == 0 ? rank - 1 : between(0, rank - 1)];
+    size =
+        oneIn(3)
+            ? pick<int64_t>({15, 16, 17, 31, 33, 56, 64, 130, 257, 1100, 4500})
+            : between(1, 9);
+    if (product(sizes) > mostElements)
+      size = 1;
+  }
+  if (rank > 0 && oneIn(25))
+    sizes[between(0, rank - 1)] = 0;
+  return sizes;
+}
+
+Target Random::target() {
+  if (oneIn(2))
+    return *Target::load(pick<std::string>({"host", "host", "ascend910b"}));
+  return {.name = "made up",
+          .cores = between(1, 7),
+          .bufferBytes = pick<int64_t>({512, 3000, 20000}),
+          .alignmentBytes = pick<int64_t>({1, 32}),
+          .minBytesPerCore = pick<int64_t>({1, 4096})};
+}
+
+PadCase PadCase::random(Random &random) {
+  constexpr int64_t kMostElements = 12000;
+  PadCase pad{random.pick<std::string>(
+      {"constant", "edge", "reflect", "symmetric", "circular"})};
+  pad.sizes = random.shape(random.oneIn(8) ? random.between(6, 9)
+                                           : random.between(1, 5),
+                           kMostElements);
+  pad.padded = pad.sizes;
+  for (size_t axis = 0; axis < pad.sizes.size(); ++axis) {
+    int64_t size = pad.sizes[axis];
+    int64_t most = size;
+    if (pad.mode == "reflect")
+      most = std::max<int64_t>(size - 1, 0);
+    else if (pad.mode == "constant" || (pad.mode == "edge" && size > 0))
+      most = size + 20;
+    auto side = [&] {
+      return random.pick<int64_t>({0, std::min<int64_t>(1, most),
+                                   std::min<int64_t>(3, most),
+                                   random.between(-size, most)});
+    };
+    int64_t low = side();
+    int64_t high = std::max(side(), -size - low);
+    pad.padded[axis] = size + low + high;
+    if (random.oneIn(4) || product(pad.padded) > 4 * kMostElements) {
+      low = high = 0;
+      pad.padded[axis] = size;
+    }
+    pad.pads.insert(pad.pads.end(), {low, high});
+  }
+  return pad;
+}
+
+void forEachElement(const Ints &sizes,
+                    const std::function<void(int64_t, const Ints &)> &visit) {
+  Ints position(sizes.size(), 0);
+  for (int64_t index = 0, count = product(sizes); index < count; ++index) {
+    visit(index, position);
+    for (size_t axis = sizes.size();
+         axis-- > 0 && ++position[axis] == sizes[axis];)
+      position[axis] = 0;
+  }
+}
+
+} // namespace opforge::test

@@ -1,0 +1,121 @@
+#include "opforge/kernels/Executor.h"
+
+#include "opforge/kernels/Buffer.h"
+#include "opforge/tiling/Tiling.h"
+
+#include "kernels/Harness.h"
+
+#include <thread>
+
+namespace opforge::test {
+namespace {
+
+using testing::ElementsAre;
+
+/// y = pad(x, p) + pad(x, p), cast to rank 1.
+Program padThenDouble() {
+  return {.slots = {{tensor(F32, {-1})},
+                    {tensor(I64, {2})},
+                    {tensor(F32, {-1})},
+                    {tensor(F32, {-2})}},
+          .launches = {{"Pad", {}, {0, 1}, {2}, {}, "graph.mlir:2:3"},
+                       {"Add", {}, {2, 2}, {3}, {2}, "graph.mlir:3:3"}},
+          .checks = {{3, {Dim::unknown()}, "graph.mlir:4:3"}},
+          .arguments = {0, 1},
+          .results = {3},
+          .entry = [](OpforgeFrame *frame) {
+            opforge_launch(frame, 0);
+            opforge_launch(frame, 1);
+            opforge_check(frame, 0);
+          }};
+}
+
+Result<std::vector<double>>
+call(Executor &executor, const std::vector<double> &values, const Ints &pads) {
+  HostTensor x = HostTensor::of(F32, {std::ssize(values)}, values);
+  HostTensor paddings = HostTensor::indices(pads);
+  OPFORGE_TRY(executor.run(
+      std::array{TensorView{x.desc, x.bytes.data()},
+                 TensorView{paddings.desc, paddings.bytes.data()}}));
+  TensorView y = executor.result(0);
+  return HostTensor{y.desc, {y.data, y.data + y.desc.numBytes()}}.values();
+}
+
+TEST(Executor, PlansOnceForEachShapeAndValue) {
+  Registry registry = builtins();
+  int plans = 0;
+  registry.define("Pad").tiling([&](const TilingContext &ctx) {
+    ++plans;
+    return builtins().find("Pad")->getTilingRule()(ctx);
+  });
+  Program program = padThenDouble();
+  Executor executor = *Executor::create(program, registry, Target::host(), 1);
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_THAT(*call(executor, {1, 2}, {1, 0}), ElementsAre(0, 2, 4));
+    EXPECT_THAT(*call(executor, {1, 2}, {0, 1}), ElementsAre(2, 4, 0));
+    EXPECT_THAT(*call(executor, {3}, {0, 1}), ElementsAre(6, 0));
+  }
+  EXPECT_EQ(plans, 3);
+  for (int64_t pad = 0; pad < 40; ++pad)
+    EXPECT_EQ(call(executor, {1}, {pad, 0})->size(), pad + 1)
+        << "with the cache full";
+}
+
+TEST(Executor, AFailureNamesItsOpAndTheNextCallWorks) {
+  Program program = padThenDouble();
+  Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
+  EXPECT_EQ(errorOf(call(executor, {1, 2, 3}, {-2, -2})),
+            "graph.mlir:2:3: Pad: axis 0: 3 padded by (-2, -2) gives -1, "
+            "expected 0 to 2^63-1");
+  EXPECT_THAT(errorOf(call(executor, {1}, {0, 1LL << 50})),
+              HasSubstr("Pad: cannot allocate"));
+  EXPECT_EQ(errorOf(call(executor, {1}, {0, 0, 0})),
+            "argument 1 is i64[3], expected i64[2]");
+  EXPECT_EQ(errorOf(executor.run({})), "the call has 0 arguments, expected 2");
+  EXPECT_THAT(*call(executor, {1}, {0, 0}), ElementsAre(2));
+}
+
+TEST(Executor, HoldsResultsAndCastsToTheirTypes) {
+  Program program = padThenDouble();
+  program.checks[0].shape = {3};
+  Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
+  EXPECT_EQ(errorOf(call(executor, {1}, {0, 1})),
+            "graph.mlir:4:3: the cast tensor has shape [2], expected [3]");
+  program.slots[2].type = tensor(F32, {3});
+  EXPECT_EQ(errorOf(call(executor, {1}, {0, 3})),
+            "graph.mlir:2:3: Pad: result 'y' is f32[4], expected f32[3] (its "
+            "declared type)");
+}
+
+TEST(Executor, RefusesAnUnknownOperator) {
+  Program program = padThenDouble();
+  program.launches[1].op = "Blur";
+  EXPECT_THAT(errorOf(Executor::create(program, builtins(), Target::host(), 1)),
+              HasSubstr("unknown operator 'Blur'"));
+}
+
+TEST(Executor, ThreadsShareAProgram) {
+  Program program = padThenDouble();
+  auto work = [&](double value) {
+    Executor executor =
+        *Executor::create(program, builtins(), Target::host(), 1);
+    for (int64_t pad = 0; pad < 200; ++pad)
+      EXPECT_EQ(call(executor, {value}, {pad, 0})->back(), 2 * value);
+  };
+  std::jthread other(work, 1);
+  work(2);
+}
+
+TEST(BufferPool, ReusesTheSmallestBufferThatFits) {
+  BufferPool pool;
+  Buffer small = *pool.acquire(100);
+  Buffer large = *pool.acquire(1000);
+  std::byte *smallData = small.data();
+  pool.release(std::move(large));
+  pool.release(std::move(small));
+  EXPECT_EQ(pool.acquire(50)->data(), smallData);
+  EXPECT_EQ(pool.acquire(50)->size(), 1000);
+}
+
+} // namespace
+} // namespace opforge::test

@@ -1,0 +1,83 @@
+// The region engine on maps that no pad makes: any strides, in any order.
+
+#include "kernels/Harness.h"
+
+namespace opforge::test {
+namespace {
+
+OPFORGE_FOR_EACH_SIMD_TARGET(MoveKernel);
+
+/// Segments that cover `length` positions, each reading somewhere in an input
+/// axis of `size`.
+std::vector<Segment> randomSegments(Random &random, int64_t length,
+                                    int64_t size, int64_t stride) {
+  if (random.oneIn(2) && length <= size)
+    return {{length, 0, stride}};
+  std::vector<Segment> segments;
+  while (length > 0) {
+    int64_t step = random.pick({1, 1, 1, -1, 0, 2, -3});
+    int64_t most =
+        step == 0 ? length : std::min(length, (size - 1) / std::abs(step) + 1);
+    int64_t count = random.oneIn(2) ? most : random.between(1, most);
+    int64_t reach = (count - 1) * std::abs(step);
+    int64_t first =
+        random.between(0, size - 1 - reach) + (step < 0 ? reach : 0);
+    segments.push_back(random.oneIn(4)
+                           ? Segment::fill(count)
+                           : Segment{count, first * stride, step * stride});
+    length -= count;
+  }
+  return segments;
+}
+
+std::optional<int64_t> sourceOf(const MapPiece &piece, const Ints &position) {
+  int64_t source = 0;
+  for (size_t axis = 0; axis < position.size(); ++axis) {
+    int64_t index = position[axis];
+    auto segment = piece.axes[axis].segments.begin();
+    for (; index >= segment->length; ++segment)
+      index -= segment->length;
+    if (segment->isFill)
+      return std::nullopt;
+    source += segment->offset + index * segment->stride;
+  }
+  return source;
+}
+
+TEST_P(MoveKernel, AnyMapEqualsANaiveLoop) {
+  Random random(GetParam() + 1);
+  for (int trial = 0; trial < 1500; ++trial) {
+    DType dtype = random.pick({I4, I8, I8, I16, I16, I32, I32, I64});
+    Ints sizes = random.shape(random.between(1, 5), 12000);
+    if (product(sizes) == 0)
+      continue;
+    Ints strides = denseStrides(sizes);
+    std::vector<std::vector<Segment>> axes;
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      axes.push_back(randomSegments(random,
+                                    sizes[axis] + random.pick({0, 0, 1, 5}),
+                                    sizes[axis], strides[axis]));
+      if (random.oneIn(2))
+        std::swap(axes.back(), axes[random.between(0, std::ssize(axes) - 1)]);
+    }
+    MapPiece piece = MapPiece::dense(axes);
+    HostTensor x = HostTensor::randomBits(dtype, sizes, random);
+    HostTensor expected = HostTensor::zeros(dtype, piece.extents());
+    forEachElement(piece.extents(), [&](int64_t index, const Ints &position) {
+      std::optional<int64_t> source = sourceOf(piece, position);
+      expected.set(index, source ? x.get(*source) : 9);
+    });
+    // The order in which a piece lists its axes changes only the order of the
+    // writes.
+    if (random.oneIn(5))
+      std::swap(piece.axes.front(), piece.axes.back());
+    Result<PreparedOp> move = PreparedOp::prepareMove(
+        {.dtype = dtype, .pieces = {piece}, .fillBits = 9}, expected.desc,
+        random.target());
+    ASSERT_TRUE(sameBits(run(*move, {x}), expected))
+        << fmt::to_string(move->getPlan().describeAxes(0));
+  }
+}
+
+} // namespace
+} // namespace opforge::test
