@@ -7,9 +7,11 @@ namespace opforge {
 namespace {
 
 /// Keeps a table and a batch of blocks well inside the L1 cache.
-constexpr int64_t kMaxBlockBytes = 1024;
+constexpr int64_t kMaxBlockBytes = 4096;
 constexpr int64_t kMinRunBytes = 64;
 constexpr uint8_t kZeroLane = 0x80;
+
+using Sources = std::span<const int64_t>;
 
 /// For each element of a block, the input offsets that it reads.
 class BlockSources {
@@ -107,41 +109,40 @@ private:
 
   void addChunk(int64_t first) {
     BlockTable::Chunk chunk{.output = static_cast<int32_t>(first * width)};
-    std::array<std::span<const int64_t>, kWindowBytes> pending;
+    std::array<Sources, sizeof(ByteLanes)> pending;
     for (int64_t lane = 0; lane < chunkLength; ++lane) {
       pending[lane] = block.of(first + lane);
       std::fill_n(&chunk.fillMask[lane * width], width,
                   pending[lane].empty() ? 0xFF : 0);
     }
-    while (addStep(pending))
-      ++chunk.numSteps;
+    for (; !std::ranges::all_of(pending, &Sources::empty); ++chunk.numSteps) {
+      BlockTable::Step &step = table.steps.emplace_back();
+      step.lanes.fill(kZeroLane);
+      for (int64_t index = 0; index < kMaxWindows; ++index)
+        step.inputs[index] = takeWindow(
+            std::span(pending).subspan(index * windowLength, windowLength),
+            &step.lanes[index * kWindowBytes]);
+    }
     table.chunks.push_back(chunk);
   }
 
-  /// Loads the window at the lowest offset still wanted. Each lane takes only
-  /// its next source, which keeps sums in order.
-  bool addStep(std::span<std::span<const int64_t>> pending) {
-    std::optional<int64_t> lowest;
-    for (std::span<const int64_t> sources : pending)
-      if (!sources.empty())
-        lowest = std::min(lowest.value_or(sources.front()), sources.front());
-    if (!lowest)
-      return false;
+  /// Returns the byte offset of the window at the lowest source still wanted,
+  /// and sets the lanes that it serves. Each takes only its next source, which
+  /// keeps sums in order.
+  int64_t takeWindow(std::span<Sources> pending, uint8_t *lanes) const {
     // A window stays between the block's sources, and so inside the input.
-    int64_t window = std::min(*lowest, lastWindow);
-    BlockTable::Step step{.input = window * width};
-    step.lanes.fill(kZeroLane);
-    for (int64_t lane = 0; lane < chunkLength; ++lane) {
-      std::span<const int64_t> &sources = pending[lane];
-      if (sources.empty() || sources.front() >= window + windowLength)
-        continue;
-      for (int64_t byte = 0; byte < width; ++byte)
-        step.lanes[lane * width + byte] =
-            static_cast<uint8_t>((sources.front() - window) * width + byte);
-      sources = sources.subspan(1);
+    int64_t window = lastWindow;
+    for (Sources sources : pending)
+      if (!sources.empty())
+        window = std::min(window, sources.front());
+    for (Sources &sources : pending) {
+      if (!sources.empty() && sources.front() < window + windowLength) {
+        std::iota(lanes, lanes + width, (sources.front() - window) * width);
+        sources = sources.subspan(1);
+      }
+      lanes += width;
     }
-    table.steps.push_back(step);
-    return true;
+    return window * width;
   }
 
   const BlockSources &block;
@@ -156,7 +157,7 @@ private:
 /// wasted and a window fits between its sources.
 int64_t choosePeriod(const BlockSources &row, const TableAxis &outer,
                      int64_t width) {
-  constexpr int64_t kLongEnoughBytes = 96;
+  constexpr int64_t kLongEnoughBytes = 256;
   if (outer.outputStride != row.size())
     return 1;
   int64_t reach = row.reach().second;
@@ -168,7 +169,9 @@ int64_t choosePeriod(const BlockSources &row, const TableAxis &outer,
     bool holdsWindow =
         (reach + (period - 1) * std::abs(outer.mainStride)) * width >=
         kWindowBytes;
-    if (holdsWindow && (bytes % kWindowBytes == 0 || bytes >= kLongEnoughBytes))
+    if (holdsWindow &&
+        bytes >= (bytes % sizeof(ByteLanes) == 0 ? kLongEnoughBytes / 2
+                                                 : kLongEnoughBytes))
       break;
   }
   return period;

@@ -2,7 +2,7 @@
 //
 // A 7x7 plane has rows shorter than a vector, so a loop over its segments would
 // do little but branch. Instead the innermost axes are taken as one block, and
-// a table says how to build each 16 bytes of it from loads and byte shuffles.
+// a table says how to build each vector of it from loads and byte shuffles.
 // Moves OR the shuffled loads together, and gradients add them.
 
 #ifndef OPFORGE_KERNELS_BLOCKTABLE_H
@@ -18,8 +18,10 @@
 
 namespace opforge {
 
+/// A byte shuffle reaches this far. A 256-bit vector is two such windows.
 constexpr int kWindowBytes = 16;
-using ByteLanes = std::array<uint8_t, kWindowBytes>;
+constexpr int kMaxWindows = 2;
+using ByteLanes = std::array<uint8_t, size_t{kMaxWindows} * kWindowBytes>;
 
 /// Offsets are in bytes from the start of the block.
 struct BlockTable {
@@ -29,11 +31,11 @@ struct BlockTable {
     std::optional<int64_t> input;
     int64_t bytes;
   };
-  /// One load of a window, and where its bytes go. A lane with the top bit set
-  /// gets zero.
+  /// One load for each window of a chunk, and where their bytes go. A lane with
+  /// the top bit set gets zero.
   struct Step {
     ByteLanes lanes;
-    int64_t input;
+    std::array<int64_t, kMaxWindows> inputs;
   };
   /// One store, from the next `numSteps` steps.
   struct Chunk {
@@ -90,7 +92,7 @@ constexpr size_t kMaxTableSources = 1 << 14;
 
 struct TableOptions {
   int elementBytes;
-  /// What one store writes, at most kWindowBytes.
+  /// What one store writes: half a window, one, or two.
   int chunkBytes;
   /// Longer rows do as well without a table.
   int64_t maxRowBytes;

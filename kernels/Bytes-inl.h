@@ -24,7 +24,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr int64_t kVectorBytes = HWY_MIN(HWY_MAX_BYTES, 32);
 template <int64_t kBytes>
 using ByteTag = hn::FixedTag<uint8_t, kBytes>;
-using Window = hn::Vec<ByteTag<kWindowBytes>>;
 
 template <int64_t kBytes>
 HWY_INLINE auto loadBytes(const void *from) {
@@ -47,9 +46,36 @@ HWY_INLINE auto splat(uint64_t pattern) {
     return loadBytes<kBytes>(&pattern);
 }
 
-/// Writes `bytes` of each row, taking them from `read.template at<kBytes>(in,
-/// offset)` a vector at a time. The last vector overlaps the one before, so
-/// nothing outside the row is touched and no tail is done bytewise.
+/// `writeRows` for rows of more than one vector.
+template <int64_t kElementBytes, typename Reader>
+HWY_NOINLINE void writeLongRows(Rows rows, int64_t bytes, Reader read) {
+  int64_t last = bytes - kVectorBytes;
+  for (int64_t row = 0; row < rows.count; ++row) {
+    std::byte *out = rows.out + row * rows.outStride;
+    const std::byte *in = rows.in + row * rows.inStride;
+    auto put = [&](int64_t offset) HWY_ATTR {
+      storeBytes(read.template at<kVectorBytes>(in, offset), out + offset);
+    };
+    put(0);
+    // From here on stores are aligned, if the elements are: one that straddles
+    // two cache lines costs double.
+    int64_t offset =
+        kVectorBytes - static_cast<int64_t>(reinterpret_cast<uintptr_t>(out) &
+                                            (kVectorBytes - kElementBytes));
+    HWY_UNROLL(1)
+    for (; offset + kVectorBytes < last; offset += 2 * kVectorBytes) {
+      put(offset);
+      put(offset + kVectorBytes);
+    }
+    if (offset < last)
+      put(offset);
+    put(last);
+  }
+}
+
+/// Writes `bytes` of each row, taking them from `read.at<kBytes>(in, offset)` a
+/// vector at a time. The last vector overlaps the one before, so nothing
+/// outside the row is touched and no tail is done bytewise.
 template <int64_t kElementBytes, int64_t kBytes = kVectorBytes, typename Reader>
 HWY_INLINE void writeRows(Rows rows, int64_t bytes, Reader read) {
   if constexpr (kBytes > kElementBytes) {
@@ -57,37 +83,15 @@ HWY_INLINE void writeRows(Rows rows, int64_t bytes, Reader read) {
       return writeRows<kElementBytes, kBytes / 2>(rows, bytes, read);
   }
   int64_t last = bytes - kBytes;
-  auto forEachRow = [&](auto writeRow) HWY_ATTR {
-    for (int64_t row = 0; row < rows.count; ++row) {
-      std::byte *out = rows.out + row * rows.outStride;
-      const std::byte *in = rows.in + row * rows.inStride;
-      writeRow(out, [&](int64_t offset) HWY_ATTR {
-        storeBytes(read.template at<kBytes>(in, offset), out + offset);
-      });
-    }
-  };
-  if (last == 0)
-    return forEachRow([](std::byte *, auto put) HWY_ATTR { put(0); });
-  if (kBytes < kVectorBytes || last <= kBytes)
-    return forEachRow([&](std::byte *, auto put) HWY_ATTR {
-      put(0);
-      put(last);
-    });
-  forEachRow([&](std::byte *out, auto put) HWY_ATTR {
-    put(0);
-    // From here on stores are aligned, if the elements are: one that straddles
-    // two cache lines costs double.
-    int64_t offset =
-        kBytes - static_cast<int64_t>(reinterpret_cast<uintptr_t>(out) &
-                                      (kBytes - kElementBytes));
-    for (; offset + kBytes < last; offset += 2 * kBytes) {
-      put(offset);
-      put(offset + kBytes);
-    }
-    if (offset < last)
-      put(offset);
-    put(last);
-  });
+  if (last > kBytes)
+    return writeLongRows<kElementBytes>(rows, bytes, read);
+  for (int64_t row = 0; row < rows.count; ++row) {
+    std::byte *out = rows.out + row * rows.outStride;
+    const std::byte *in = rows.in + row * rows.inStride;
+    storeBytes(read.template at<kBytes>(in, 0), out);
+    if (last != 0)
+      storeBytes(read.template at<kBytes>(in, last), out + last);
+  }
 }
 
 struct PatternReader {
@@ -105,25 +109,40 @@ void fillRows(const Rows &rows, int64_t bytes, uint64_t pattern) {
                            bytes, PatternReader{pattern});
 }
 
+/// The windows of a step, side by side.
+template <int64_t kBytes>
+HWY_INLINE auto loadWindows(const std::byte *first, const std::byte *second) {
+  if constexpr (kBytes > kWindowBytes)
+    return hn::Combine(ByteTag<kBytes>(), loadBytes<kWindowBytes>(second),
+                       loadBytes<kWindowBytes>(first));
+  else
+    return loadBytes<kWindowBytes>(first);
+}
+
 /// Builds each chunk of `kBlocks` blocks together, so that they share its table
 /// entries and branches.
 template <int kBlocks, typename Combiner>
 HWY_INLINE void shuffleChunks(Rows blocks, const BlockTable &table,
                               Combiner combiner) {
+  constexpr int64_t kBytes =
+      std::max<int64_t>(Combiner::kChunkBytes, kWindowBytes);
   const BlockTable::Step *step = table.steps.data();
   for (const BlockTable::Chunk &chunk : table.chunks) {
     std::array<decltype(combiner.start(chunk)), kBlocks> values;
     values.fill(combiner.start(chunk));
     for (const BlockTable::Step *end = step + chunk.numSteps; step != end;
          ++step) {
-      Window lanes = loadBytes<kWindowBytes>(step->lanes.data());
-      const std::byte *in = blocks.in + step->input;
+      auto lanes = loadBytes<kBytes>(step->lanes.data());
+      const std::byte *first = blocks.in + step->inputs[0];
+      const std::byte *second = blocks.in + step->inputs[1];
       HWY_UNROLL(8)
       for (int block = 0; block < kBlocks; ++block)
         values[block] = combiner.add(
             values[block],
             hn::TableLookupBytesOr0(
-                loadBytes<kWindowBytes>(in + block * blocks.inStride), lanes));
+                loadWindows<kBytes>(first + block * blocks.inStride,
+                                    second + block * blocks.inStride),
+                lanes));
     }
     std::byte *out = blocks.out + chunk.output;
     HWY_UNROLL(8)
@@ -132,26 +151,56 @@ HWY_INLINE void shuffleChunks(Rows blocks, const BlockTable &table,
   }
 }
 
-/// Runs a table over `blocks`. The combiner says what to do with runs (`copy`,
-/// `fill`) and with a chunk's shuffled windows (`start`, `add`, `store`).
+/// Writes a run of at least one vector in each of `kBlocks` blocks.
+template <int kBlocks, int64_t kElementBytes, typename Reader>
+HWY_INLINE void writeRun(Rows blocks, int64_t bytes, Reader read) {
+  // Aligning the stores pays from about here. Below, it is better to share the
+  // loop among the blocks.
+  constexpr int64_t kLongRunBytes = 384;
+  if (bytes >= kLongRunBytes)
+    return writeLongRows<kElementBytes>(blocks, bytes, read);
+  auto put = [&](int64_t offset) HWY_ATTR {
+    HWY_UNROLL(8)
+    for (int block = 0; block < kBlocks; ++block)
+      storeBytes(read.template at<kVectorBytes>(
+                     blocks.in + block * blocks.inStride, offset),
+                 blocks.out + block * blocks.outStride + offset);
+  };
+  HWY_UNROLL(1)
+  for (int64_t offset = 0; offset + kVectorBytes < bytes;
+       offset += kVectorBytes)
+    put(offset);
+  put(bytes - kVectorBytes);
+}
+
+/// Runs a table over `blocks`. The combiner says how to read runs (`Reader`,
+/// `pattern`), and what to do with a chunk's shuffled windows (`start`, `add`,
+/// `store`).
 template <int kBlocks = 8, typename Combiner>
 HWY_INLINE void runTable(Rows blocks, const BlockTable &table,
                          Combiner combiner) {
   int64_t done = 0;
   for (; done + kBlocks <= blocks.count; done += kBlocks) {
-    Rows batch = blocks.slice(done, kBlocks);
+    Rows batch{blocks.out + done * blocks.outStride,
+               blocks.in + done * blocks.inStride, blocks.outStride,
+               blocks.inStride, kBlocks};
     for (const BlockTable::Run &run : table.runs) {
       if (run.input)
-        combiner.copy(batch.shifted(run.output, *run.input), run.bytes);
+        writeRun<kBlocks, Combiner::kElementBytes>(
+            {batch.out + run.output, batch.in + *run.input, batch.outStride,
+             batch.inStride, kBlocks},
+            run.bytes, typename Combiner::Reader());
       else
-        combiner.fill(batch.shifted(run.output, 0), run.bytes);
+        writeRun<kBlocks, Combiner::kElementBytes>(
+            {batch.out + run.output, nullptr, batch.outStride, 0, kBlocks},
+            run.bytes, PatternReader{combiner.pattern});
     }
     shuffleChunks<kBlocks>(batch, table, combiner);
   }
   if constexpr (kBlocks > 1) {
     if (done < blocks.count)
-      runTable<kBlocks / 2>(blocks.slice(done, blocks.count - done), table,
-                            combiner);
+      runTable<(kBlocks > 4 ? 4 : kBlocks - 1)>(
+          blocks.slice(done, blocks.count - done), table, combiner);
   }
 }
 

@@ -43,6 +43,9 @@ TableAxis toTableAxis(const PlacedAxis &axis, int64_t width, bool isWhole) {
 struct PlacedMap {
   std::vector<PlacedAxis> axes;
   std::optional<BlockTable> table;
+  /// The same axes with a period of 1, for rows that are few or have several
+  /// sources.
+  std::optional<BlockTable> rowTable;
   SumLoops loops;
   int64_t width;
   int64_t sumWidth;
@@ -61,6 +64,8 @@ public:
     if (table && axis == table->firstAxis && table->suits(rows))
       return table->forBlocks(
           rows, [&](const Rows &blocks) { map.loops.table(blocks, *table); });
+    if (map.rowTable && axis == table->firstAxis)
+      return map.loops.table(rows, *map.rowTable);
     if (axis == last && map.axes[last].map->zones.size() == 1)
       return passZones(axis, rows);
     for (int64_t row = 0; row < rows.count; ++row)
@@ -106,6 +111,9 @@ private:
   /// Computes `range` of `axis` through an accumulator. `in` is the input at
   /// the start of the axis `firstSummed`.
   void sum(size_t axis, Range range, std::byte *out, const std::byte *in) {
+    if (map.rowTable && axis == map.table->firstAxis && axis > firstSummed &&
+        sumByTable(axis, out, in))
+      return;
     if (axis == last)
       return sumRow(range, out, in);
     const PlacedAxis &placed = map.axes[axis];
@@ -118,27 +126,47 @@ private:
     }
   }
 
+  /// Fails if the sources are too many to list.
+  bool sumByTable(size_t axis, std::byte *out, const std::byte *in) const {
+    std::array<const std::byte *, 32> sources;
+    size_t count = 0;
+    forEachSource(firstSummed, axis, in, [&](const std::byte *source) {
+      if (count < sources.size())
+        sources[count] = source;
+      ++count;
+    });
+    if (count <= sources.size())
+      map.loops.tableOfSources(out, {sources.data(), count}, *map.rowTable);
+    return count <= sources.size();
+  }
+
   void sumRow(Range range, std::byte *out, const std::byte *in) {
     while (!range.empty()) {
       Range strip = range;
       if (strip.size() * map.sumWidth > kAccumulatorBytes)
         strip.end = strip.begin + kAccumulatorBytes / map.sumWidth;
       std::memset(sums.data(), 0, strip.size() * map.sumWidth);
-      addSourceRows(firstSummed, strip, in);
+      forEachSource(firstSummed, last, in,
+                    [&](const std::byte *row) { addRow(strip, row); });
       map.loops.store(out + strip.begin * map.width, sums.data(), strip.size());
       range.begin = strip.end;
     }
   }
 
-  void addSourceRows(size_t axis, Range strip, const std::byte *in) {
-    if (axis == last)
-      return addRow(strip, in);
+  /// Visits, in order, each input address that the path's positions from `axis`
+  /// up to `end` lead to.
+  template <typename Visitor>
+  void forEachSource(size_t axis, size_t end, const std::byte *in,
+                     const Visitor &visit) const {
+    if (axis == end)
+      return visit(in);
     auto [zone, index] = path[axis];
     for (const Tap &tap : zone->taps)
       for (int64_t term = 0; term < tap.count; ++term)
-        addSourceRows(axis + 1, strip,
+        forEachSource(axis + 1, end,
                       in + (tap.first + index * tap.step + term) *
-                               map.axes[axis].inStride);
+                               map.axes[axis].inStride,
+                      visit);
   }
 
   void addRow(Range strip, const std::byte *in) {
@@ -184,8 +212,14 @@ PlacedMap place(const GatherMap &map, const TileGrid &grid) {
     outStride *= map.axes[axis].outputSize;
     inStride *= map.axes[axis].inputSize;
   }
-  placed.table = buildBlockTable(
-      tableAxes, {width, placed.loops.chunkBytes, kMaxRowBytes});
+  TableOptions options{width, placed.loops.chunkBytes, kMaxRowBytes};
+  placed.table = buildBlockTable(tableAxes, options);
+  if (placed.table)
+    placed.rowTable = buildBlockTable(
+        std::span(tableAxes).subspan(placed.table->firstAxis), options);
+  // Without the axes before it, the table may have chosen to start further in.
+  if (placed.rowTable && placed.rowTable->firstAxis != 0)
+    placed.rowTable.reset();
   return placed;
 }
 

@@ -47,7 +47,8 @@ TableAxis toTableAxis(const MapAxis &axis, bool isWhole) {
 }
 
 std::optional<BlockTable> buildTable(const MapPiece &piece,
-                                     const TileGrid &grid, int width) {
+                                     const TileGrid &grid, int width,
+                                     int chunkBytes) {
   constexpr int64_t kMaxRowBytes = 1024;
   std::vector<TableAxis> axes;
   axes.reserve(piece.axes.size());
@@ -55,7 +56,7 @@ std::optional<BlockTable> buildTable(const MapPiece &piece,
     axes.push_back(
         toTableAxis(piece.axes[axis], grid.tile[axis] >= grid.extents[axis]));
   std::optional<BlockTable> table =
-      buildBlockTable(axes, {width, kWindowBytes, kMaxRowBytes});
+      buildBlockTable(axes, {width, chunkBytes, kMaxRowBytes});
   // With sources this scattered, moving one element at a time is as fast.
   constexpr size_t kMostStepsPerChunk = 4;
   if (table && table->steps.size() > kMostStepsPerChunk * table->chunks.size())
@@ -63,8 +64,9 @@ std::optional<BlockTable> buildTable(const MapPiece &piece,
   return table;
 }
 
-PlacedPiece place(const MapPiece &piece, const TileGrid &grid, int width) {
-  PlacedPiece placed{.table = buildTable(piece, grid, width)};
+PlacedPiece place(const MapPiece &piece, const TileGrid &grid, int width,
+                  int chunkBytes) {
+  PlacedPiece placed{.table = buildTable(piece, grid, width, chunkBytes)};
   for (const MapAxis &axis : piece.axes) {
     PlacedAxis &placedAxis =
         placed.axes.emplace_back(PlacedAxis{axis.outputStride * width});
@@ -185,7 +187,8 @@ public:
       : Kernel(plan), map(std::get<StridedMap>(plan.loops)),
         width(storageBits(map.dtype) / 8), loops(selectMoveLoops(width)) {
     for (size_t index = 0; index < map.pieces.size(); ++index)
-      pieces.push_back(place(map.pieces[index], plan.grids[index], width));
+      pieces.push_back(
+          place(map.pieces[index], plan.grids[index], width, loops.chunkBytes));
   }
 
   void run(const KernelArgs &args) const override {

@@ -76,20 +76,21 @@ void stridedRows(const Rows &given, int64_t length, int64_t outStep,
 
 template <typename Element>
 struct MoveCombiner {
+  static constexpr int64_t kChunkBytes = kVectorBytes;
+  static constexpr int64_t kElementBytes = sizeof(Element);
+  using Reader = ForwardReader;
+  using Chunk = hn::Vec<ByteTag<kChunkBytes>>;
+
   uint64_t pattern;
 
-  void copy(const Rows &rows, int64_t bytes) const { copyRows(rows, bytes); }
-  void fill(const Rows &rows, int64_t bytes) const {
-    fillRows<sizeof(Element)>(rows, bytes, pattern);
+  HWY_INLINE Chunk start(const BlockTable::Chunk &chunk) const {
+    return hn::And(splat<kChunkBytes>(pattern),
+                   loadBytes<kChunkBytes>(chunk.fillMask.data()));
   }
-  HWY_INLINE Window start(const BlockTable::Chunk &chunk) const {
-    return hn::And(splat<kWindowBytes>(pattern),
-                   loadBytes<kWindowBytes>(chunk.fillMask.data()));
-  }
-  HWY_INLINE Window add(Window value, Window shuffled) const {
+  HWY_INLINE Chunk add(Chunk value, Chunk shuffled) const {
     return hn::Or(value, shuffled);
   }
-  HWY_INLINE void store(Window value, std::byte *out) const {
+  HWY_INLINE void store(Chunk value, std::byte *out) const {
     storeBytes(value, out);
   }
 };
@@ -106,7 +107,8 @@ MoveLoops loopsFor() {
           repeatRows<Element>,
           reverseRows<Element>,
           stridedRows<Element>,
-          moveBlocks<Element>};
+          moveBlocks<Element>,
+          MoveCombiner<Element>::kChunkBytes};
 }
 
 MoveLoops moveLoops(int elementBytes) {

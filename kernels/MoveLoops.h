@@ -20,6 +20,8 @@ struct MoveLoops {
   void (*strided)(const Rows &rows, int64_t length, int64_t outStep,
                   int64_t inStep);
   void (*table)(const Rows &blocks, const BlockTable &table, uint64_t pattern);
+  /// What `table` stores at a time.
+  int chunkBytes;
 };
 
 /// The loops for 1-, 2-, 4- or 8-byte elements, for the best instruction set

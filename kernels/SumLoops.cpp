@@ -130,22 +130,21 @@ void passRows(const Rows &rows, int64_t bytes) {
   writeRows<kStoredBytes<L>>(rows, bytes, PlusZeroReader<L>());
 }
 
-void zeroRows(const Rows &rows, int64_t bytes) { fillRows<1>(rows, bytes, 0); }
-
 template <typename L>
 struct SumCombiner {
-  /// As many elements as fit both a window and, widened, a vector.
-  static constexpr int64_t kCount =
-      std::min(kLanes<L>, kWindowBytes / kStoredBytes<L>);
-  using Sum = hn::Vec<WideTag<L, kCount>>;
+  static constexpr int64_t kChunkBytes = kLanes<L> * kStoredBytes<L>;
+  static constexpr int64_t kElementBytes = kStoredBytes<L>;
+  using Reader = PlusZeroReader<L>;
+  using Sum = hn::Vec<WideTag<L>>;
 
-  void copy(const Rows &rows, int64_t bytes) const { passRows<L>(rows, bytes); }
-  void fill(const Rows &rows, int64_t bytes) const { zeroRows(rows, bytes); }
+  uint64_t pattern = 0;
+
   HWY_INLINE Sum start(const BlockTable::Chunk & /*chunk*/) const {
-    return hn::Zero(WideTag<L, kCount>());
+    return hn::Zero(WideTag<L>());
   }
-  HWY_INLINE Sum add(Sum sum, Window shuffled) const {
-    if constexpr (kCount * kStoredBytes<L> < kWindowBytes)
+  template <typename V>
+  HWY_INLINE Sum add(Sum sum, V shuffled) const {
+    if constexpr (kChunkBytes < kWindowBytes)
       return L::add(sum, widenBytes<L>(hn::LowerHalf(shuffled)));
     else
       return L::add(sum, widenBytes<L>(shuffled));
@@ -160,12 +159,43 @@ void sumBlocks(const Rows &blocks, const BlockTable &table) {
   runTable(blocks, table, SumCombiner<L>());
 }
 
+template <typename L>
+void sumSources(std::byte *out, std::span<const std::byte *const> sources,
+                const BlockTable &table) {
+  SumCombiner<L> combiner;
+  constexpr int64_t kChunkBytes = SumCombiner<L>::kChunkBytes;
+  for (const BlockTable::Run &run : table.runs) {
+    for (int64_t done = 0; done < run.bytes; done += kChunkBytes) {
+      int64_t offset = std::min(done, run.bytes - kChunkBytes);
+      auto sum = hn::Zero(WideTag<L>());
+      if (run.input)
+        for (const std::byte *in : sources)
+          sum = L::add(sum, loadWide<L, kLanes<L>>(in + *run.input + offset));
+      combiner.store(sum, out + run.output + offset);
+    }
+  }
+  constexpr int64_t kLoadBytes = std::max<int64_t>(kChunkBytes, kWindowBytes);
+  const BlockTable::Step *steps = table.steps.data();
+  for (const BlockTable::Chunk &chunk : table.chunks) {
+    auto sum = combiner.start(chunk);
+    for (const std::byte *in : sources)
+      for (const BlockTable::Step &step : std::span(steps, chunk.numSteps))
+        sum =
+            combiner.add(sum, hn::TableLookupBytesOr0(
+                                  loadWindows<kLoadBytes>(in + step.inputs[0],
+                                                          in + step.inputs[1]),
+                                  loadBytes<kLoadBytes>(step.lanes.data())));
+    combiner.store(sum, out + chunk.output);
+    steps += chunk.numSteps;
+  }
+}
+
 SumLoops sumLoops(DType dtype) {
   return withLanesOf(dtype, []<typename L>(L) {
-    return SumLoops{addRows<L>,   addReversed<L>,
-                    addTotals<L>, storeSums<L>,
-                    passRows<L>,  zeroRows,
-                    sumBlocks<L>, SumCombiner<L>::kCount * kStoredBytes<L>};
+    return SumLoops{addRows<L>,    addReversed<L>,
+                    addTotals<L>,  storeSums<L>,
+                    passRows<L>,   sumBlocks<L>,
+                    sumSources<L>, SumCombiner<L>::kChunkBytes};
   });
 }
 

@@ -27,9 +27,12 @@ struct SumLoops {
 
   /// Sums of one term: a copy, except that -0 becomes +0.
   void (*pass)(const Rows &rows, int64_t bytes);
-  void (*zero)(const Rows &rows, int64_t bytes);
   void (*table)(const Rows &blocks, const BlockTable &table);
-  /// What `table` stores at a time.
+  /// One block, from several input blocks.
+  void (*tableOfSources)(std::byte *out,
+                         std::span<const std::byte *const> sources,
+                         const BlockTable &table);
+  /// What the tables store at a time.
   int chunkBytes;
 };
 
