@@ -14,6 +14,7 @@ opforge_layer(kernels
   Parallel.cpp
   PreparedOp.cpp
   Reduce.cpp
+  Staging.cpp
   SumLoops.cpp)
 target_link_libraries(opforge-kernels
   PUBLIC opforge-tiling

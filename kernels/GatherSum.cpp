@@ -2,6 +2,7 @@
 // move; only the borders are summed.
 
 #include "opforge/kernels/Engines.h"
+#include "opforge/kernels/Staging.h"
 #include "opforge/kernels/SumLoops.h"
 
 #include <cstring>
@@ -46,6 +47,7 @@ struct PlacedMap {
   /// The same axes with a period of 1, for rows that are few or have several
   /// sources.
   std::optional<BlockTable> rowTable;
+  std::optional<Staging> staging;
   SumLoops loops;
   int64_t width;
   int64_t sumWidth;
@@ -202,13 +204,16 @@ PlacedMap place(const GatherMap &map, const TileGrid &grid) {
                    .loops = selectSumLoops(map.dtype),
                    .width = width,
                    .sumWidth = storageBits(accumulatorOf(map.dtype)) / 8};
+  placed.staging = Staging::choose(
+      grid, width, grid.bytesMoved / width - product(grid.extents));
+  const Ints &tile = placed.staging ? placed.staging->getPiece() : grid.tile;
   std::vector<TableAxis> tableAxes(map.axes.size());
   int64_t outStride = width;
   int64_t inStride = width;
   for (size_t axis = map.axes.size(); axis-- > 0;) {
     placed.axes[axis] = {&map.axes[axis], outStride, inStride};
-    tableAxes[axis] = toTableAxis(placed.axes[axis], width,
-                                  grid.tile[axis] >= grid.extents[axis]);
+    tableAxes[axis] =
+        toTableAxis(placed.axes[axis], width, tile[axis] >= grid.extents[axis]);
     outStride *= map.axes[axis].outputSize;
     inStride *= map.axes[axis].inputSize;
   }
@@ -230,8 +235,14 @@ public:
         map(place(std::get<GatherMap>(plan.loops), plan.grids.front())) {}
 
   void run(const KernelArgs &args) const override {
+    auto sum = [&](const Box &box, std::byte *out) {
+      TileSummer(map, box).pass(0, {out, args.inputs[0]});
+    };
     forEachTile(args, [&](size_t, const Box &box) {
-      TileSummer(map, box).pass(0, {args.outputs[0], args.inputs[0]});
+      if (map.staging)
+        map.staging->write(box, args.outputs[0], args.inputs[0], sum);
+      else
+        sum(box, args.outputs[0]);
     });
   }
 

@@ -3,6 +3,9 @@
 
 #include "opforge/kernels/Engines.h"
 #include "opforge/kernels/MoveLoops.h"
+#include "opforge/kernels/Staging.h"
+
+#include <ranges>
 
 namespace opforge {
 namespace {
@@ -26,6 +29,7 @@ struct PlacedAxis {
 struct PlacedPiece {
   std::vector<PlacedAxis> axes;
   std::optional<BlockTable> table;
+  std::optional<Staging> staging;
 };
 
 TableAxis toTableAxis(const MapAxis &axis, bool isWhole) {
@@ -64,9 +68,31 @@ std::optional<BlockTable> buildTable(const MapPiece &piece,
   return table;
 }
 
-PlacedPiece place(const MapPiece &piece, const TileGrid &grid, int width,
+/// The input elements that a piece reads, if it reads nearly all of them from
+/// first to last; otherwise 0.
+int64_t scannedInput(const MapPiece &piece) {
+  int64_t reach = 1;
+  for (const MapAxis &axis : std::views::reverse(piece.axes)) {
+    const Segment &main = *std::ranges::max_element(
+        axis.segments, {}, [](const Segment &segment) {
+          return segment.isFill ? 0 : segment.length;
+        });
+    if (main.isFill || main.stride < reach || main.stride > 2 * reach)
+      return 0;
+    reach = main.length * main.stride;
+  }
+  return reach;
+}
+
+PlacedPiece place(const MapPiece &piece, TileGrid grid, int width,
                   int chunkBytes) {
-  PlacedPiece placed{.table = buildTable(piece, grid, width, chunkBytes)};
+  PlacedPiece placed;
+  if (std::ranges::equal(piece.axes, denseStrides(grid.extents), {},
+                         &MapAxis::outputStride))
+    placed.staging = Staging::choose(grid, width, scannedInput(piece));
+  if (placed.staging)
+    grid.tile = placed.staging->getPiece();
+  placed.table = buildTable(piece, grid, width, chunkBytes);
   for (const MapAxis &axis : piece.axes) {
     PlacedAxis &placedAxis =
         placed.axes.emplace_back(PlacedAxis{axis.outputStride * width});
@@ -167,6 +193,9 @@ struct TileMover {
       loops.copy(rows, bytes);
     else if (isDense && inStep == -width)
       loops.reverse(rows, bytes);
+    else if (isDense && inStep == 0 && rows.inStride == 0 &&
+             rows.outStride == bytes)
+      loops.repeat(rows.slice(0, 1), bytes * rows.count);
     else if (isDense && inStep == 0)
       loops.repeat(rows, bytes);
     else
@@ -198,10 +227,16 @@ public:
         width);
     forEachTile(args, [&](size_t index, const Box &box) {
       const MapPiece &piece = map.pieces[index];
-      Rows whole{args.outputs[0], args.inputs[piece.input]};
-      TileMover{loops, pieces[index], box, width, pattern}.move(
-          0,
-          whole.shifted(piece.outputOffset * width, piece.inputOffset * width));
+      const PlacedPiece &placed = pieces[index];
+      Rows start = Rows{args.outputs[0], args.inputs[piece.input]}.shifted(
+          piece.outputOffset * width, piece.inputOffset * width);
+      auto move = [&](const Box &part, std::byte *out) {
+        TileMover{loops, placed, part, width, pattern}.move(0, {out, start.in});
+      };
+      if (placed.staging)
+        placed.staging->write(box, start.out, start.in, move);
+      else
+        move(box, start.out);
     });
   }
 

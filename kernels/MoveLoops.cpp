@@ -23,6 +23,26 @@ void copyRows(const Rows &rows, int64_t bytes) {
   writeRows<1>(rows, bytes, ForwardReader());
 }
 
+void stream(std::byte *out, const std::byte *in, int64_t bytes,
+            const std::byte *ahead, int64_t aheadStep) {
+  constexpr int64_t kLineBytes = 64;
+  // The lines at either end are shared with a neighbour, and are written in the
+  // ordinary way.
+  int64_t offset =
+      std::min(bytes, static_cast<int64_t>(-reinterpret_cast<uintptr_t>(out) %
+                                           kLineBytes));
+  std::memcpy(out, in, offset);
+  for (; offset + kLineBytes <= bytes;
+       offset += kLineBytes, ahead += aheadStep) {
+    hwy::Prefetch(ahead);
+    for (int64_t part = offset; part < offset + kLineBytes;
+         part += kVectorBytes)
+      hn::Stream(loadBytes<kVectorBytes>(in + part), ByteTag<kVectorBytes>(),
+                 reinterpret_cast<uint8_t *>(out + part));
+  }
+  std::memcpy(out + offset, in + offset, bytes - offset);
+}
+
 template <typename Element>
 struct BackwardReader {
   static constexpr int64_t kWidth = sizeof(Element);
@@ -108,7 +128,9 @@ MoveLoops loopsFor() {
           reverseRows<Element>,
           stridedRows<Element>,
           moveBlocks<Element>,
-          MoveCombiner<Element>::kChunkBytes};
+          MoveCombiner<Element>::kChunkBytes,
+          stream,
+          hwy::FlushStream};
 }
 
 MoveLoops moveLoops(int elementBytes) {

@@ -22,6 +22,12 @@ struct MoveLoops {
   void (*table)(const Rows &blocks, const BlockTable &table, uint64_t pattern);
   /// What `table` stores at a time.
   int chunkBytes;
+  /// Copies past the caches. For each line, it prefetches `aheadStep` more
+  /// bytes from `ahead`.
+  void (*stream)(std::byte *out, const std::byte *in, int64_t bytes,
+                 const std::byte *ahead, int64_t aheadStep);
+  /// Makes what was streamed visible to other threads.
+  void (*finishStreaming)();
 };
 
 /// The loops for 1-, 2-, 4- or 8-byte elements, for the best instruction set

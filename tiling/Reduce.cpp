@@ -32,7 +32,10 @@ int64_t countParts(const ReduceLoops &loops, int64_t inputs, int64_t outputs) {
   constexpr int64_t kLeastInputsPerPart = 32768;
   // Keeps the workspace's traffic a small fraction of the input's.
   constexpr int64_t kLeastTermsPerPart = 256;
-  if (outputs >= kEnoughOutputs)
+  // Where an output's terms are contiguous, even a tile of one output reads
+  // long runs.
+  if (outputs >=
+      (loops.reduced.back().inputStride == 1 ? 4 * kMostParts : kEnoughOutputs))
     return 1;
   return std::max<int64_t>(1,
                            std::min({kMostParts, loops.reduced.front().size,

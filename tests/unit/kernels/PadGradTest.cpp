@@ -75,6 +75,15 @@ TEST(PadGrad, GivesTheSameBitsForAnyThreadCount) {
   }
 }
 
+TEST(PadGrad, StreamsAnOutputTooLargeForTheCache) {
+  Random random(10);
+  PadCase pad{"circular", {330, 97, 101}, {0, 1, 2, 1, 1, 3}, {331, 100, 105}};
+  HostTensor dy = HostTensor::randomBits(I64, pad.padded, random);
+  EXPECT_TRUE(sameBits(run("PadV3Grad", {dy, HostTensor::indices(pad.pads)},
+                           pad.attributes(), Target::host(), 2),
+                       naiveGradient(pad, dy)));
+}
+
 std::vector<double> gradient(const std::vector<double> &dy, const Ints &pads,
                              const char *mode, DType dtype = F32) {
   return run("PadV3Grad",

@@ -45,6 +45,19 @@ TEST_P(PadKernel, ThreadsShareLargeWork) {
   }
 }
 
+TEST(Pad, StreamsAnOutputTooLargeForTheCache) {
+  Random random(9);
+  for (const PadCase &pad :
+       {PadCase{"reflect", {70000, 5, 5}, {0, 0, 1, 1, 1, 1}, {70000, 7, 7}},
+        PadCase{
+            "constant", {2, 530, 3001}, {0, 0, 1, 0, 3, -1}, {2, 531, 3003}}}) {
+    HostTensor x = HostTensor::randomBits(I64, pad.sizes, random);
+    EXPECT_TRUE(sameBits(run("PadV3", {x, HostTensor::indices(pad.pads)},
+                             pad.attributes(), Target::host(), 2),
+                         naivePad(pad, x, 0)));
+  }
+}
+
 std::vector<double> pad(const std::vector<double> &x, const Ints &pads,
                         const char *mode, const char *op = "PadV3") {
   return run(op,
