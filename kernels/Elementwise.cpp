@@ -40,7 +40,7 @@ public:
 
 private:
   const std::byte *data;
-  typename L::Wide first;
+  L::Wide first;
 };
 
 template <typename Op, typename Out, typename Left, typename Right>

@@ -25,7 +25,7 @@ public:
   void run(KernelArgs args) const;
 
 private:
-  PreparedOp(std::vector<TensorDesc> outputs, Plan plan,
+  PreparedOp(std::vector<TensorDesc> results, Plan chosen,
              const KernelFactory &makeKernel);
 
   std::vector<TensorDesc> outputs;

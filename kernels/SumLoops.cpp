@@ -15,7 +15,7 @@ namespace {
 template <typename L>
 void addRows(std::byte *sums, const std::byte *in, int64_t length,
              int64_t count, int64_t stride) {
-  using Sums = typename L::Accumulator;
+  using Sums = L::Accumulator;
   // A few rows for each trip to the accumulator, but no more streams than the
   // prefetcher follows.
   constexpr int64_t kRowsAtOnce = 8;
@@ -33,7 +33,7 @@ void addRows(std::byte *sums, const std::byte *in, int64_t length,
 
 template <typename L>
 void addReversed(std::byte *sums, const std::byte *in, int64_t length) {
-  using Sums = typename L::Accumulator;
+  using Sums = L::Accumulator;
   // Highway 1.0.3 cannot reverse bytes.
   constexpr int64_t kCount = sizeof(typename L::Wide) == 1 ? 1 : kLanes<L>;
   int64_t index = 0;
@@ -91,7 +91,7 @@ HWY_INLINE auto totalOf(const std::byte *in, int64_t begin, int64_t end) {
 template <typename L>
 void addTotals(std::byte *sums, const std::byte *in, int64_t length,
                int64_t count, int64_t stride) {
-  using Sums = typename L::Accumulator;
+  using Sums = L::Accumulator;
   // Totalling a block before adding it keeps the rounding error of a long row
   // small.
   constexpr int64_t kBlock = 8192;

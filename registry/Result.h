@@ -63,7 +63,7 @@ private:
 /// Returns the error of a Status or Result, if it holds one.
 #define OPFORGE_TRY(expression)                                                \
   do {                                                                         \
-    if (auto opforgeStatus = (expression); !opforgeStatus.ok())                \
+    if (const auto &opforgeStatus = (expression); !opforgeStatus.ok())         \
       return opforgeStatus.error();                                            \
   } while (false)
 

@@ -102,8 +102,8 @@ Result<uint64_t> encodeInteger(const Scalar &scalar, Exact value, DType dtype) {
   uint64_t highest = lowBits(isSigned ? bits - 1 : bits);
   int64_t lowest = isSigned ? -static_cast<int64_t>(highest) - 1 : 0;
   bool wraps = !isSigned && !std::holds_alternative<double>(scalar);
-  bool fits =
-      value <= highest && value >= (wraps ? -Exact(highest) : Exact(lowest));
+  bool fits = value <= highest &&
+              value >= (wraps ? -static_cast<Exact>(highest) : lowest);
   if (!fits)
     return makeError("{} does not fit {}, expected {} to {}", toString(scalar),
                      dtype, lowest, highest);
@@ -124,7 +124,8 @@ double toDouble(const Scalar &scalar) {
 }
 
 Result<uint64_t> encodeScalar(const Scalar &scalar, DType dtype) {
-  Exact value = std::visit([](auto number) { return Exact(number); }, scalar);
+  Exact value = std::visit(
+      [](auto number) { return static_cast<Exact>(number); }, scalar);
   switch (kindOf(dtype)) {
   case DTypeKind::Bool:
     return uint64_t{value != 0 ? 1U : 0U};

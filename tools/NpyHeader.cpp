@@ -104,7 +104,7 @@ Result<NpyHeader> NpyHeader::consume(StringRef &file) {
         "it is a zip archive such as .npz, expected one array in a .npy file");
   if (!file.consume_front(kMagic))
     return makeError(
-        "it starts with {:?}, expected the .npy signature \"\\x93NUMPY\"",
+        R"(it starts with {:?}, expected the .npy signature "\x93NUMPY")",
         file.take_front(16).str());
   constexpr size_t kLongestPreamble = 6;
   if (file.size() < kLongestPreamble)

@@ -79,10 +79,13 @@ protected:
   void TearDown() override;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define OPFORGE_FOR_EACH_SIMD_TARGET(Suite)                                    \
   using Suite = SimdTest;                                                      \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(SimdTest::targets()),    \
                            SimdTest::nameOf)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace opforge::test
 
