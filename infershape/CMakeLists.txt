@@ -1,10 +1,10 @@
 opforge_layer(infershape
-  Axes.cpp
   Elementwise.cpp
   Infer.cpp
   Pad.cpp
   Reduce.cpp
   Rules.cpp
   ShapeOps.cpp
-  TExpandS.cpp)
+  TExpandS.cpp
+  TransData.cpp)
 target_link_libraries(opforge-infershape PUBLIC opforge-registry)

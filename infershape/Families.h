@@ -15,6 +15,7 @@ void registerPadShapes(Registry &registry);
 void registerReduceShapes(Registry &registry);
 void registerShapeOpShapes(Registry &registry);
 void registerTExpandSShapes(Registry &registry);
+void registerTransDataShapes(Registry &registry);
 
 } // namespace opforge
 

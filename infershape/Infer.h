@@ -34,6 +34,7 @@ public:
   void addOutput(DType dtype, Shape shape) {
     outputs.push_back({dtype, std::move(shape)});
   }
+  void addOutput(TensorDesc tensor) { outputs.push_back(std::move(tensor)); }
 
 private:
   explicit InferContext(const OpContext &op) : OpContext(op) {}

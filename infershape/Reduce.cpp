@@ -1,7 +1,7 @@
 #include "opforge/infershape/Reduce.h"
 
-#include "opforge/infershape/Axes.h"
 #include "opforge/infershape/Families.h"
+#include "opforge/registry/Axes.h"
 
 #include <algorithm>
 

@@ -10,6 +10,7 @@ void registerShapeRules(Registry &registry) {
   registerReduceShapes(registry);
   registerShapeOpShapes(registry);
   registerTExpandSShapes(registry);
+  registerTransDataShapes(registry);
 }
 
 } // namespace opforge

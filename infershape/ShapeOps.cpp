@@ -13,6 +13,7 @@ void registerShapeOpShapes(Registry &registry) {
   registry.define("Rank")
       .summary("The number of dimensions, as an i32 scalar")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .output("y")
       .inferShape(inferRank);
 }

@@ -94,6 +94,13 @@ HWY_INLINE void writeRows(Rows rows, int64_t bytes, Reader read) {
   }
 }
 
+struct ForwardReader {
+  template <int64_t kBytes>
+  HWY_INLINE auto at(const std::byte *in, int64_t offset) const {
+    return loadBytes<kBytes>(in + offset);
+  }
+};
+
 struct PatternReader {
   uint64_t pattern;
 

@@ -12,10 +12,12 @@ opforge_layer(kernels
   MoveLoops.cpp
   MoveNibbles.cpp
   Parallel.cpp
+  PlacedPiece.cpp
   PreparedOp.cpp
   Reduce.cpp
   Staging.cpp
-  SumLoops.cpp)
+  SumLoops.cpp
+  TransposeLoops.cpp)
 target_link_libraries(opforge-kernels
   PUBLIC opforge-tiling
   PRIVATE hwy::hwy OpenMP::OpenMP_CXX)

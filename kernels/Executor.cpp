@@ -45,18 +45,7 @@ private:
   std::vector<Entry> entries;
 };
 
-bool conforms(const Shape &given, const Shape &type) {
-  auto fits = [](Dim size, Dim claimed) {
-    return !claimed.isConstant() || claimed.value() == size.value();
-  };
-  return !type.hasRank() || std::ranges::equal(given.dims(), type.dims(), fits);
-}
-
 } // namespace
-
-bool conforms(const TensorDesc &given, const TensorDesc &type) {
-  return given.dtype == type.dtype && conforms(given.shape, type.shape);
-}
 
 } // namespace opforge
 
@@ -72,6 +61,7 @@ struct OpforgeFrame {
   std::vector<Slot> slots;
   BufferPool pool;
   Status status;
+  Executor::Observer observer;
 
   // Scratch for one launch, kept so that a repeated call allocates nothing.
   Ints signature;
@@ -96,8 +86,8 @@ struct OpforgeFrame {
     return {};
   }
 
-  /// Everything about the inputs that a plan can depend on: shapes, and the
-  /// values that the rules declared.
+  /// Everything about the inputs that a plan can depend on: shapes, layouts,
+  /// and the values that the rules declared.
   void takeSignature(size_t index) {
     const Program::Launch &launch = program.launches[index];
     signature.clear();
@@ -108,7 +98,14 @@ struct OpforgeFrame {
       signature.push_back(static_cast<int64_t>(slot.desc.shape.rank()));
       for (Dim size : slot.desc.shape.dims())
         signature.push_back(size.value());
-      if (!defs[index]->getInputs()[input].needsValue)
+      if (const std::optional<Blocking> &blocking = slot.desc.blocking) {
+        auto [origin, storage, c0, groups] = blocking->layout;
+        // Negative, so that it cannot be taken for the next input's rank.
+        signature.insert(signature.end(),
+                         {-c0, groups, static_cast<int64_t>(origin),
+                          static_cast<int64_t>(storage)});
+      }
+      if (slot.desc.blocking || !defs[index]->getInputs()[input].needsValue)
         continue;
       int64_t count =
           std::min(slot.desc.shape.numElements().value(), kMaxTrackedValues);
@@ -163,6 +160,9 @@ struct OpforgeFrame {
     }
     op->run({inputs, outputs, workspace.data(), threads});
     pool.release(std::move(workspace));
+    if (observer)
+      for (size_t slot : launch.outputs)
+        OPFORGE_TRY(observer(launch, {slots[slot].desc, slots[slot].data}));
     for (size_t slot : launch.frees)
       pool.release(std::move(slots[slot].buffer));
     return {};
@@ -181,10 +181,10 @@ void opforge_launch(OpforgeFrame *frame, int64_t index) {
 
 void opforge_check(OpforgeFrame *frame, int64_t index) {
   const Program::Check &check = frame->program.checks[index];
-  const Shape &shape = frame->slots[check.slot].desc.shape;
-  if (frame->status.ok() && !conforms(shape, check.shape))
-    frame->status = makeError("{}: the cast tensor has shape {}, expected {}",
-                              check.location, shape, check.shape);
+  const TensorDesc &tensor = frame->slots[check.slot].desc;
+  if (frame->status.ok() && !conforms(tensor, check.type))
+    frame->status = makeError("{}: the cast tensor is {}, expected {}",
+                              check.location, tensor, check.type);
 }
 
 namespace opforge {
@@ -230,6 +230,10 @@ Status Executor::run(std::span<const TensorView> arguments) {
   if (frame->status.ok())
     frame->program.entry(frame.get());
   return frame->status;
+}
+
+void Executor::setObserver(Observer observer) {
+  frame->observer = std::move(observer);
 }
 
 TensorView Executor::result(size_t index) const {

@@ -38,14 +38,17 @@ public:
   /// arguments, and otherwise lasts until the next call.
   TensorView result(size_t index) const;
 
+  /// Shows each tensor that a launch makes, while it is alive. An error from
+  /// the observer fails the call.
+  using Observer =
+      std::function<Status(const Program::Launch &, const TensorView &)>;
+  void setObserver(Observer observer);
+
 private:
   explicit Executor(std::unique_ptr<OpforgeFrame> frame);
 
   std::unique_ptr<OpforgeFrame> frame;
 };
-
-/// Whether `given`, whose shape is static, is a tensor that `type` describes.
-bool conforms(const TensorDesc &given, const TensorDesc &type);
 
 } // namespace opforge
 

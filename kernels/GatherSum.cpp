@@ -204,8 +204,9 @@ PlacedMap place(const GatherMap &map, const TileGrid &grid) {
                    .loops = selectSumLoops(map.dtype),
                    .width = width,
                    .sumWidth = storageBits(accumulatorOf(map.dtype)) / 8};
-  placed.staging = Staging::choose(
-      grid, width, grid.bytesMoved / width - product(grid.extents));
+  placed.staging =
+      Staging::choose(grid, denseStrides(grid.extents), width,
+                      grid.bytesMoved / width - product(grid.extents));
   const Ints &tile = placed.staging ? placed.staging->getPiece() : grid.tile;
   std::vector<TableAxis> tableAxes(map.axes.size());
   int64_t outStride = width;

@@ -2,118 +2,10 @@
 // rows to the inner loops.
 
 #include "opforge/kernels/Engines.h"
-#include "opforge/kernels/MoveLoops.h"
-#include "opforge/kernels/Staging.h"
-
-#include <ranges>
+#include "opforge/kernels/PlacedPiece.h"
 
 namespace opforge {
 namespace {
-
-/// A segment at its place on the axis, with its offset and stride in bytes.
-struct PlacedSegment {
-  Range range;
-  int64_t offset;
-  int64_t stride;
-  bool isFill;
-};
-
-struct PlacedAxis {
-  int64_t outStride;
-  std::vector<PlacedSegment> segments;
-  /// The bytes of this axis and those after it, where each tile holds them as
-  /// one contiguous block; otherwise 0.
-  int64_t blockBytes = 0;
-};
-
-struct PlacedPiece {
-  std::vector<PlacedAxis> axes;
-  std::optional<BlockTable> table;
-  std::optional<Staging> staging;
-};
-
-TableAxis toTableAxis(const MapAxis &axis, bool isWhole) {
-  TableAxis result{axis.size(), axis.outputStride, isWhole};
-  for (const Segment &segment : axis.segments) {
-    if (!segment.isFill && segment.length > result.mainLength) {
-      result.mainLength = segment.length;
-      result.mainStride = segment.stride;
-    }
-  }
-  result.sourcesAt = [&axis](int64_t position, Ints &sources) {
-    const Segment *segment = axis.segments.data();
-    for (; position >= segment->length; ++segment)
-      position -= segment->length;
-    if (!segment->isFill)
-      sources.push_back(segment->offset + position * segment->stride);
-  };
-  return result;
-}
-
-std::optional<BlockTable> buildTable(const MapPiece &piece,
-                                     const TileGrid &grid, int width,
-                                     int chunkBytes) {
-  constexpr int64_t kMaxRowBytes = 1024;
-  std::vector<TableAxis> axes;
-  axes.reserve(piece.axes.size());
-  for (size_t axis = 0; axis < piece.axes.size(); ++axis)
-    axes.push_back(
-        toTableAxis(piece.axes[axis], grid.tile[axis] >= grid.extents[axis]));
-  std::optional<BlockTable> table =
-      buildBlockTable(axes, {width, chunkBytes, kMaxRowBytes});
-  // With sources this scattered, moving one element at a time is as fast.
-  constexpr size_t kMostStepsPerChunk = 4;
-  if (table && table->steps.size() > kMostStepsPerChunk * table->chunks.size())
-    return std::nullopt;
-  return table;
-}
-
-/// The input elements that a piece reads, if it reads nearly all of them from
-/// first to last; otherwise 0.
-int64_t scannedInput(const MapPiece &piece) {
-  int64_t reach = 1;
-  for (const MapAxis &axis : std::views::reverse(piece.axes)) {
-    const Segment &main = *std::ranges::max_element(
-        axis.segments, {}, [](const Segment &segment) {
-          return segment.isFill ? 0 : segment.length;
-        });
-    if (main.isFill || main.stride < reach || main.stride > 2 * reach)
-      return 0;
-    reach = main.length * main.stride;
-  }
-  return reach;
-}
-
-PlacedPiece place(const MapPiece &piece, TileGrid grid, int width,
-                  int chunkBytes) {
-  PlacedPiece placed;
-  if (std::ranges::equal(piece.axes, denseStrides(grid.extents), {},
-                         &MapAxis::outputStride))
-    placed.staging = Staging::choose(grid, width, scannedInput(piece));
-  if (placed.staging)
-    grid.tile = placed.staging->getPiece();
-  placed.table = buildTable(piece, grid, width, chunkBytes);
-  for (const MapAxis &axis : piece.axes) {
-    PlacedAxis &placedAxis =
-        placed.axes.emplace_back(PlacedAxis{axis.outputStride * width});
-    int64_t begin = 0;
-    for (const Segment &segment : axis.segments) {
-      placedAxis.segments.push_back({{begin, begin + segment.length},
-                                     segment.offset * width,
-                                     segment.stride * width,
-                                     segment.isFill});
-      begin += segment.length;
-    }
-  }
-  int64_t bytes = width;
-  for (size_t axis = piece.axes.size();
-       axis-- > 0 && placed.axes[axis].outStride == bytes &&
-       grid.tile[axis] >= grid.extents[axis];) {
-    bytes *= grid.extents[axis];
-    placed.axes[axis].blockBytes = bytes;
-  }
-  return placed;
-}
 
 /// Moves one tile.
 struct TileMover {
@@ -122,6 +14,10 @@ struct TileMover {
   const Box &box;
   int64_t width;
   uint64_t pattern;
+  /// Where the piece starts in the input.
+  const std::byte *input;
+
+  Range rangeOf(size_t axis) const { return box[piece.axes[axis].gridAxis]; }
 
   /// Moves `rows`, each of which is `axis` and the axes after it.
   void move(size_t axis, const Rows &rows) const {
@@ -133,6 +29,8 @@ struct TileMover {
       return table->forBlocks(rows, [&](const Rows &blocks) {
         loops.table(blocks, *table, pattern);
       });
+    if (piece.crossing && axis == piece.crossing->axis && rows.in)
+      return transpose(*piece.crossing, rows);
     if (axis + 1 == piece.axes.size())
       return moveInnermost(rows);
     for (int64_t row = 0; row < rows.count; ++row)
@@ -150,7 +48,7 @@ struct TileMover {
                       const Visitor &visit) const {
     const PlacedAxis &placed = piece.axes[axis];
     for (const PlacedSegment &segment : placed.segments) {
-      Range part = segment.range.intersect(box[axis]);
+      Range part = segment.range.intersect(rangeOf(axis));
       if (part.empty())
         continue;
       Rows source = rows;
@@ -163,6 +61,24 @@ struct TileMover {
     }
   }
 
+  void transpose(const Crossing &crossing, const Rows &matrices) const {
+    const PlacedAxis &rowAxis = piece.axes[crossing.axis];
+    const PlacedAxis &columnAxis = piece.axes[crossing.axis + 1];
+    const PlacedSegment &down = rowAxis.segments.front();
+    const PlacedSegment &across = columnAxis.segments.front();
+    Range rows = rangeOf(crossing.axis);
+    Range columns = rangeOf(crossing.axis + 1);
+    crossing.loop(matrices.shifted(rows.begin * rowAxis.outStride +
+                                       columns.begin * columnAxis.outStride,
+                                   down.offset + rows.begin * down.stride +
+                                       across.offset +
+                                       columns.begin * across.stride),
+                  {rows.size(), columns.size(),
+                   std::max<int64_t>(0, columns.intersect(across.range).size()),
+                   rowAxis.outStride, across.stride,
+                   input + crossing.inputBytes, pattern});
+  }
+
   void moveInnermost(const Rows &rows) const {
     // Each segment is done for a batch of rows at once, small enough to stay in
     // the L1 cache for the next segment.
@@ -170,7 +86,7 @@ struct TileMover {
     size_t axis = piece.axes.size() - 1;
     int64_t batch = rows.count;
     if (batch > 1 && piece.axes[axis].segments.size() > 1)
-      batch = divideCeil(kBatchBytes, box[axis].size() * width);
+      batch = divideCeil(kBatchBytes, rangeOf(axis).size() * width);
     for (int64_t row = 0; row < rows.count; row += batch)
       forEachSegment(axis, rows.slice(row, std::min(batch, rows.count - row)),
                      [&](const Rows &start, int64_t length, int64_t stride) {
@@ -217,7 +133,7 @@ public:
         width(storageBits(map.dtype) / 8), loops(selectMoveLoops(width)) {
     for (size_t index = 0; index < map.pieces.size(); ++index)
       pieces.push_back(
-          place(map.pieces[index], plan.grids[index], width, loops.chunkBytes));
+          placePiece(map.pieces[index], plan.grids[index], width, loops));
   }
 
   void run(const KernelArgs &args) const override {
@@ -231,7 +147,8 @@ public:
       Rows start = Rows{args.outputs[0], args.inputs[piece.input]}.shifted(
           piece.outputOffset * width, piece.inputOffset * width);
       auto move = [&](const Box &part, std::byte *out) {
-        TileMover{loops, placed, part, width, pattern}.move(0, {out, start.in});
+        TileMover{loops, placed, part, width, pattern, start.in}.move(
+            0, {out, start.in});
       };
       if (placed.staging)
         placed.staging->write(box, start.out, start.in, move);

@@ -12,20 +12,12 @@ HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
 namespace {
 
-struct ForwardReader {
-  template <int64_t kBytes>
-  HWY_INLINE auto at(const std::byte *in, int64_t offset) const {
-    return loadBytes<kBytes>(in + offset);
-  }
-};
-
 void copyRows(const Rows &rows, int64_t bytes) {
   writeRows<1>(rows, bytes, ForwardReader());
 }
 
 void stream(std::byte *out, const std::byte *in, int64_t bytes,
             const std::byte *ahead, int64_t aheadStep) {
-  constexpr int64_t kLineBytes = 64;
   // The lines at either end are shared with a neighbour, and are written in the
   // ordinary way.
   int64_t offset =

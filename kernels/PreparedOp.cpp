@@ -16,8 +16,7 @@ PreparedOp::PreparedOp(std::vector<TensorDesc> results, Plan chosen,
       usefulThreads(static_cast<int>(std::clamp<int64_t>(
           plan->bytesMoved() / kMinBytesPerThread, 1, kMaxCores))) {
   const TensorDesc &output = outputs.front();
-  if (storageBits(output.dtype) < 8 &&
-      output.shape.numElements().value() % 2 != 0)
+  if (storageBits(output.dtype) < 8 && output.numStored() % 2 != 0)
     halfUsedByte = output.numBytes() - 1;
 }
 
@@ -53,7 +52,8 @@ void PreparedOp::run(KernelArgs args) const {
 std::optional<std::vector<Dim>> readValues(const TensorDesc &tensor,
                                            const std::byte *data) {
   int64_t count = tensor.shape.numElements().value();
-  if (!DTypeSet::indices().contains(tensor.dtype) || count > kMaxTrackedValues)
+  if (tensor.blocking || !DTypeSet::indices().contains(tensor.dtype) ||
+      count > kMaxTrackedValues)
     return std::nullopt;
   std::vector<Dim> values;
   values.reserve(count);

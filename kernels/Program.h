@@ -31,12 +31,14 @@ struct Program {
     std::vector<size_t> frees;
     /// The op's place in the source, for messages.
     std::string location;
+    /// What the source calls its result, if anything.
+    std::string name;
   };
 
-  /// A cast's claim about a slot's shape.
+  /// A cast's claim about a slot.
   struct Check {
     size_t slot;
-    Shape shape;
+    TensorDesc type;
     std::string location;
   };
 

@@ -8,6 +8,9 @@
 
 namespace opforge {
 
+/// A cache line.
+constexpr int64_t kLineBytes = 64;
+
 /// `count` rows that are treated alike, so that a loop chooses its method once
 /// for all of them. Strides are in bytes. Rows with no input are fill.
 struct Rows {

@@ -2,24 +2,28 @@
 
 namespace opforge {
 
-std::optional<Staging> Staging::choose(const TileGrid &grid, int elementBytes,
-                                       int64_t scannedInput) {
+std::optional<Staging> Staging::choose(const TileGrid &grid,
+                                       const Ints &outputStrides,
+                                       int elementBytes, int64_t scannedInput) {
   // With its input, this much no longer fits a last-level cache of the usual 32
   // MiB. The size that the system reports is no guide: in a virtual machine it
   // is often that of the whole socket.
   constexpr int64_t kLeastOutputBytes = 24 << 20;
-  if (product(grid.extents) * elementBytes < kLeastOutputBytes)
+  if (product(grid.extents) * elementBytes < kLeastOutputBytes ||
+      outputStrides.back() != 1)
     return std::nullopt;
 
   Staging staging;
   staging.loops = selectMoveLoops(elementBytes);
   staging.inputPerOutput = static_cast<double>(scannedInput) /
                            static_cast<double>(product(grid.extents));
-  staging.strides = denseStrides(grid.extents);
+  staging.strides = outputStrides;
   for (int64_t &stride : staging.strides)
     stride *= elementBytes;
   size_t axis = grid.extents.size() - 1;
   while (axis > 0 && grid.tile[axis] >= grid.extents[axis] &&
+         staging.strides[axis - 1] ==
+             grid.extents[axis] * staging.strides[axis] &&
          staging.strides[axis - 1] <= kPieceBytes)
     --axis;
   staging.cutAxis = axis;
@@ -27,6 +31,9 @@ std::optional<Staging> Staging::choose(const TileGrid &grid, int elementBytes,
   std::fill_n(staging.piece.begin(), axis, 1);
   staging.piece[axis] =
       std::min(grid.tile[axis], kPieceBytes / staging.strides[axis]);
+  // Short pieces with gaps between them would be mostly partial lines.
+  if (staging.piece[axis] * staging.strides[axis] < kPieceBytes / 4)
+    return std::nullopt;
   return staging;
 }
 

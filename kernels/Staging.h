@@ -17,12 +17,13 @@ namespace opforge {
 
 class Staging {
 public:
-  /// For a grid over a dense output. Nothing if that is small enough to be
-  /// wanted in the cache.
-  /// `scannedInput` is the number of input elements, if they are read more or
-  /// less from first to last, and otherwise 0.
-  static std::optional<Staging> choose(const TileGrid &grid, int elementBytes,
-                                       int64_t scannedInput);
+  /// For a grid whose axes have these `outputStrides`, in elements. Nothing if
+  /// that is small enough to be wanted in the cache. `scannedInput` is the
+  /// number of input elements, if they are read more or less from first to
+  /// last, and otherwise 0.
+  static std::optional<Staging> choose(const TileGrid &grid,
+                                       const Ints &outputStrides,
+                                       int elementBytes, int64_t scannedInput);
 
   /// The largest box that `write` will ask for.
   const Ints &getPiece() const { return piece; }
@@ -67,7 +68,6 @@ public:
   }
 
 private:
-  static constexpr int64_t kLineBytes = 64;
   static constexpr int64_t kPieceBytes = 8192;
 
   /// Narrows `box` to each piece in turn, and calls `visit(offset, bytes)`.

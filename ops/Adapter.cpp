@@ -6,6 +6,7 @@
 #include "opforge/registry/Text.h"
 
 #include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/Matchers.h>
 #include <mlir/Interfaces/FunctionInterfaces.h>
@@ -14,18 +15,6 @@ using namespace mlir;
 
 namespace opforge::npu {
 namespace {
-
-std::optional<DType> toIntegerDType(IntegerType type) {
-  if (type.getWidth() == 1)
-    return DType::I1;
-  DTypeKind kind = type.isUnsigned() ? DTypeKind::Unsigned : DTypeKind::Signed;
-  for (int index = 0; index < kNumDTypes; ++index)
-    if (auto dtype = static_cast<DType>(index);
-        kindOf(dtype) == kind &&
-        std::cmp_equal(storageBits(dtype), type.getWidth()))
-      return dtype;
-  return std::nullopt;
-}
 
 std::optional<AttrValue> toNumber(IntegerAttr attr) {
   const APInt &value = attr.getValue();
@@ -73,57 +62,47 @@ Attribute toAttribute(const AttrValue &value, Builder builder) {
       value);
 }
 
-} // namespace
-
-Result<DType> toDType(Type element) {
-  auto complex = dyn_cast<ComplexType>(element);
-  if (complex && complex.getElementType().isF32())
-    return DType::ComplexF32;
-  std::optional<DType> dtype =
-      llvm::TypeSwitch<Type, std::optional<DType>>(element)
-          .Case([](IntegerType type) { return toIntegerDType(type); })
-          .Case([](Float4E2M1FNType) { return DType::F4E2M1FN; })
-          .Case([](Float8E4M3FNType) { return DType::F8E4M3FN; })
-          .Case([](Float8E5M2Type) { return DType::F8E5M2; })
-          .Case([](Float16Type) { return DType::F16; })
-          .Case([](BFloat16Type) { return DType::BF16; })
-          .Case([](Float32Type) { return DType::F32; })
-          .Case([](Float64Type) { return DType::F64; })
-          .Default(std::nullopt);
-  if (!dtype)
-    return makeError("has element type {}, expected {}", printed(element),
-                     listAlternatives(DTypeSet::all().members()));
-  return *dtype;
-}
-
-Shape toShape(TensorType type) {
-  if (!type.hasRank())
-    return Shape::unranked();
-  std::vector<Dim> dims;
-  dims.reserve(type.getRank());
-  for (int64_t size : type.getShape())
-    dims.push_back(ShapedType::isDynamic(size) ? Dim::unknown() : size);
-  return dims;
-}
-
-Result<TensorDesc> describeType(Type type) {
-  auto tensor = dyn_cast<TensorType>(type);
-  if (!tensor)
-    return makeError("has type {}, expected a tensor", printed(type));
-  OPFORGE_ASSIGN(DType dtype, toDType(tensor.getElementType()));
-  TensorDesc desc{dtype, toShape(tensor)};
-  OPFORGE_TRY(checkLimits(desc));
+Result<TensorDesc> describeOwnType(Value value) {
+  // A fractal alone takes four dims.
+  constexpr size_t kLeastBlockedRank = 4;
+  OPFORGE_ASSIGN(TensorDesc desc, describeType(value.getType()));
+  desc.mayBeBlocked =
+      !desc.blocking &&
+      (!desc.shape.hasRank() || desc.shape.rank() >= kLeastBlockedRank);
   return desc;
 }
 
-TensorType withShape(TensorType type, const Shape &shape) {
-  if (!shape.hasRank())
-    return UnrankedTensorType::get(type.getElementType());
-  SmallVector<int64_t> sizes;
-  for (Dim dim : shape.dims())
-    sizes.push_back(dim.isConstant() ? dim.value() : ShapedType::kDynamic);
-  return type.clone(sizes);
+/// Whether a value is handed on from elsewhere in the module, and so may be
+/// blocked without its type saying so.
+bool isHandedOn(Value value) {
+  if (Operation *producer = value.getDefiningOp())
+    return isa<CallOpInterface, RegionBranchOpInterface>(producer);
+  auto function = dyn_cast_if_present<FunctionOpInterface>(
+      value.getParentBlock()->getParentOp());
+  return !function || !function.isPublic() ||
+         !value.getParentBlock()->isEntryBlock();
 }
+
+/// For a value that is not a cast's result, or whose type has a layout.
+Result<TensorDesc> describeSource(Value value) {
+  OPFORGE_ASSIGN(TensorDesc desc, describeOwnType(value));
+  auto producer = value.getDefiningOp<OperatorInterface>();
+  const OpDef *def =
+      producer
+          ? getRegistry(value.getContext()).find(producer.getOperatorName())
+          : nullptr;
+  if (desc.mayBeBlocked && def &&
+      llvm::any_of(def->getInputs(), std::mem_fn(&InputDef::takesBlocked))) {
+    OPFORGE_ASSIGN(OperatorUse use, OperatorUse::fromTypes(producer));
+    Result<std::vector<TensorDesc>> results = use.inferResults(LogLevel::Trace);
+    return results.ok() ? (*results)[cast<OpResult>(value).getResultNumber()]
+                        : desc;
+  }
+  desc.mayBeBlocked = desc.mayBeBlocked && isHandedOn(value);
+  return desc;
+}
+
+} // namespace
 
 Result<Attributes> toAttributes(DictionaryAttr dictionary) {
   Attributes attributes;
@@ -152,14 +131,32 @@ Registry &getRegistry(MLIRContext *context) {
   return context->getOrLoadDialect<NpuDialect>()->getRegistry();
 }
 
+Result<TensorDesc> describeValue(Value value) {
+  OPFORGE_ASSIGN(TensorDesc desc, describeOwnType(value));
+  while (desc.mayBeBlocked && value.getDefiningOp<tensor::CastOp>() &&
+         !getLayoutAttr(value.getType()))
+    value = value.getDefiningOp()->getOperand(0);
+  if (!desc.mayBeBlocked)
+    return desc;
+  OPFORGE_ASSIGN(TensorDesc source, describeSource(value));
+  desc.mayBeBlocked = source.mayBeBlocked;
+  // A contradiction is for the cast or the producer to report.
+  return source.blocking ? meet(source, desc).value_or(source) : desc;
+}
+
 Result<OperatorUse> OperatorUse::fromTypes(OperatorInterface op) {
+  return create(op, describeOwnType);
+}
+
+Result<OperatorUse> OperatorUse::create(OperatorInterface op,
+                                        Result<TensorDesc> (*describe)(Value)) {
   OperatorUse use;
   use.op = op;
   OPFORGE_ASSIGN(use.def,
                  getRegistry(op.getContext()).lookup(op.getOperatorName()));
   OPFORGE_ASSIGN(use.attributes, toAttributes(op.getOperatorAttrs()));
-  for (auto [index, type] : llvm::enumerate(op->getOperandTypes())) {
-    Result<TensorDesc> input = describeType(type);
+  for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
+    Result<TensorDesc> input = describe(operand);
     if (!input.ok())
       return makeError("operand #{} {}", index, input.error().message);
     use.inputs.push_back(*std::move(input));
@@ -167,8 +164,8 @@ Result<OperatorUse> OperatorUse::fromTypes(OperatorInterface op) {
   return use;
 }
 
-Result<OperatorUse> OperatorUse::withConstants(OperatorInterface op) {
-  OPFORGE_ASSIGN(OperatorUse use, fromTypes(op));
+Result<OperatorUse> OperatorUse::fromOperands(OperatorInterface op) {
+  OPFORGE_ASSIGN(OperatorUse use, create(op, describeValue));
   for (auto [index, operand] : llvm::enumerate(op->getOperands()))
     if (Attribute value; matchPattern(operand, m_Constant(&value)))
       OPFORGE_TRY(use.setConstant(index, value));
@@ -197,12 +194,12 @@ OperatorUse::inferResults(LogLevel level) const {
     Result<TensorDesc> declared = describeType(type);
     if (!declared.ok())
       return makeError("result '{}' {}", name, declared.error().message);
-    std::optional<Shape> both = meet(inferred.shape, declared->shape);
-    if (!both || declared->dtype != inferred.dtype)
+    std::optional<TensorDesc> both = meet(inferred, *declared);
+    if (!both)
       return makeError("result '{}' is declared as {}, expected {} (inferred "
                        "from the operands)",
                        name, *declared, inferred);
-    inferred.shape = std::move(*both);
+    inferred = std::move(*both);
   }
   return results;
 }

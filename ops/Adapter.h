@@ -4,19 +4,11 @@
 #ifndef OPFORGE_OPS_ADAPTER_H
 #define OPFORGE_OPS_ADAPTER_H
 
-#include "opforge/ops/Ops.h"
+#include "opforge/ops/Types.h"
 #include "opforge/registry/Log.h"
 #include "opforge/registry/OpContext.h"
 
 namespace opforge::npu {
-
-/// Signless integers are signed.
-Result<DType> toDType(mlir::Type element);
-Shape toShape(mlir::TensorType type);
-Result<TensorDesc> describeType(mlir::Type type);
-
-/// `type` with another shape. Its element type and encoding stay.
-mlir::TensorType withShape(mlir::TensorType type, const Shape &shape);
 
 /// Leaves out attributes with a dialect prefix, which belong to someone else.
 Result<Attributes> toAttributes(mlir::DictionaryAttr dictionary);
@@ -25,13 +17,18 @@ mlir::DictionaryAttr toDictionary(const Attributes &attributes,
 
 Registry &getRegistry(mlir::MLIRContext *context);
 
+/// What a value's type says, and whether it is blocked where its type does not
+/// say: a layout belongs to the value, and casts drop encodings freely.
+Result<TensorDesc> describeValue(mlir::Value value);
+
 /// An op, in the registry's terms.
 class OperatorUse {
 public:
   /// From the op's own types and attributes alone.
   static Result<OperatorUse> fromTypes(OperatorInterface op);
-  /// Also with the values that its rules need, where constants give them.
-  static Result<OperatorUse> withConstants(OperatorInterface op);
+  /// Also with what the operands' producers tell: layouts, and the constant
+  /// values that the rules need.
+  static Result<OperatorUse> fromOperands(OperatorInterface op);
 
   OpContext getContext() const { return {*def, inputs, attributes}; }
 
@@ -44,6 +41,9 @@ public:
   inferResults(LogLevel level = LogLevel::Debug) const;
 
 private:
+  static Result<OperatorUse>
+  create(OperatorInterface op, Result<TensorDesc> (*describe)(mlir::Value));
+
   mlir::Operation *op = nullptr;
   const OpDef *def = nullptr;
   std::vector<TensorDesc> inputs;
@@ -56,14 +56,6 @@ bool alwaysRuns(mlir::Operation *op);
 
 /// Emits the error at the op.
 mlir::LogicalResult report(mlir::Operation *op, const Error &error);
-
-/// As MLIR prints it.
-template <typename T>
-std::string printed(T entity) {
-  std::string text;
-  llvm::raw_string_ostream(text) << entity;
-  return text;
-}
 
 } // namespace opforge::npu
 

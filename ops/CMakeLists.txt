@@ -27,9 +27,12 @@ opforge_layer(ops
   InferShapes.cpp
   Init.cpp
   Jit.cpp
+  LayoutAttr.cpp
   LowerToCalls.cpp
   Ops.cpp
-  Tile.cpp)
+  Tile.cpp
+  TransData.cpp
+  Types.cpp)
 add_dependencies(opforge-ops opforge-ods)
 target_include_directories(opforge-ops SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(opforge-ops PUBLIC opforge-kernels opforge-mlir)

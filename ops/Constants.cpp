@@ -1,6 +1,6 @@
 #include "opforge/ops/Constants.h"
 
-#include "opforge/ops/Adapter.h"
+#include "opforge/ops/Types.h"
 
 #include <mlir/IR/DialectResourceBlobManager.h>
 
@@ -20,7 +20,7 @@ static DType unpacked(DType dtype) {
 template <typename BitsAt>
 Status ConstantData::convert(const BitsAt &bitsAt) {
   OPFORGE_ASSIGN(converted, Buffer::allocate(desc.numBytes()));
-  int64_t count = desc.shape.numElements().value();
+  int64_t count = desc.numStored();
   if (count > 0)
     converted.data()[desc.numBytes() - 1] = std::byte{0};
   for (int64_t index = 0; index < count; ++index)
@@ -81,6 +81,9 @@ Status ConstantData::readSparse(SparseElementsAttr attr) {
 Result<ConstantData> ConstantData::read(ElementsAttr attr) {
   ConstantData constant;
   OPFORGE_ASSIGN(constant.desc, describeType(attr.getType()));
+  if (!constant.desc.shape.isStatic())
+    return makeError("the constant is {}, expected a static origin shape",
+                     constant.desc);
   if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(attr))
     OPFORGE_TRY(constant.readDense(dense));
   else if (auto resource = dyn_cast<DenseResourceElementsAttr>(attr))

@@ -23,7 +23,8 @@ bool isSmall(Type type) {
 
 Result<Attribute> evaluate(Operation *op, ArrayRef<Attribute> operands) {
   OPFORGE_ASSIGN(OperatorUse use,
-                 OperatorUse::fromTypes(cast<OperatorInterface>(op)));
+                 OperatorUse::fromOperands(cast<OperatorInterface>(op)));
+  auto type = cast<TensorType>(op->getResult(0).getType());
   std::vector<ConstantData> constants;
   std::vector<const std::byte *> inputs;
   for (auto [index, operand] : llvm::enumerate(operands)) {
@@ -33,14 +34,16 @@ Result<Attribute> evaluate(Operation *op, ArrayRef<Attribute> operands) {
     inputs.push_back(constants.emplace_back(std::move(constant)).data());
   }
   OPFORGE_ASSIGN(std::vector<TensorDesc> results, use.inferResults());
+  if (results.front().blocking && refineType(type, results.front()) != type)
+    return makeError("a constant of this type would lose the layout");
   OPFORGE_ASSIGN(PreparedOp prepared,
                  PreparedOp::prepare(use.getContext(), Target::host()));
   OPFORGE_ASSIGN(Buffer result, Buffer::allocate(results.front().numBytes()));
   OPFORGE_ASSIGN(Buffer workspace,
                  Buffer::allocate(prepared.getPlan().workspaceBytes));
   prepared.run({inputs, std::array{result.data()}, workspace.data()});
-  return toElementsAttr(cast<ShapedType>(op->getResult(0).getType()),
-                        results.front().dtype, result.data());
+  return toElementsAttr(cast<ShapedType>(type), results.front().dtype,
+                        result.data());
 }
 
 OpFoldResult foldConstants(Operation *op, ArrayRef<Attribute> operands) {
@@ -110,6 +113,10 @@ OpFoldResult TExpandSOp::fold(FoldAdaptor adaptor) {
   return foldConstants(*this, adaptor.getOperands());
 }
 
+OpFoldResult TransDataOp::fold(FoldAdaptor adaptor) {
+  return foldConstants(*this, adaptor.getOperands());
+}
+
 OpFoldResult AddOp::fold(FoldAdaptor adaptor) {
   return foldConstants(*this, adaptor.getOperands());
 }
@@ -121,11 +128,11 @@ OpFoldResult ReduceSumOp::fold(FoldAdaptor adaptor) {
 }
 
 OpFoldResult RankOp::fold(FoldAdaptor) {
-  Shape shape = toShape(getX().getType());
-  if (!shape.hasRank() || !getType().hasRank())
+  Result<TensorDesc> x = describeValue(getX());
+  if (!x.ok() || x->mayBeBlocked || !x->shape.hasRank() || !getType().hasRank())
     return {};
   return DenseElementsAttr::get(cast<ShapedType>(getType()),
-                                static_cast<int32_t>(shape.rank()));
+                                static_cast<int32_t>(x->shape.rank()));
 }
 
 } // namespace opforge::npu

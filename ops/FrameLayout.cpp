@@ -49,9 +49,9 @@ LogicalResult FrameLayout::addSlot(Value value) {
   if (Result<TensorDesc> desc = describeType(value.getType()); !desc.ok())
     return fail(desc.error().message);
   if (auto ranked = dyn_cast<RankedTensorType>(value.getType());
-      ranked && ranked.getEncoding())
+      ranked && ranked.getEncoding() && !getLayoutAttr(ranked))
     return fail("has the encoding " + printed(ranked.getEncoding()) +
-                ", expected a dense row-major tensor");
+                ", expected none or an #npu.layout");
   slotOf[value] = std::ssize(slots);
   slots.push_back(value);
   return success();

@@ -4,6 +4,7 @@
 #include "opforge/ops/Passes.h"
 
 #include <llvm/ADT/SCCIterator.h>
+#include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Analysis/CallGraph.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
@@ -24,23 +25,6 @@ bool acceptsRefinement(OpOperand &use) {
   return isa<OperatorInterface, tensor::CastOp, func::ReturnOp>(use.getOwner());
 }
 
-/// Changes a result's type. The uses that `keepsOldType` picks get a cast back.
-void setResultType(OpResult result, Type type,
-                   function_ref<bool(OpOperand &)> keepsOldType) {
-  Type old = result.getType();
-  if (old == type)
-    return;
-  result.setType(type);
-  if (llvm::none_of(result.getUses(), keepsOldType))
-    return;
-  OpBuilder builder(result.getContext());
-  builder.setInsertionPointAfterValue(result);
-  auto cast = tensor::CastOp::create(builder, result.getLoc(), old, result);
-  result.replaceUsesWithIf(cast, [&](OpOperand &use) {
-    return use.getOwner() != cast && keepsOldType(use);
-  });
-}
-
 void castOperand(OpOperand &use, Type type) {
   OpBuilder builder(use.getOwner());
   if (use.get().getType() != type)
@@ -54,17 +38,17 @@ public:
   LogicalResult refine(func::FuncOp function) {
     SmallVector<Operation *> ops;
     function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<OperatorInterface, tensor::CastOp>(op))
-        ops.push_back(op);
+      ops.push_back(op);
       if (isa<OperatorInterface, tensor::CastOp>(op) && !alwaysRuns(op))
         originalOperandTypes.try_emplace(op, op->getOperandTypes());
       return isa<func::FuncOp>(op) ? WalkResult::skip() : WalkResult::advance();
     });
     bool allValid = true;
     for (Operation *op : ops) {
-      auto castOp = dyn_cast<tensor::CastOp>(op);
-      Status status = castOp ? refineCast(castOp)
-                             : refineOperator(cast<OperatorInterface>(op));
+      Status status = llvm::TypeSwitch<Operation *, Status>(op)
+                          .Case<tensor::CastOp>(refineCast)
+                          .Case<OperatorInterface>(refineOperator)
+                          .Default(checkOperandsArePlain);
       if (!status.ok() && failed(handleError(op, status.error())))
         allValid = false;
     }
@@ -72,27 +56,49 @@ public:
   }
 
 private:
-  static void refineResult(OpResult result, const Shape &shape) {
-    setResultType(result, withShape(cast<TensorType>(result.getType()), shape),
-                  std::not_fn(acceptsRefinement));
+  static void refineResult(OpResult result, const TensorDesc &desc) {
+    IRRewriter rewriter(result.getContext());
+    setResultType(result, refineType(cast<TensorType>(result.getType()), desc),
+                  std::not_fn(acceptsRefinement), rewriter);
+  }
+
+  /// Another dialect's op would read a blocked tensor's padding as data, and
+  /// lose its layout. Calls and control flow only pass values on.
+  static Status checkOperandsArePlain(Operation *op) {
+    if (isa<CallOpInterface, func::ReturnOp>(op) ||
+        llvm::is_contained({"scf", "cf"}, op->getName().getDialectNamespace()))
+      return {};
+    for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
+      if (!isa<TensorType>(operand.getType()))
+        continue;
+      if (Result<TensorDesc> desc = describeValue(operand);
+          desc.ok() && desc->blocking)
+        return makeError("operand #{} is in the format {}, expected a plain "
+                         "one: convert it with npu.trans_data",
+                         index, desc->blocking->layout.storage);
+    }
+    return {};
   }
 
   static Status refineOperator(OperatorInterface op) {
-    OPFORGE_ASSIGN(OperatorUse use, OperatorUse::withConstants(op));
+    OPFORGE_ASSIGN(OperatorUse use, OperatorUse::fromOperands(op));
     OPFORGE_ASSIGN(std::vector<TensorDesc> results, use.inferResults());
     for (auto [result, inferred] : llvm::zip_equal(op->getResults(), results))
-      refineResult(result, inferred.shape);
+      refineResult(result, inferred);
     return {};
   }
 
   static Status refineCast(tensor::CastOp op) {
-    Shape source = toShape(op.getSource().getType());
-    std::optional<Shape> both = meet(source, toShape(op.getType()));
+    Result<TensorDesc> source = describeValue(op.getSource());
+    Result<TensorDesc> claimed = describeType(op.getType());
+    // A tensor that no operator could take is none of this pass's business.
+    if (!source.ok() || !claimed.ok())
+      return {};
+    std::optional<TensorDesc> both = meet(*source, *claimed);
     if (!both)
-      return makeError(
-          "casts to shape {}, expected {} (inferred for its operand)",
-          toShape(op.getType()), source);
-    if (withShape(op.getType(), *both) != op.getSource().getType()) {
+      return makeError("casts to {}, expected {} (inferred for its operand)",
+                       *claimed, *source);
+    if (refineType(op.getType(), *both) != op.getSource().getType()) {
       refineResult(op->getResult(0), *both);
       return {};
     }
@@ -151,14 +157,15 @@ private:
 };
 
 /// The most precise type that every return has at `index`.
-Type joinReturned(ArrayRef<func::ReturnOp> returns, size_t index) {
+Type joinReturned(ArrayRef<func::ReturnOp> returns, size_t index,
+                  Type declared) {
   auto typeAt = [&](func::ReturnOp op) {
     return op.getOperand(index).getType();
   };
   Type joined = typeAt(returns.front());
   for (func::ReturnOp op : returns.drop_front())
     if (typeAt(op) != joined)
-      joined = withShape(cast<TensorType>(joined),
+      joined = withShape(cast<TensorType>(declared),
                          join(toShape(cast<TensorType>(joined)),
                               toShape(cast<TensorType>(typeAt(op)))));
   return joined;
@@ -169,7 +176,7 @@ void refineSignature(func::FuncOp function, const FunctionUsers &users) {
   SmallVector<Type> types(function.getResultTypes());
   if (!returns.empty() && users.canChangeSignature(function))
     for (auto [index, type] : llvm::enumerate(types))
-      type = joinReturned(returns, index);
+      type = joinReturned(returns, index, type);
   function.setType(
       function.getFunctionType().clone(function.getArgumentTypes(), types));
   for (func::ReturnOp op : returns)
@@ -177,9 +184,10 @@ void refineSignature(func::FuncOp function, const FunctionUsers &users) {
       castOperand(use, type);
   // Casts keep each caller valid until its own turn, when it looks through
   // them.
+  IRRewriter rewriter(function.getContext());
   for (func::CallOp call : users.callsTo(function))
     for (auto [result, type] : llvm::zip_equal(call->getResults(), types))
-      setResultType(result, type, [](OpOperand &) { return true; });
+      setResultType(result, type, [](OpOperand &) { return true; }, rewriter);
 }
 
 struct InferShapesPass : impl::InferShapesPassBase<InferShapesPass> {

@@ -59,10 +59,12 @@ Status JitProgram::readEntry(Operation &entry) {
         {launch.getOperatorName().str(), std::move(attributes),
          toIndices(launch.getInputs()), toIndices(launch.getOutputs()),
          toIndices(launch.getFrees()), describeLocation(entry.getLoc())});
+    if (auto name = entry.getLoc()->findInstanceOf<NameLoc>())
+      program.launches.back().name = name.getName().str();
   } else if (auto check = dyn_cast<TableCheckOp>(entry)) {
-    program.checks.push_back({check.getSlot(),
-                              toShape(cast<TensorType>(check.getType())),
-                              describeLocation(entry.getLoc())});
+    OPFORGE_ASSIGN(TensorDesc type, describeType(check.getType()));
+    program.checks.push_back(
+        {check.getSlot(), std::move(type), describeLocation(entry.getLoc())});
   }
   return {};
 }

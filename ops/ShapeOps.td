@@ -6,7 +6,8 @@ include "opforge/ops/Dialect.td"
 def Npu_RankOp : Npu_Operator<"rank", "Rank"> {
   let summary = "The number of dimensions, as an i32 scalar";
   let description = [{
-    It folds to a constant once the rank is known.
+    For a blocked tensor, the rank of its origin. It folds to a constant once that
+    is known.
 
     ```mlir
     func.func @rank(%x: tensor<?x?xf32>) -> tensor<i32> {

@@ -39,7 +39,7 @@ PlanAttr toPlanAttr(const Plan &plan, Builder builder) {
 
 /// Null if the op is to be planned at run time.
 Result<PlanAttr> planNow(OperatorInterface op, const Target &target) {
-  OPFORGE_ASSIGN(OperatorUse use, OperatorUse::withConstants(op));
+  OPFORGE_ASSIGN(OperatorUse use, OperatorUse::fromOperands(op));
   OPFORGE_ASSIGN(std::vector<TensorDesc> results, use.inferResults());
   if (!canPlan(use.getContext()))
     return PlanAttr();

@@ -2,8 +2,12 @@ find_package(spdlog REQUIRED)
 
 opforge_layer(registry
   Attributes.cpp
+  Axes.cpp
+  AxisValues.cpp
   DType.cpp
   Dim.cpp
+  Format.cpp
+  Layout.cpp
   Log.cpp
   OpContext.cpp
   OpDef.cpp

@@ -6,6 +6,7 @@
 #include "opforge/registry/Formatting.h"
 #include "opforge/registry/Math.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -50,6 +51,12 @@ int storageBits(DType dtype);
 inline int64_t storageBytes(DType dtype, int64_t elements) {
   int bits = storageBits(dtype);
   return bits < 8 ? divideCeil(elements, 8 / bits) : elements * (bits / 8);
+}
+
+/// The usual C0 of a blocked format: one 32-byte block, but at least 16
+/// elements.
+inline int64_t defaultC0(DType dtype) {
+  return std::max(256 / storageBits(dtype), 16);
 }
 
 /// MLIR's spelling: "bf16", "ui8", "complex<f32>".

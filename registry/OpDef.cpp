@@ -29,6 +29,11 @@ OpDef &OpDef::valueInput(std::string name) {
   return *this;
 }
 
+OpDef &OpDef::inAnyFormat() {
+  inputs.back().takesBlocked = true;
+  return *this;
+}
+
 OpDef &OpDef::output(std::string name) {
   outputs.push_back(std::move(name));
   return *this;
@@ -83,6 +88,10 @@ Status OpDef::checkInputs(std::span<const TensorDesc> given) const {
     if (!input.dtypes.contains(given[index].dtype))
       return makeError("'{}' has element type {}, expected {}", input.name,
                        given[index].dtype, input.dtypes);
+    if (given[index].blocking && !input.takesBlocked)
+      return makeError("'{}' is in the format {}, expected a plain one: "
+                       "convert it with TransData",
+                       input.name, given[index].blocking->layout.storage);
     if (Status status = checkLimits(given[index]); !status.ok())
       return makeError("'{}' {}", input.name, status.error().message);
   }

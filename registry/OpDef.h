@@ -27,6 +27,9 @@ struct InputDef {
   bool isOptional = false;
   /// Whether the rules read this input's elements, and not only its shape.
   bool needsValue = false;
+  /// Whether it may be in a blocked format. Otherwise one is refused before any
+  /// rule runs.
+  bool takesBlocked = false;
 };
 
 struct AttrDef {
@@ -49,6 +52,8 @@ public:
   OpDef &optionalInput(std::string name, DTypeSet dtypes);
   /// An i32 or i64 input whose value decides the result's shape.
   OpDef &valueInput(std::string name);
+  /// Lets the input declared last be in any format.
+  OpDef &inAnyFormat();
   OpDef &output(std::string name);
   OpDef &requiredAttr(std::string name, AttrKind kind);
   OpDef &optionalAttr(std::string name, AttrKind kind,

@@ -138,6 +138,8 @@ Result<uint64_t> encodeScalar(const Scalar &scalar, DType dtype) {
 }
 
 Scalar decodeScalar(uint64_t bits, DType dtype) {
+  if (dtype == DType::F32)
+    return double{std::bit_cast<float>(static_cast<uint32_t>(bits))};
   switch (kindOf(dtype)) {
   case DTypeKind::Bool:
   case DTypeKind::Unsigned:

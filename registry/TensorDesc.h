@@ -4,7 +4,7 @@
 #define OPFORGE_REGISTRY_TENSORDESC_H
 
 #include "opforge/registry/DType.h"
-#include "opforge/registry/Shape.h"
+#include "opforge/registry/Layout.h"
 
 namespace opforge {
 
@@ -12,23 +12,55 @@ namespace opforge {
 /// rank.
 constexpr int64_t kMaxTrackedValues = 2 * kMaxRank;
 
+/// How a blocked tensor is stored.
+struct Blocking {
+  Layout layout;
+  /// It follows from the origin shape, but may be known where that is not.
+  Shape storage;
+};
+
 struct TensorDesc {
   DType dtype = DType::F32;
+  /// The origin shape, which is what rules see.
   Shape shape;
   /// The elements of a small integer tensor, flat, where they are known.
   std::optional<std::vector<Dim>> values;
+  /// Absent for a plain tensor, which names no format of its own.
+  std::optional<Blocking> blocking;
+  /// Set where nothing has said yet whether the tensor is blocked. `shape` is
+  /// then its storage's.
+  bool mayBeBlocked = false;
 
-  /// Requires a static shape that passes `checkLimits`.
-  int64_t numBytes() const {
-    return storageBytes(dtype, shape.numElements().value());
+  /// The tensor that holds `origin` in `layout`.
+  static Result<TensorDesc> inLayout(DType dtype, const Shape &origin,
+                                     Layout layout);
+  /// The same, when the storage shape is known as well. Fails if the two
+  /// disagree.
+  static Result<TensorDesc> inLayout(DType dtype, const Shape &origin,
+                                     const Layout &layout,
+                                     const Shape &storage);
+
+  const Shape &storageShape() const {
+    return blocking ? blocking->storage : shape;
   }
+  /// These require a static shape that passes `checkLimits`, and count padding.
+  int64_t numStored() const { return storageShape().numElements().value(); }
+  int64_t numBytes() const { return storageBytes(dtype, numStored()); }
 };
+
+/// `known`, with what a type claims of the same tensor, or nothing if they
+/// contradict each other. A type without a layout describes the storage.
+std::optional<TensorDesc> meet(TensorDesc known, const TensorDesc &type);
+
+/// Whether `given`, whose shape is static, is a tensor that `type` describes.
+bool conforms(const TensorDesc &given, const TensorDesc &type);
 
 /// Refuses a rank above kMaxRank, a negative or overflowed dim, and a size in
 /// bytes that 64-bit offsets could not address safely.
 Status checkLimits(const TensorDesc &tensor);
 
-/// "f16[2, ?]", followed by the values where they are known.
+/// "f16[2, ?]" with the storage shape, followed by the layout and origin or by
+/// the values, where there are any.
 std::string toString(const TensorDesc &tensor);
 
 } // namespace opforge

@@ -14,6 +14,7 @@ file(CONFIGURE OUTPUT BuiltinTargets.inc CONTENT "@entries@" @ONLY)
 opforge_layer(tiling
   Elementwise.cpp
   GatherMap.cpp
+  LayoutMap.cpp
   Pad.cpp
   Plan.cpp
   Reduce.cpp
@@ -24,7 +25,8 @@ opforge_layer(tiling
   Target.cpp
   TargetFile.cpp
   TileGrid.cpp
-  Tiling.cpp)
+  Tiling.cpp
+  TransData.cpp)
 target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opforge-tiling
   PUBLIC opforge-infershape

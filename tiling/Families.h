@@ -13,6 +13,7 @@ void registerPadTiling(Registry &registry);
 void registerReduceTiling(Registry &registry);
 void registerShapeOpTiling(Registry &registry);
 void registerTExpandSTiling(Registry &registry);
+void registerTransDataTiling(Registry &registry);
 
 } // namespace opforge
 

@@ -10,6 +10,7 @@ void registerTilingRules(Registry &registry) {
   registerReduceTiling(registry);
   registerShapeOpTiling(registry);
   registerTExpandSTiling(registry);
+  registerTransDataTiling(registry);
 }
 
 } // namespace opforge

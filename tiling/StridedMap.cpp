@@ -112,6 +112,12 @@ int64_t MapAxis::size() const {
   return total;
 }
 
+const Segment &MapAxis::mainSegment() const {
+  return *std::ranges::max_element(segments, {}, [](const Segment &segment) {
+    return segment.isFill ? 0 : segment.length;
+  });
+}
+
 MapPiece MapPiece::dense(std::vector<std::vector<Segment>> axes) {
   MapPiece piece;
   for (std::vector<Segment> &segments : axes)

@@ -30,6 +30,8 @@ struct MapAxis {
   std::vector<Segment> segments;
 
   int64_t size() const;
+  /// The longest segment that is not fill, if there is one.
+  const Segment &mainSegment() const;
 };
 
 /// A box of the output, as the product of its axes' segments. An element is

@@ -54,6 +54,21 @@ Result<Target> loadFile(const std::string &path) {
 
 } // namespace
 
+int64_t Target::c0(DType dtype, Unit unit) const {
+  int bits = storageBits(dtype);
+  // A cube unit that multiplies f32 does not multiply 32-bit integers.
+  if (unit == Unit::Cube && cubeC0ByBits.contains(bits) &&
+      (bits != 32 || dtype == DType::F32))
+    return cubeC0ByBits.at(bits);
+  return c0ByBits.contains(bits) ? c0ByBits.at(bits) : defaultC0(dtype);
+}
+
+Layout Target::layoutFor(DType dtype, Format origin, NamedFormat storage,
+                         Unit unit) const {
+  return {origin, storage.format,
+          isBlocked(storage.format) ? storage.c0.value_or(c0(dtype, unit)) : 0};
+}
+
 int64_t Target::coresFor(int64_t bytes) const {
   return std::clamp<int64_t>(bytes / minBytesPerCore, 1, cores);
 }

@@ -4,7 +4,7 @@
 #define OPFORGE_TILING_TARGET_H
 
 #include "opforge/registry/DType.h"
-#include "opforge/registry/Result.h"
+#include "opforge/registry/Layout.h"
 
 #include <map>
 
@@ -13,6 +13,10 @@ namespace opforge {
 constexpr int64_t kMaxCores = 1024;
 /// Waking a host thread takes about as long as moving this much.
 constexpr int64_t kMinBytesPerThread = 128 << 10;
+
+/// Convolutions and matrix products run on the cube unit, and everything else
+/// on the vector unit.
+enum class Unit : uint8_t { Vector, Cube };
 
 struct Target {
   std::string name;
@@ -23,12 +27,18 @@ struct Target {
   int64_t alignmentBytes = 1;
   /// The least traffic that is worth starting another core for.
   int64_t minBytesPerCore = 8192;
-  /// The default block size of blocked formats, by storage bits.
-  std::map<int, int64_t> c0ByBits{
-      {4, 64}, {8, 32}, {16, 16}, {32, 16}, {64, 16}};
+  /// The block size of blocked formats by storage bits, where it is not
+  /// `defaultC0`.
+  std::map<int, int64_t> c0ByBits;
+  /// The same for the operands of matrix instructions, where it differs again.
+  std::map<int, int64_t> cubeC0ByBits;
   DTypeSet dtypes = DTypeSet::all();
 
-  int64_t c0(DType dtype) const { return c0ByBits.at(storageBits(dtype)); }
+  int64_t c0(DType dtype, Unit unit = Unit::Vector) const;
+  /// A layout with this target's C0 for the element type, unless the format's
+  /// name gives one.
+  Layout layoutFor(DType dtype, Format origin, NamedFormat storage,
+                   Unit unit = Unit::Vector) const;
   /// How many cores a launch that moves `bytes` should use.
   int64_t coresFor(int64_t bytes) const;
 

@@ -15,12 +15,12 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::array<std::string_view, 8> kKeys{
+constexpr std::array<std::string_view, 9> kKeys{
     "name",         "description",     "cores",
     "buffer_bytes", "alignment_bytes", "min_bytes_per_core",
-    "c0",           "element_types"};
+    "c0",           "cube_c0",         "element_types"};
 constexpr int64_t kMaxBytes = int64_t{1} << 40;
-constexpr int64_t kMaxBlock = 4096;
+constexpr int64_t kMaxAlignment = 4096;
 
 /// A value as a message shows it. Containers are not printed: they may be long
 /// or deeply nested.
@@ -40,25 +40,27 @@ Result<int64_t> readCount(const Json &object, const std::string &key,
                    most);
 }
 
-Status readC0(const Json &sizes, Target &target) {
-  if (!sizes.is_object())
+Result<std::map<int, int64_t>> readC0(const Json &root,
+                                      const std::string &key) {
+  constexpr std::array<std::string_view, 5> kWidths{"4", "8", "16", "32", "64"};
+  std::map<int, int64_t> byBits;
+  auto sizes = root.find(key);
+  if (sizes == root.end())
+    return byBits;
+  if (!sizes->is_object())
     return makeError(
-        R"('c0' is {}, expected block sizes by element bits, as in {{"16": 16}})",
-        describe(sizes));
-  for (const auto &entry : sizes.items()) {
-    auto known =
-        std::ranges::find(target.c0ByBits, entry.key(), [](const auto &c0) {
-          return std::to_string(c0.first);
-        });
-    if (known == target.c0ByBits.end())
-      return makeError("'c0' has the key '{}', expected 4, 8, 16, 32 or 64",
-                       entry.key());
-    Result<int64_t> size = readCount(sizes, entry.key(), 1, kMaxBlock);
+        R"('{}' is {}, expected block sizes by element bits, as in {{"16": 16}})",
+        key, describe(*sizes));
+  for (const auto &entry : sizes->items()) {
+    if (std::ranges::count(kWidths, entry.key()) == 0)
+      return makeError("'{}' has the key '{}', expected {}", key, entry.key(),
+                       listAlternatives(kWidths));
+    Result<int64_t> size = readCount(*sizes, entry.key(), 1, kMaxC0);
     if (!size.ok())
-      return makeError("in 'c0', {}", size.error().message);
-    known->second = *size;
+      return makeError("in '{}', {}", key, size.error().message);
+    byBits[std::stoi(entry.key())] = *size;
   }
-  return {};
+  return byBits;
 }
 
 Result<DTypeSet> readDTypes(const Json &names) {
@@ -122,7 +124,7 @@ Result<Target> Target::parse(std::string_view json) {
   OPFORGE_ASSIGN(target.bufferBytes,
                  readCount(root, "buffer_bytes", 1, kMaxBytes));
   OPFORGE_ASSIGN(target.alignmentBytes,
-                 readCount(root, "alignment_bytes", 1, kMaxBlock));
+                 readCount(root, "alignment_bytes", 1, kMaxAlignment));
   if (!std::has_single_bit(static_cast<uint64_t>(target.alignmentBytes)))
     return makeError("'alignment_bytes' is {}, expected a power of two",
                      target.alignmentBytes);
@@ -130,8 +132,8 @@ Result<Target> Target::parse(std::string_view json) {
     OPFORGE_ASSIGN(target.minBytesPerCore,
                    readCount(root, "min_bytes_per_core", 1, kMaxBytes));
   }
-  if (root.contains("c0"))
-    OPFORGE_TRY(readC0(root["c0"], target));
+  OPFORGE_ASSIGN(target.c0ByBits, readC0(root, "c0"));
+  OPFORGE_ASSIGN(target.cubeC0ByBits, readC0(root, "cube_c0"));
   if (root.contains("element_types")) {
     OPFORGE_ASSIGN(target.dtypes, readDTypes(root["element_types"]));
   }

@@ -4,6 +4,8 @@ namespace opforge {
 namespace {
 
 constexpr int64_t kCacheLineBits = 512;
+/// Long enough for prefetchers and DMA bursts to pay.
+constexpr int64_t kLongRunBytes = 2048;
 constexpr int64_t kMostTilesPerCoreTried = 16;
 constexpr double kAcceptedImbalance = 1.05;
 
@@ -22,12 +24,17 @@ public:
   /// The largest tile of at most `mostElements` that fits the buffer.
   Ints largestTile(int64_t mostElements) const {
     const Ints &extents = request.extents;
-    Ints tile(extents.size(), 1);
+    auto fits = [&](const Ints &tile) {
+      return product(tile) <= mostElements &&
+             request.bufferBytes(tile) <= target.bufferBytes;
+    };
+    Ints tile = seedTile(kLongRunBytes);
+    for (int64_t runBytes = kLongRunBytes / 2; !fits(tile); runBytes /= 2)
+      tile = seedTile(runBytes);
     for (size_t axis = extents.size(); axis-- > 0;) {
       auto fitsWith = [&](int64_t size) {
         tile[axis] = size;
-        return product(tile) <= mostElements &&
-               request.bufferBytes(tile) <= target.bufferBytes;
+        return fits(tile);
       };
       if (fitsWith(extents[axis]))
         continue;
@@ -73,6 +80,33 @@ public:
   }
 
 private:
+  /// The smallest tile whose input and output both have contiguous runs of
+  /// `runBytes`.
+  Ints seedTile(int64_t runBytes) const {
+    const Ints &extents = request.extents;
+    Ints tile(extents.size(), 1);
+    int64_t wanted = runBytes * 8 / storageBits(request.dtype);
+    for (const Ints &strides : {request.inputStrides, denseStrides(extents)}) {
+      for (int64_t run = 1; run < wanted;) {
+        size_t axis = 0;
+        while (axis < strides.size() &&
+               (strides[axis] != run || extents[axis] == 1))
+          ++axis;
+        if (axis == strides.size())
+          break;
+        // Even cuts, in the multiples of 16 that a transpose works in.
+        int64_t size = divideCeil(
+            extents[axis],
+            std::max<int64_t>(1, extents[axis] / divideCeil(wanted, run)));
+        tile[axis] =
+            std::max(tile[axis], std::min(size > 16 ? alignUp(size, 16) : size,
+                                          extents[axis]));
+        run *= extents[axis];
+      }
+    }
+    return tile;
+  }
+
   const GridRequest &request;
   const Target &target;
 };

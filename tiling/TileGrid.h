@@ -71,6 +71,9 @@ struct GridRequest {
   DType dtype = DType::F32;
   /// The buffer that a tile needs. It must not shrink as the tile grows.
   std::function<int64_t(const Ints &tile)> bufferBytes;
+  /// The input's stride on each axis, if its order may differ from the
+  /// output's. Tiles then have long runs in both.
+  Ints inputStrides;
 };
 
 /// Prefers long rows: inner axes stay whole as far as the buffer and the

@@ -14,6 +14,13 @@ static bool tilesOwnTheirBytes(const MapPiece &piece, const TileGrid &grid) {
                              &MapAxis::outputStride);
 }
 
+static Ints inputStrides(const MapPiece &piece) {
+  Ints strides;
+  for (const MapAxis &axis : piece.axes)
+    strides.push_back(std::abs(axis.mainSegment().stride));
+  return strides;
+}
+
 Result<Plan> planMove(StridedMap map, const Target &target) {
   map = simplify(std::move(map));
   if (storageBits(map.dtype) < 8)
@@ -29,9 +36,10 @@ Result<Plan> planMove(StridedMap map, const Target &target) {
     auto bufferBytes = [&](const Ints &tile) {
       return kDoubleBuffer * 2 * alignedTileBytes(tile, map.dtype, target);
     };
-    OPFORGE_ASSIGN(TileGrid grid, chooseGrid({std::move(extents), bytes,
-                                              map.dtype, bufferBytes},
-                                             target));
+    OPFORGE_ASSIGN(TileGrid grid,
+                   chooseGrid({std::move(extents), bytes, map.dtype,
+                               bufferBytes, inputStrides(piece)},
+                              target));
     sharesBytes = sharesBytes || (storageBits(map.dtype) < 8 &&
                                   !tilesOwnTheirBytes(piece, grid));
     plan.grids.push_back(std::move(grid));
@@ -52,9 +60,11 @@ Result<Plan> TilingContext::tile(decltype(Plan::loops) loops,
 
 bool canPlan(const OpContext &op) {
   for (size_t input = 0; op.hasInput(input); ++input) {
-    if (!op.shape(input).isStatic())
+    const InputDef &def = op.getDef().getInputs()[input];
+    if (!op.shape(input).isStatic() ||
+        (def.takesBlocked && op.getInputs()[input].mayBeBlocked))
       return false;
-    if (!op.getDef().getInputs()[input].needsValue)
+    if (!def.needsValue)
       continue;
     std::optional<std::vector<Dim>> values = op.values(input);
     if (!values || !std::ranges::all_of(*values, &Dim::isConstant))

@@ -39,6 +39,44 @@ Result<Plan> plan(const char *op, const std::vector<TensorDesc> &inputs,
   return planOp(context, outputs, target);
 }
 
+/// Calls `visit(output offset)` for each element of a tile.
+static void forEachOutput(const Plan &plan, size_t grid, const Box &box,
+                          const std::function<void(int64_t)> &visit) {
+  Ints strides = denseStrides(plan.grids[grid].extents);
+  int64_t start = 0;
+  if (const auto *map = std::get_if<StridedMap>(&plan.loops)) {
+    start = map->pieces[grid].outputOffset;
+    std::ranges::transform(map->pieces[grid].axes, strides.begin(),
+                           &MapAxis::outputStride);
+  }
+  Ints sizes;
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    sizes.push_back(box[axis].size());
+    start += box[axis].begin * strides[axis];
+  }
+  forEachElement(sizes, [&](int64_t, const Ints &position) {
+    visit(std::inner_product(position.begin(), position.end(), strides.begin(),
+                             start));
+  });
+}
+
+void expectValidPlan(const Result<Plan> &plan, int64_t outputs,
+                     const Target &target) {
+  ASSERT_TRUE(plan.ok()) << errorOf(plan);
+  EXPECT_LE(plan->bufferBytes(), target.bufferBytes);
+  EXPECT_LE(plan->blockDim(), target.cores);
+  std::vector<int> writes(outputs);
+  for (int64_t core = 0; core < plan->blockDim(); ++core) {
+    EXPECT_LT(plan->coreStarts[core], plan->coreStarts[core + 1])
+        << "an idle core";
+    plan->forEachTile({core, core + 1}, [&](size_t grid, const Box &box) {
+      forEachOutput(*plan, grid, box,
+                    [&](int64_t offset) { ++writes.at(offset); });
+    });
+  }
+  EXPECT_EQ(std::ranges::count(writes, 1), outputs);
+}
+
 Ints Random::shape(int64_t rank, int64_t mostElements) {
   Ints sizes(rank, 1);
   for (int64_t step = 0; step < rank; ++step) {

@@ -29,6 +29,11 @@ std::string infer(const char *op, const std::vector<TensorDesc> &inputs,
 Result<Plan> plan(const char *op, const std::vector<TensorDesc> &inputs,
                   const Attributes &attributes, const Target &target);
 
+/// Expects that tiles fit the buffer, no core is idle, and each of the
+/// `outputs` elements is written once.
+void expectValidPlan(const Result<Plan> &plan, int64_t outputs,
+                     const Target &target);
+
 template <typename T>
 std::string errorOf(const T &result) {
   return result.ok() ? "no error" : result.error().message;

@@ -20,7 +20,7 @@ Program padThenDouble() {
                     {tensor(F32, {-2})}},
           .launches = {{"Pad", {}, {0, 1}, {2}, {}, "graph.mlir:2:3"},
                        {"Add", {}, {2, 2}, {3}, {2}, "graph.mlir:3:3"}},
-          .checks = {{3, {Dim::unknown()}, "graph.mlir:4:3"}},
+          .checks = {{3, tensor(F32, {-1}), "graph.mlir:4:3"}},
           .arguments = {0, 1},
           .results = {3},
           .entry = [](OpforgeFrame *frame) {
@@ -77,10 +77,10 @@ TEST(Executor, AFailureNamesItsOpAndTheNextCallWorks) {
 
 TEST(Executor, HoldsResultsAndCastsToTheirTypes) {
   Program program = padThenDouble();
-  program.checks[0].shape = {3};
+  program.checks[0].type = tensor(F32, {3});
   Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
   EXPECT_EQ(errorOf(call(executor, {1}, {0, 1})),
-            "graph.mlir:4:3: the cast tensor has shape [2], expected [3]");
+            "graph.mlir:4:3: the cast tensor is f32[2], expected f32[3]");
   program.slots[2].type = tensor(F32, {3});
   EXPECT_EQ(errorOf(call(executor, {1}, {0, 3})),
             "graph.mlir:2:3: Pad: result 'y' is f32[4], expected f32[3] (its "

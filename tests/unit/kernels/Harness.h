@@ -25,7 +25,7 @@ struct HostTensor {
   static HostTensor randomValues(DType dtype, const Ints &sizes,
                                  Random &random);
 
-  int64_t size() const { return desc.shape.numElements().value(); }
+  int64_t size() const { return desc.numStored(); }
   uint64_t get(int64_t index) const {
     return loadElement(bytes.data(), index, desc.dtype);
   }

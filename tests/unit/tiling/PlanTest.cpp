@@ -10,44 +10,6 @@ const Target &chip() {
   return target;
 }
 
-/// Calls `visit(output offset)` for each element of a tile.
-void forEachOutput(const Plan &plan, size_t grid, const Box &box,
-                   const std::function<void(int64_t)> &visit) {
-  Ints strides = denseStrides(plan.grids[grid].extents);
-  int64_t start = 0;
-  if (const auto *map = std::get_if<StridedMap>(&plan.loops)) {
-    start = map->pieces[grid].outputOffset;
-    std::ranges::transform(map->pieces[grid].axes, strides.begin(),
-                           &MapAxis::outputStride);
-  }
-  Ints sizes;
-  for (size_t axis = 0; axis < strides.size(); ++axis) {
-    sizes.push_back(box[axis].size());
-    start += box[axis].begin * strides[axis];
-  }
-  forEachElement(sizes, [&](int64_t, const Ints &position) {
-    visit(std::inner_product(position.begin(), position.end(), strides.begin(),
-                             start));
-  });
-}
-
-void expectValid(const Result<Plan> &plan, int64_t outputs,
-                 const Target &target) {
-  ASSERT_TRUE(plan.ok()) << errorOf(plan);
-  EXPECT_LE(plan->bufferBytes(), target.bufferBytes);
-  EXPECT_LE(plan->blockDim(), target.cores);
-  std::vector<int> writes(outputs);
-  for (int64_t core = 0; core < plan->blockDim(); ++core) {
-    EXPECT_LT(plan->coreStarts[core], plan->coreStarts[core + 1])
-        << "an idle core";
-    plan->forEachTile({core, core + 1}, [&](size_t grid, const Box &box) {
-      forEachOutput(*plan, grid, box,
-                    [&](int64_t offset) { ++writes.at(offset); });
-    });
-  }
-  EXPECT_EQ(std::ranges::count(writes, 1), outputs);
-}
-
 TEST(Plan, PadTilesFitTheBufferAndCoverTheOutputOnce) {
   Random random(3);
   for (int trial = 0; trial < 400 && !HasFailure(); ++trial) {
@@ -58,14 +20,14 @@ TEST(Plan, PadTilesFitTheBufferAndCoverTheOutputOnce) {
     Result<Plan> forward =
         plan("PadV3", {tensor(dtype, pad.sizes), constant(pad.pads)},
              pad.attributes(), target);
-    expectValid(forward, product(pad.padded), target);
+    expectValidPlan(forward, product(pad.padded), target);
     for (const TileGrid &grid : forward->grids)
       EXPECT_GE(grid.bufferBytes, 2 * storageBytes(dtype, product(grid.tile)))
           << "no room for a double buffer";
-    expectValid(plan("PadV3Grad",
-                     {tensor(dtype, pad.padded), constant(pad.pads)},
-                     pad.attributes(), target),
-                product(pad.sizes), target);
+    expectValidPlan(plan("PadV3Grad",
+                         {tensor(dtype, pad.padded), constant(pad.pads)},
+                         pad.attributes(), target),
+                    product(pad.sizes), target);
   }
 }
 
@@ -78,10 +40,10 @@ TEST(Plan, ArithmeticTilesFitTheBufferAndCoverTheOutputOnce) {
     kept[axis] = 1;
     Target target = random.target();
     SCOPED_TRACE(fmt::format("{} axis {}", sizes, axis));
-    expectValid(
+    expectValidPlan(
         plan("Add", {tensor(F16, sizes), tensor(F32, kept)}, {}, target),
         product(sizes), target);
-    expectValid(
+    expectValidPlan(
         plan("ReduceSum", {tensor(F16, sizes), constant({axis})}, {}, target),
         product(kept), target);
   }
@@ -194,7 +156,7 @@ TEST(TExpandSPlan, IsOneTileWithTheAlignedLayout) {
 
 TEST(TExpandSPlan, ZerosCoverTheRest) {
   for (const Ints &valid : {Ints{3, 5}, Ints{0, 5}, Ints{8, 8}})
-    expectValid(planExpand(F32, {700, 300}, {8, 8}, valid), 210000, chip());
+    expectValidPlan(planExpand(F32, {700, 300}, {8, 8}, valid), 210000, chip());
 }
 
 TEST(TExpandSPlan, TheTileMustFitTheBuffer) {

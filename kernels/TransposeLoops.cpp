@@ -1,0 +1,210 @@
+#include "opforge/kernels/TransposeLoops.h"
+
+#include "opforge/kernels/SimdTargets.h"
+
+#include <bit>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "opforge/kernels/TransposeLoops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "opforge/kernels/Bytes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opforge::HWY_NAMESPACE {
+namespace {
+
+/// Each input column is a stream of its own, and there are more of them than
+/// the hardware prefetches.
+constexpr int64_t kPrefetchBytes = 2 * kLineBytes;
+
+/// Transposes squares of one window a side in registers. A vector of two
+/// windows takes two squares side by side, so that each store is a whole vector
+/// of one output row.
+template <typename Element, int64_t kBytes>
+class SquareTransposer {
+public:
+  static constexpr int64_t kWidth = sizeof(Element);
+  static constexpr int64_t kRows = kWindowBytes / kWidth;
+  static constexpr int64_t kColumns = kBytes / kWidth;
+
+  /// Requires at least kColumns columns, unless kBytes is one window.
+  static HWY_INLINE void run(std::byte *out, const std::byte *in,
+                             const Transposition &shape) {
+    // All squares of a cache line of each input column are done before moving
+    // on to other columns.
+    constexpr int64_t kRowsPerLine = kLineBytes / kWidth;
+    int64_t rows = std::min(kRows, shape.rows);
+    for (int64_t firstRow = 0; firstRow < shape.rows;
+         firstRow += kRowsPerLine) {
+      int64_t endRow = std::min(firstRow + kRowsPerLine, shape.rows);
+      for (int64_t next = 0; next < shape.columns; next += kColumns) {
+        // The last square on either axis overlaps the one before.
+        int64_t column =
+            std::max<int64_t>(0, std::min(next, shape.columns - kColumns));
+        int64_t loaded =
+            std::clamp<int64_t>(shape.inputColumns - column, 0, kColumns);
+        const std::byte *from = in + column * shape.inStride;
+        if (shape.inStride > kLineBytes)
+          for (int64_t index = 0; index < loaded; ++index)
+            hwy::Prefetch(from + index * shape.inStride + firstRow * kWidth +
+                          kPrefetchBytes);
+        for (int64_t nextRow = firstRow; nextRow < endRow; nextRow += kRows) {
+          int64_t row = std::min(nextRow, shape.rows - rows);
+          std::byte *to = out + row * shape.outStride + column * kWidth;
+          if (loaded == kColumns && rows == kRows)
+            store</*kWhole=*/true>(transpose(load</*kWhole=*/true>(
+                                       from + row * kWidth, shape, kColumns)),
+                                   to, shape, kRows);
+          else
+            doPartialSquare(to, from + row * kWidth, shape, rows, loaded);
+        }
+      }
+    }
+  }
+
+private:
+  using Tag = hn::FixedTag<Element, kColumns>;
+  using Square = std::array<hn::Vec<Tag>, kRows>;
+
+  static HWY_INLINE void doPartialSquare(std::byte *out, const std::byte *in,
+                                         const Transposition &shape,
+                                         int64_t rows, int64_t loaded) {
+    Square square;
+    if (loaded == 0)
+      square.fill(hn::BitCast(Tag(), splat<kBytes>(shape.pattern)));
+    else
+      square = transpose(load</*kWhole=*/false>(in, shape, loaded));
+    store</*kWhole=*/false>(square, out, shape, rows);
+  }
+
+  template <bool kWhole>
+  static HWY_INLINE Square load(const std::byte *in, const Transposition &shape,
+                                int64_t loaded) {
+    std::array<uint64_t, 2> fill{shape.pattern, shape.pattern};
+    auto columnAt = [&](int64_t column) {
+      return kWhole || column < loaded
+                 ? in + column * shape.inStride
+                 : reinterpret_cast<const std::byte *>(fill.data());
+    };
+    Square square;
+    HWY_UNROLL(16)
+    for (int64_t index = 0; index < kRows; ++index)
+      square[index] = hn::BitCast(
+          Tag(), loadWindows<kBytes>(columnAt(index), columnAt(index + kRows)));
+    return square;
+  }
+
+  /// A perfect shuffle rotates the bits of an element's (vector, lane) number
+  /// by one, so log2(kRows) of them swap the two.
+  template <int64_t kDone = 1>
+  static HWY_INLINE Square transpose(const Square &square) {
+    if constexpr (kDone == kRows) {
+      return square;
+    } else {
+      Square shuffled;
+      HWY_UNROLL(8)
+      for (int64_t index = 0; index < kRows / 2; ++index) {
+        shuffled[2 * index] = hn::InterleaveLower(Tag(), square[index],
+                                                  square[index + kRows / 2]);
+        shuffled[2 * index + 1] = hn::InterleaveUpper(
+            Tag(), square[index], square[index + kRows / 2]);
+      }
+      return transpose<2 * kDone>(shuffled);
+    }
+  }
+
+  template <bool kWhole>
+  static HWY_INLINE void store(const Square &square, std::byte *out,
+                               const Transposition &shape, int64_t rows) {
+    if (!kWhole && shape.columns < kColumns) {
+      Square spilled = square;
+      return writeRows<kWidth, kWindowBytes>(
+          {out, reinterpret_cast<const std::byte *>(spilled.data()),
+           shape.outStride, kBytes, rows},
+          shape.columns * kWidth, ForwardReader());
+    }
+    HWY_UNROLL(16)
+    for (int64_t row = 0; row < kRows; ++row)
+      if (kWhole || row < rows)
+        storeBytes(square[row], out + row * shape.outStride);
+  }
+};
+
+template <int64_t kWidth>
+HWY_INLINE void moveElement(std::byte *out, const std::byte *in) {
+  constexpr int64_t kBytes = std::min(kWidth, kVectorBytes);
+  for (int64_t offset = 0; offset < kWidth; offset += kBytes)
+    storeBytes(loadBytes<kBytes>(in + offset), out + offset);
+}
+
+/// One element at a time, a few columns at once so that both sides move whole
+/// cache lines.
+template <int64_t kWidth>
+HWY_INLINE void transposeByElements(std::byte *out, const std::byte *in,
+                                    const Transposition &shape) {
+  constexpr int64_t kColumnsAtOnce = 8;
+  for (int64_t first = 0; first < shape.inputColumns; first += kColumnsAtOnce) {
+    int64_t end = std::min(first + kColumnsAtOnce, shape.inputColumns);
+    for (int64_t row = 0; row < shape.rows; ++row)
+      for (int64_t column = first; column < end; ++column)
+        moveElement<kWidth>(out + row * shape.outStride + column * kWidth,
+                            in + column * shape.inStride + row * kWidth);
+  }
+  if (shape.inputColumns < shape.columns)
+    fillRows<std::min<int64_t>(kWidth, 8)>(
+        {out + shape.inputColumns * kWidth, nullptr, shape.outStride, 0,
+         shape.rows},
+        (shape.columns - shape.inputColumns) * kWidth, shape.pattern);
+}
+
+template <int64_t kWidth>
+void transposeMatrices(const Rows &given, const Transposition &givenShape) {
+  // Copies, which the stores cannot alias.
+  const Rows matrices = given;
+  const Transposition shape = givenShape;
+  for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
+    std::byte *out = matrices.out + matrix * matrices.outStride;
+    const std::byte *in = matrices.in + matrix * matrices.inStride;
+    if constexpr (kWidth < kWindowBytes) {
+      using Element = hwy::UnsignedFromSize<kWidth>;
+      if (shape.rows * kWidth >= kWindowBytes ||
+          shape.inputEnd - in >=
+              (shape.inputColumns - 1) * shape.inStride + kWindowBytes) {
+        if (shape.columns * kWidth >= kVectorBytes)
+          SquareTransposer<Element, kVectorBytes>::run(out, in, shape);
+        else
+          SquareTransposer<Element, kWindowBytes>::run(out, in, shape);
+        continue;
+      }
+    }
+    transposeByElements<kWidth>(out, in, shape);
+  }
+}
+
+TransposeLoop transposeLoop(int64_t elementBytes) {
+  constexpr std::array kLoops{transposeMatrices<1>,
+                              transposeMatrices<2>,
+                              transposeMatrices<4>,
+                              transposeMatrices<8>,
+                              transposeMatrices<16>,
+                              transposeMatrices<32>,
+                              transposeMatrices<kMaxTransposedBytes>};
+  return kLoops[std::countr_zero(static_cast<uint64_t>(elementBytes))];
+}
+
+} // namespace
+} // namespace opforge::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opforge {
+
+HWY_EXPORT(transposeLoop);
+
+TransposeLoop selectTransposeLoop(int64_t elementBytes) {
+  return HWY_DYNAMIC_DISPATCH(transposeLoop)(elementBytes);
+}
+
+} // namespace opforge
+#endif
