@@ -64,9 +64,19 @@ Result<Paths> matchInputs(ArrayRef<Parameter> parameters,
 Result<Tensor> readArgument(const Parameter &parameter,
                             const std::string &path) {
   OPFORGE_ASSIGN(Tensor tensor, readNpy(path, parameter.type.dtype));
-  if (!conforms(tensor.view.desc, parameter.type))
-    return makeError("'{}' has shape {}, expected {}", path,
-                     tensor.view.desc.shape, parameter.type.shape);
+  // The file has the storage. Whether that is blocked is for the parameter's
+  // type to say.
+  TensorDesc &desc = tensor.view.desc;
+  desc.mayBeBlocked = parameter.type.blocking.has_value();
+  std::optional<TensorDesc> both = meet(desc, parameter.type);
+  if (!both)
+    return makeError("'{}' has shape {}, expected {}", path, desc.shape,
+                     parameter.type.storageShape());
+  if (!both->shape.isStatic())
+    return makeError("'{}' does not determine the origin shape, {}; expected "
+                     "the type to give its blocked sizes",
+                     path, both->shape);
+  desc = *both;
   return tensor;
 }
 
@@ -100,6 +110,10 @@ Result<Tensor> randomArgument(const Parameter &parameter,
     for (size_t axis = 0; axis < desc.shape.rank(); ++axis)
       if (!desc.shape[axis].isConstant())
         desc.shape[axis] = kRandomDimSize;
+    if (desc.blocking) {
+      OPFORGE_ASSIGN(desc, TensorDesc::inLayout(desc.dtype, desc.shape,
+                                                desc.blocking->layout));
+    }
     OPFORGE_TRY(checkLimits(desc));
     llvm::WithColor::note() << fmt::format("the random '{}' has shape {}\n",
                                            parameter.name, desc.shape);
@@ -109,8 +123,7 @@ Result<Tensor> randomArgument(const Parameter &parameter,
   std::vector<uint64_t> pool(1 << 14);
   std::ranges::generate(pool,
                         [&] { return randomElement(desc.dtype, random); });
-  for (int64_t index = 0, count = desc.shape.numElements().value();
-       index < count; ++index)
+  for (int64_t index = 0, count = desc.numStored(); index < count; ++index)
     storeElement(buffer.data(), index, desc.dtype,
                  pool[random() % pool.size()]);
   return Tensor::owning(std::move(desc), std::move(buffer));

@@ -56,8 +56,8 @@ Result<OwnedBuffer> readSource(const std::string &path) {
 }
 
 OutputFiles::~OutputFiles() {
-  for (const Pending &output : pending)
-    std::ignore = fs::remove(output.temporary);
+  for (const auto &[destination, temporary] : pending)
+    std::ignore = fs::remove(temporary);
 }
 
 Status
@@ -80,29 +80,31 @@ OutputFiles::write(const std::string &path,
       std::filesystem::absolute(path, error), error);
   if (error || !destination.has_filename())
     return cannotWrite(path, error ? error.message() : "it names a folder");
-  if (std::ranges::count(pending, destination.string(),
-                         &Pending::destination) != 0)
+  if (pending.contains(destination))
     return makeError(
         "'{}' is named twice, expected a different file for each output", path);
   // LLVM's TempFile is not used: it would fill in a '%' in the folder's name.
   std::string temporary =
       destination.parent_path() /
-      fmt::format(".opforge-{:08x}", llvm::sys::Process::GetRandomNumber());
+      fmt::format(".opforge-{:08x}-{}", llvm::sys::Process::GetRandomNumber(),
+                  pending.size());
   llvm::raw_fd_ostream stream(temporary, error, fs::CD_CreateNew);
   if (error)
     return cannotWrite(path, error.message());
-  llvm::sys::RemoveFileOnSignal(temporary);
-  pending.push_back({temporary, destination});
+  // LLVM's list of files to remove on a signal is quadratic.
+  constexpr size_t kMostRemovedOnSignal = 1024;
+  if (pending.size() < kMostRemovedOnSignal)
+    llvm::sys::RemoveFileOnSignal(temporary);
+  pending.emplace(destination, temporary);
   if (exists)
     std::ignore = fs::setPermissions(temporary, existing.permissions());
   return fill(stream, path, produce);
 }
 
 Status OutputFiles::commit() {
-  for (const Pending &output : pending)
-    if (std::error_code error =
-            fs::rename(output.temporary, output.destination))
-      return cannotWrite(output.destination, error.message());
+  for (const auto &[destination, temporary] : pending)
+    if (std::error_code error = fs::rename(temporary, destination))
+      return cannotWrite(destination, error.message());
   pending.clear();
   return {};
 }

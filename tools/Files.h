@@ -8,7 +8,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
-#include <vector>
+#include <map>
 
 namespace opforge::tools {
 
@@ -33,12 +33,8 @@ public:
   Status commit();
 
 private:
-  struct Pending {
-    std::string temporary;
-    std::string destination;
-  };
-
-  std::vector<Pending> pending;
+  /// The temporary file for each destination.
+  std::map<std::string, std::string> pending;
 };
 
 } // namespace opforge::tools

@@ -15,6 +15,24 @@ json::Value toJson(const Shape &shape) {
       llvm::map_range(shape.dims(), [](Dim dim) { return toJson(dim); }));
 }
 
+json::Value toJson(const Layout &layout) {
+  return json::Object{
+      {"format", std::string(toString(layout.storage))},
+      {"origin_format", std::string(toString(layout.origin))},
+      {"c0", isBlocked(layout.storage) ? json::Value(layout.c0) : nullptr},
+      {"groups", layout.groups}};
+}
+
+json::Object toJson(const TensorDesc &tensor) {
+  json::Object object{{"dtype", toJson(tensor.dtype)},
+                      {"shape", toJson(tensor.storageShape())}};
+  if (tensor.blocking) {
+    object["layout"] = toJson(tensor.blocking->layout);
+    object["origin_shape"] = toJson(tensor.shape);
+  }
+  return object;
+}
+
 json::Value toJson(const AttrValue &value) {
   auto asIs = [](const auto &plain) { return json::Value(plain); };
   return std::visit(

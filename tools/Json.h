@@ -4,7 +4,7 @@
 #define OPFORGE_TOOLS_JSON_H
 
 #include "opforge/registry/Attributes.h"
-#include "opforge/registry/Shape.h"
+#include "opforge/registry/TensorDesc.h"
 
 #include <llvm/Support/JSON.h>
 
@@ -15,6 +15,10 @@ namespace json = llvm::json;
 json::Value toJson(DType dtype);
 json::Value toJson(Dim dim);
 json::Value toJson(const Shape &shape);
+json::Value toJson(const Layout &layout);
+/// "dtype" and the storage "shape"; for a blocked tensor, also "layout" and
+/// "origin_shape".
+json::Object toJson(const TensorDesc &tensor);
 json::Value toJson(const AttrValue &value);
 json::Value toJson(const Attributes &attributes);
 

@@ -32,13 +32,14 @@ int runTool(int argc, char **argv, const std::string &overview,
     if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
       return makeError("invalid command line; see --help");
     OPFORGE_TRY(setLogLevel(logLevel));
-    OPFORGE_TRY(run());
+    Status outcome = run();
     llvm::outs().flush();
     std::error_code error = llvm::outs().error();
     llvm::outs().clear_error();
-    return error ? makeError("cannot write to standard output: {}",
-                             error.message())
-                 : Status();
+    return error && outcome.ok()
+               ? makeError("cannot write to standard output: {}",
+                           error.message())
+               : outcome;
   };
   Status status = parseAndRun();
   if (!status.ok() && !status.error().message.empty())

@@ -1,6 +1,7 @@
 #include "opforge/tools/Npy.h"
 
 #include "opforge/kernels/PreparedOp.h"
+#include "opforge/registry/Text.h"
 #include "opforge/tools/NpyHeader.h"
 
 namespace opforge::tools {
@@ -70,12 +71,33 @@ StridedMap normalizingMap(const NpyHeader &header, DType stored) {
   return {DType::UI8, {MapPiece::dense(std::move(axes))}};
 }
 
-Result<Tensor> parseNpy(std::unique_ptr<llvm::MemoryBuffer> file, DType dtype) {
+Result<DType> chooseType(const std::string &type,
+                         std::optional<DType> preferred, bool insists) {
+  if (preferred && holds(type, *preferred))
+    return *preferred;
+  if (preferred && insists)
+    return makeError("it holds {}, expected {} for {}", numpyName(type),
+                     numpyName(npyTypeOf(*preferred)), *preferred);
+  std::vector<DType> candidates = DTypeSet::all().members();
+  std::erase_if(candidates, [&](DType dtype) {
+    return !holds(type, dtype) ||
+           (storedAs(dtype) != dtype && type == npyTypeOf(dtype));
+  });
+  if (candidates.size() == 1)
+    return candidates.front();
+  if (candidates.empty())
+    return makeError(
+        "it holds {}, expected one of NumPy's numeric types up to 64 bits",
+        numpyName(type));
+  return makeError("it holds {}, expected --dtype to say whether that is {}",
+                   numpyName(type), listAlternatives(candidates));
+}
+
+Result<Tensor> parseNpy(std::unique_ptr<llvm::MemoryBuffer> file,
+                        std::optional<DType> preferred, bool insists) {
   llvm::StringRef data = file->getBuffer();
   OPFORGE_ASSIGN(NpyHeader header, NpyHeader::consume(data));
-  if (!holds(header.type, dtype))
-    return makeError("it holds {}, expected {} for {}", numpyName(header.type),
-                     numpyName(npyTypeOf(dtype)), dtype);
+  OPFORGE_ASSIGN(DType dtype, chooseType(header.type, preferred, insists));
   TensorDesc desc{dtype, Shape::fromSizes(header.shape)};
   if (storageBits(dtype) < 8) {
     if (header.shape.empty())
@@ -106,7 +128,27 @@ Result<Tensor> parseNpy(std::unique_ptr<llvm::MemoryBuffer> file, DType dtype) {
 
 Result<Tensor> readNpy(const std::string &path, DType dtype) {
   OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> file, readFile(path));
-  Result<Tensor> tensor = parseNpy(std::move(file), dtype);
+  return readNpy(path, std::move(file), dtype, /*insists=*/true);
+}
+
+bool isNpy(const std::string &path, const llvm::MemoryBuffer &file) {
+  llvm::StringRef name = path;
+  return name.ends_with_insensitive(".npy") ||
+         name.ends_with_insensitive(".npz") ||
+         file.getBuffer().starts_with(NpyHeader::kMagic);
+}
+
+std::optional<DType> parseNumpyName(std::string_view name) {
+  for (DType dtype : DTypeSet::all().members())
+    if (storedAs(dtype) == dtype && numpyName(npyTypeOf(dtype)) == name)
+      return dtype;
+  return name == "bfloat16" ? std::optional(DType::BF16) : std::nullopt;
+}
+
+Result<Tensor> readNpy(const std::string &path,
+                       std::unique_ptr<llvm::MemoryBuffer> file,
+                       std::optional<DType> preferred, bool insists) {
+  Result<Tensor> tensor = parseNpy(std::move(file), preferred, insists);
   if (!tensor.ok())
     return makeError("cannot read '{}': {}", path, tensor.error().message);
   return tensor;
@@ -115,7 +157,7 @@ Result<Tensor> readNpy(const std::string &path, DType dtype) {
 Status writeNpy(OutputFiles &files, const std::string &path,
                 const TensorView &tensor) {
   NpyHeader header{.type = npyTypeOf(tensor.desc.dtype),
-                   .shape = tensor.desc.shape.toSizes()};
+                   .shape = tensor.desc.storageShape().toSizes()};
   if (storageBits(tensor.desc.dtype) < 8) {
     if (header.shape.empty() || header.shape.back() % 2 != 0)
       return makeError("cannot write '{}': the tensor is {}, expected an even "

@@ -13,6 +13,19 @@ namespace opforge::tools {
 /// Reads elements of `dtype`, in either byte order and either element order.
 Result<Tensor> readNpy(const std::string &path, DType dtype);
 
+/// Whether a file is meant as a .npy file, by its name or its signature.
+bool isNpy(const std::string &path, const llvm::MemoryBuffer &file);
+
+/// Reads a mapped file as `preferred` if it holds that type, and otherwise,
+/// unless `insists`, as the type that it does hold.
+Result<Tensor> readNpy(const std::string &path,
+                       std::unique_ptr<llvm::MemoryBuffer> file,
+                       std::optional<DType> preferred, bool insists);
+
+/// The element type that NumPy's users call "float16", "uint8" and so on.
+std::optional<DType> parseNumpyName(std::string_view name);
+
+/// Writes the storage, as it is.
 Status writeNpy(OutputFiles &files, const std::string &path,
                 const TensorView &tensor);
 

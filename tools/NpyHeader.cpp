@@ -8,8 +8,6 @@ using llvm::StringRef;
 namespace opforge::tools {
 namespace {
 
-constexpr llvm::StringLiteral kMagic = "\x93NUMPY";
-
 /// Reads the subset of Python literals that a header holds.
 class DictionaryParser {
 public:

@@ -10,6 +10,8 @@
 namespace opforge::tools {
 
 struct NpyHeader {
+  static constexpr llvm::StringLiteral kMagic = "\x93NUMPY";
+
   /// NumPy's kind and size in bytes: "f4", "u2", "V2".
   std::string type;
   bool isBigEndian = false;

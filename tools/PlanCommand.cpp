@@ -22,7 +22,7 @@ TensorDesc descOf(Value value) { return *npu::describeType(value.getType()); }
 
 Dim bytesOf(Value value) {
   TensorDesc desc = descOf(value);
-  return desc.shape.isStatic() ? desc.numBytes() : Dim::unknown();
+  return desc.storageShape().isStatic() ? desc.numBytes() : Dim::unknown();
 }
 
 /// The most bytes that results, intermediates and workspace hold at once.
@@ -46,6 +46,12 @@ Dim totalBytesMoved(ArrayRef<LaunchOp> launches) {
     total = total + (launch.getPlanAttr() ? launch.getPlanAttr().getBytesMoved()
                                           : Dim::unknown());
   return total;
+}
+
+std::string describeResult(const TensorDesc &desc) {
+  return desc.blocking ? fmt::format("{}{} {}", desc.dtype, desc.storageShape(),
+                                     desc.blocking->layout.storage)
+                       : toString(desc);
 }
 
 std::string describeTiles(PlanAttr plan) {
@@ -74,7 +80,7 @@ void printPlan(ArrayRef<LaunchOp> launches, Dim peak, const Target &target) {
     Value result = launch.getResult(0);
     TableRow &row = rows.emplace_back(TableRow{nameOf(result),
                                                launch.getOperatorName().str(),
-                                               toString(descOf(result))});
+                                               describeResult(descOf(result))});
     if (PlanAttr plan = launch.getPlanAttr())
       row.insert(row.end(),
                  {plan.getEngine().str(), std::to_string(plan.getBlockDim()),
@@ -104,15 +110,12 @@ json::Value toJson(GridAttr grid) {
 }
 
 json::Value toJson(LaunchOp launch) {
-  TensorDesc result = descOf(launch.getResult(0));
   PlanAttr plan = launch.getPlanAttr();
   auto field = [&](auto getter) {
     return plan ? json::Value(std::invoke(getter, plan)) : nullptr;
   };
   json::Object entry{{"op", launch.getOperatorName()},
                      {"name", json::fixUTF8(nameOf(launch.getResult(0)))},
-                     {"dtype", toJson(result.dtype)},
-                     {"shape", toJson(result.shape)},
                      {"engine", field(&PlanAttr::getEngine)},
                      {"block_dim", field(&PlanAttr::getBlockDim)},
                      {"tiles", field(&PlanAttr::getTiles)},
@@ -120,6 +123,8 @@ json::Value toJson(LaunchOp launch) {
                      {"bytes_moved", field(&PlanAttr::getBytesMoved)},
                      {"workspace_bytes", field(&PlanAttr::getWorkspaceBytes)},
                      {"grids", nullptr}};
+  for (auto &[key, value] : toJson(descOf(launch.getResult(0))))
+    entry[key] = std::move(value);
   if (!plan)
     return entry;
   entry["grids"] =

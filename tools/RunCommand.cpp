@@ -7,10 +7,13 @@
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Arguments.h"
 #include "opforge/tools/Command.h"
+#include "opforge/tools/Comparison.h"
+#include "opforge/tools/Dump.h"
 #include "opforge/tools/Graph.h"
 #include "opforge/tools/Json.h"
 #include "opforge/tools/Npy.h"
 #include "opforge/tools/Summary.h"
+#include "opforge/tools/TensorFlags.h"
 
 #include <chrono>
 
@@ -38,13 +41,34 @@ std::vector<std::string> resultNames(func::FuncOp function) {
   return names;
 }
 
+/// The file may hold the result's storage or, for a blocked result, its origin,
+/// and in any element type.
+Result<Comparison> compareWithFile(const TensorView &result,
+                                   const std::string &path,
+                                   const ToleranceFlags &tolerances) {
+  OPFORGE_ASSIGN(TensorFile file,
+                 TensorFile::read(path, result.desc.dtype, /*insists=*/false));
+  LaidOutTensor actual = LaidOutTensor::of(result);
+  bool holdsStorage =
+      file.isRaw || meet(file.desc().shape, result.desc.storageShape());
+  if (!holdsStorage && !meet(file.desc().shape, result.desc.shape))
+    return makeError("'{}' has shape {}, expected that of the result, {}", path,
+                     file.desc().shape, result.desc);
+  OPFORGE_ASSIGN(LaidOutTensor expected,
+                 file.as(actual.origin, holdsStorage
+                                            ? actual.layout
+                                            : Layout{actual.layout.origin}));
+  return Comparison::of(actual, expected,
+                        tolerances.get(actual.dtype, expected.dtype));
+}
+
 class RunCommand : public GraphCommand {
 public:
   RunCommand()
       : GraphCommand("run", "Compile a function and run it on .npy files") {}
 
   Status run() override {
-    OPFORGE_TRY(checkCounts());
+    OPFORGE_TRY(checkFlags());
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
     int threadCount = threads.getNumOccurrences() > 0
                           ? static_cast<int>(threads)
@@ -59,10 +83,13 @@ public:
     std::vector<std::string> results = resultNames(entry);
     OPFORGE_ASSIGN(std::vector<Parameter> parameters, readParameters(entry));
     OPFORGE_TRY(graph->lowerToCalls());
-    if (!outputs.empty() && outputs.size() != results.size())
-      return makeError("got {}, expected {} (the results of @{})",
-                       countOf(outputs.size(), "--output file"), results.size(),
-                       name);
+    for (const cl::list<std::string> *files :
+         {std::addressof(outputs), std::addressof(expected)})
+      if (!files->empty() && files->size() != results.size())
+        return makeError(
+            "got {}, expected {} (the results of @{})",
+            countOf(files->size(), "--" + files->ArgStr.str() + " file"),
+            results.size(), name);
     OPFORGE_ASSIGN(std::vector<Tensor> tensors,
                    loadArguments(parameters, inputs,
                                  randomInputs ? std::optional<uint64_t>(seed)
@@ -81,28 +108,66 @@ public:
         Executor::create(jit->getProgram(),
                          npu::getRegistry(graph->getModule().getContext()),
                          target, threadCount));
-    OPFORGE_ASSIGN(double seconds,
-                   measure(executor, llvm::map_to_vector(
-                                         tensors, [](const Tensor &tensor) {
-                                           return tensor.view;
-                                         })));
-
-    OutputFiles files;
-    for (auto [index, path] : llvm::enumerate(outputs))
-      OPFORGE_TRY(writeNpy(files, path, executor.result(index)));
-    OPFORGE_TRY(files.commit());
-    report(executor, results, seconds);
-    return {};
+    return execute(
+        executor,
+        llvm::map_to_vector(tensors,
+                            [](const Tensor &tensor) { return tensor.view; }),
+        results);
   }
 
 private:
-  Status checkCounts() const {
+  Status checkFlags() const {
     for (auto [flag, most] :
          {std::pair{&threads, kMaxCores}, std::pair{&repeat, kMaxRepeats}})
       if (flag->getNumOccurrences() > 0 && (*flag < 1 || *flag > most))
         return makeError("--{} is {}, expected 1 to {}", flag->ArgStr.str(),
                          flag->getValue(), most);
+    if (tolerances.isGiven() && expected.empty())
+      return makeError("got a tolerance, expected --expect with it");
+    return tolerances.check();
+  }
+
+  Status execute(Executor &executor, ArrayRef<TensorView> arguments,
+                 ArrayRef<std::string> names) const {
+    OutputFiles files;
+    if (!dumpFolder.empty())
+      OPFORGE_TRY(runDumping(executor, arguments, files));
+    OPFORGE_ASSIGN(double seconds, measure(executor, arguments));
+    std::vector<Comparison> comparisons;
+    for (auto [index, path] : llvm::enumerate(expected)) {
+      OPFORGE_ASSIGN(comparisons.emplace_back(),
+                     compareWithFile(executor.result(index), path, tolerances));
+    }
+    for (auto [index, path] : llvm::enumerate(outputs))
+      OPFORGE_TRY(writeNpy(files, path, executor.result(index)));
+    // Results that differ from those expected are still saved: that is when
+    // they are wanted most.
+    OPFORGE_TRY(files.commit());
+
+    if (asJson)
+      reportJson(executor, names, comparisons, seconds);
+    else
+      report(executor, names, comparisons, seconds);
+    for (auto [name, path, comparison] :
+         llvm::zip(names, expected, comparisons))
+      if (comparison.bad > 0)
+        return makeError("result '{}' differs from '{}' in {}", name, path,
+                         countOf(comparison.bad, "element"));
     return {};
+  }
+
+  /// A call of its own, so that writing files is never timed.
+  Status runDumping(Executor &executor, ArrayRef<TensorView> arguments,
+                    OutputFiles &files) const {
+    Dump dump(dumpFolder, files);
+    OPFORGE_TRY(dump.start());
+    executor.setObserver(
+        [&](const Program::Launch &launch, const TensorView &tensor) {
+          return dump.add(launch, tensor);
+        });
+    Status status = executor.run(arguments);
+    executor.setObserver(nullptr);
+    return status.ok() ? dump.finish() : status;
   }
 
   /// Runs the program, and returns the time of a call.
@@ -120,28 +185,44 @@ private:
     return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   }
 
-  void report(const Executor &executor, ArrayRef<std::string> names,
-              double seconds) const {
-    if (asJson) {
-      json::Array results;
-      for (auto [index, name] : llvm::enumerate(names)) {
-        TensorDesc desc = executor.result(index).desc;
-        results.emplace_back(json::Object{{"name", json::fixUTF8(name)},
-                                          {"dtype", toJson(desc.dtype)},
-                                          {"shape", toJson(desc.shape)}});
-      }
-      return printJson(json::Object{{"median_seconds", seconds},
-                                    {"results", std::move(results)}});
+  static void reportJson(const Executor &executor, ArrayRef<std::string> names,
+                         ArrayRef<Comparison> comparisons, double seconds) {
+    json::Array results;
+    for (auto [index, name] : llvm::enumerate(names)) {
+      json::Object result = toJson(executor.result(index).desc);
+      result["name"] = json::fixUTF8(name);
+      if (!comparisons.empty())
+        result["comparison"] = comparisons[index].toJson();
+      results.emplace_back(std::move(result));
     }
-    if (outputs.empty())
-      for (auto [index, name] : llvm::enumerate(names))
+    printJson(json::Object{{"median_seconds", seconds},
+                           {"results", std::move(results)}});
+  }
+
+  void report(const Executor &executor, ArrayRef<std::string> names,
+              ArrayRef<Comparison> comparisons, double seconds) const {
+    for (auto [index, name] : llvm::enumerate(names)) {
+      if (!comparisons.empty()) {
+        llvm::outs() << fmt::format("{}: {}\n", name,
+                                    executor.result(index).desc);
+        comparisons[index].print(llvm::outs(), {name, expected[index]});
+      } else if (outputs.empty()) {
         printSummary(llvm::outs(), name, executor.result(index));
+      }
+    }
     if (repeat > 0)
       llvm::outs() << fmt::format("median of {}: {:.3f} us\n",
                                   countOf(repeat.getValue(), "call"),
                                   seconds * 1e6);
   }
 
+  cl::list<std::string> expected{
+      "expect", cl::desc("Compare the next result with this file"),
+      cl::value_desc("Y.npy"), cl::sub(subcommand)};
+  ToleranceFlags tolerances{subcommand};
+  cl::opt<std::string> dumpFolder{
+      "dump", cl::desc("Save every tensor that an op makes, by name"),
+      cl::value_desc("folder"), cl::sub(subcommand)};
   cl::list<std::string> inputs{
       "input", cl::desc("The next argument, or the named one"),
       cl::value_desc("[name=]X.npy"), cl::sub(subcommand)};

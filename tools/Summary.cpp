@@ -47,7 +47,7 @@ void printElements(llvm::raw_ostream &stream, const TensorView &tensor,
   for (int64_t index = 0; index < count; ++index)
     width = std::max(width,
                      cells.emplace_back(formatElement(tensor, index)).size());
-  Ints sizes = tensor.desc.shape.toSizes();
+  Ints sizes = tensor.desc.storageShape().toSizes();
   sizes.insert(sizes.begin(), 2, 1);
   int64_t rowLength = sizes.back();
   int64_t planeLength = rowLength * sizes[sizes.size() - 2];
@@ -61,21 +61,25 @@ void printElements(llvm::raw_ostream &stream, const TensorView &tensor,
 
 } // namespace
 
-std::string formatElement(const TensorView &tensor, int64_t index) {
+std::string formatElement(const TensorView &tensor, int64_t index,
+                          bool exactly) {
   DType dtype = tensor.desc.dtype;
   uint64_t bits = loadElement(tensor.data, index, dtype);
   Scalar value = decodeScalar(bits, dtype);
+  int digits = 6;
+  if (exactly && storageBits(dtype) >= 32)
+    digits = dtype == DType::F64 ? 17 : 9;
   if (kindOf(dtype) == DTypeKind::Complex)
-    return fmt::format("{:.6g}{:+.6g}j", toDouble(value),
-                       toDouble(decodeScalar(bits >> 32, DType::F32)));
+    return fmt::format("{:.{}g}{:+.{}g}j", toDouble(value), digits,
+                       toDouble(decodeScalar(bits >> 32, DType::F32)), digits);
   return kindOf(dtype) == DTypeKind::Float
-             ? fmt::format("{:.6g}", toDouble(value))
+             ? fmt::format("{:.{}g}", toDouble(value), digits)
              : toString(value);
 }
 
 void printSummary(llvm::raw_ostream &stream, const std::string &title,
                   const TensorView &tensor) {
-  int64_t count = tensor.desc.shape.numElements().value();
+  int64_t count = tensor.desc.numStored();
   bool hasStatistics =
       count > 1 && kindOf(tensor.desc.dtype) != DTypeKind::Complex;
   stream << fmt::format("{}: {}{}\n", title, tensor.desc,

@@ -14,8 +14,10 @@ namespace opforge::tools {
 void printSummary(llvm::raw_ostream &stream, const std::string &title,
                   const TensorView &tensor);
 
-/// Integers are exact, and floats have six digits.
-std::string formatElement(const TensorView &tensor, int64_t index);
+/// Floats have six digits, or `exactly` as many as tell them from their
+/// neighbours.
+std::string formatElement(const TensorView &tensor, int64_t index,
+                          bool exactly = false);
 
 } // namespace opforge::tools
 

@@ -20,6 +20,21 @@ struct Tensor {
   }
 };
 
+/// A static origin shape, and the data that holds it in some layout, plain or
+/// blocked.
+struct LaidOutTensor {
+  DType dtype;
+  Shape origin;
+  Layout layout;
+  const std::byte *data;
+
+  /// A blocked tensor in its own layout, and a plain one as ND.
+  static LaidOutTensor of(const TensorView &tensor);
+
+  /// The same origin in `to`, which has the same origin format.
+  Result<Tensor> convert(const Layout &to) const;
+};
+
 } // namespace opforge::tools
 
 #endif // OPFORGE_TOOLS_TENSOR_H

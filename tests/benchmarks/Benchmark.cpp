@@ -1,10 +1,12 @@
 // Times each case of cases.json beside a plain copy of the same traffic: a
 // memcpy of half the bytes that the case reads and writes, on one thread and on
-// all.
+// all. Format conversions are also timed beside oneDNN's reorder.
 
 #include "opforge/kernels/Buffer.h"
 #include "opforge/kernels/Builtins.h"
 #include "opforge/kernels/PreparedOp.h"
+
+#include "Reorder.h"
 
 #include <benchmark/benchmark.h>
 #include <nlohmann/json.hpp>
@@ -33,6 +35,7 @@ Attributes readAttributes(const Json &object) {
 struct Case {
   TensorDesc input;
   PreparedOp op;
+  std::optional<Conversion> conversion;
 
   int64_t traffic() const {
     return input.numBytes() + op.getOutputs().front().numBytes();
@@ -51,10 +54,12 @@ Result<Case> prepareCase(const Registry &registry, const Json &spec) {
                  registry.lookup(spec["op"].get<std::string>()));
   Target host = Target::host();
   host.cores = defaultThreadCount();
-  OPFORGE_ASSIGN(
-      PreparedOp op,
-      PreparedOp::prepare({*def, inputs, readAttributes(spec["attrs"])}, host));
-  return Case{inputs.front(), std::move(op)};
+  Attributes attributes = readAttributes(spec["attrs"]);
+  OpContext use(*def, inputs, attributes);
+  OPFORGE_ASSIGN(PreparedOp op, PreparedOp::prepare(use, host));
+  return Case{inputs.front(), std::move(op),
+              def->getName() == "TransData" ? *readConversion(use)
+                                            : std::nullopt};
 }
 
 /// With every page mapped, and bytes that are ordinary numbers in every type.
@@ -72,6 +77,26 @@ void timeKernel(benchmark::State &state, const Case *test) {
   KernelArgs args{inputs, outputs, nullptr, defaultThreadCount()};
   for ([[maybe_unused]] auto iteration : state)
     test->op.run(args);
+  state.SetBytesProcessed(state.iterations() * test->traffic());
+}
+
+void timeReorder(benchmark::State &state, const Case *test, size_t variant) {
+  Buffer input = touchedBuffer(test->input.numBytes());
+  // Small differences between bytes show a wrong order, and still make ordinary
+  // numbers.
+  for (int64_t index = 0; index < input.size(); ++index)
+    input.data()[index] ^= static_cast<std::byte>(index % 251 % 8);
+  Buffer output = touchedBuffer(test->op.getOutputs().front().numBytes());
+  Buffer expected = touchedBuffer(output.size());
+  test->op.run({std::array<const std::byte *, 1>{input.data()},
+                std::array{expected.data()}});
+  ReorderCall reorder = makeReorder(test->conversion.value(), test->input.dtype,
+                                    variant, input.data(), output.data());
+  reorder();
+  if (std::memcmp(output.data(), expected.data(), output.size()) != 0)
+    return state.SkipWithError("oneDNN and opforge disagree");
+  for ([[maybe_unused]] auto iteration : state)
+    reorder();
   state.SetBytesProcessed(state.iterations() * test->traffic());
 }
 
@@ -113,6 +138,12 @@ int main(int argc, char **argv) try {
     benchmark::RegisterBenchmark((name + "/copy_parallel").c_str(), timeCopy,
                                  test, defaultThreadCount())
         ->UseRealTime();
+    for (size_t variant = 0; test->conversion && variant < kReorderVariants;
+         ++variant)
+      benchmark::RegisterBenchmark(
+          fmt::format("{}/onednn_{}", name, variant).c_str(), timeReorder, test,
+          variant)
+          ->UseRealTime();
   }
   benchmark::RunSpecifiedBenchmarks();
   return 0;

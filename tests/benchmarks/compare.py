@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times opforge's kernels, a plain copy, PyTorch, NumPy and onnxruntime in one run, and prints a Markdown table.
+"""Times opforge's kernels, a plain copy, PyTorch, NumPy, onnxruntime and oneDNN in one run, and prints Markdown.
 
 Needs a build, and `pip install numpy ml_dtypes torch onnx onnxruntime`.
 """
@@ -13,9 +13,10 @@ import re
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
@@ -33,6 +34,7 @@ class Row:
     opforge: float
     copy: float
     peers: dict[str, float]
+    onednn: float | None
     faults: float
 
     @property
@@ -46,12 +48,16 @@ class Row:
 
 def time_native(binary: Path, name: str, threads: int, seconds: float) -> dict[str, float]:
     """The median time of each Google Benchmark entry of a case."""
-    repetitions = 5
+    repetitions = 3
     flags = [f"--benchmark_filter=^{name}/[^/]+/real_time", f"--benchmark_repetitions={repetitions}"]
     flags += [f"--benchmark_min_time={seconds / repetitions}", "--benchmark_format=json"]
     environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
     output = subprocess.run([binary, *flags], env=environment, stdout=subprocess.PIPE, check=True).stdout
-    medians = [entry for entry in json.loads(output)["benchmarks"] if entry.get("aggregate_name") == "median"]
+    entries = json.loads(output)["benchmarks"]
+    for entry in entries:
+        if entry.get("error_occurred"):
+            raise SystemExit(f"error: {entry['name']}: {entry['error_message']}")
+    medians = [entry for entry in entries if entry.get("aggregate_name") == "median"]
     return {entry["run_name"].split("/")[-2]: entry["real_time"] * 1e-9 for entry in medians}
 
 
@@ -74,24 +80,65 @@ class Peer:
         return json.loads(answer)
 
 
-def print_row(row: Row, columns: list[str]) -> None:
-    times = [row.opforge, row.copy, *(row.peers.get(peer) for peer in columns)]
+def measure(case: dict[str, Any], peers: list[Peer], args: argparse.Namespace) -> Row:
+    """Takes turns among the contenders, so that a slow spell of the machine does not fall on one of them alone."""
+    samples: defaultdict[str, list[float]] = defaultdict(list)
+    faults = []
+    for _ in range(args.rounds):
+        for peer in peers:
+            if result := peer.measure(case):
+                samples[peer.name].append(result["seconds"])
+                faults.append(result["faults"])
+        for name, seconds in time_native(args.binary, case["name"], args.threads, args.seconds).items():
+            samples[name].append(seconds)
+    times = {name: median(values) for name, values in samples.items()}
+
+    def fastest(prefix: str) -> float | None:
+        return min((seconds for name, seconds in times.items() if name.startswith(prefix)), default=None)
+
+    peer_times = {name: times[name] for name in PEERS if name in times}
+    copy = min(times["copy_serial"], times["copy_parallel"])
+    return Row(case["name"], times["opforge"], copy, peer_times, fastest("onednn"), max(faults))
+
+
+def print_row(row: Row) -> None:
+    times = [row.opforge, row.copy, *(row.peers.get(peer) for peer in PEERS), row.onednn]
     cells = ["" if seconds is None else f"{seconds * 1e6:,.{2 if seconds < 1e-5 else 0}f}" for seconds in times]
     print(f"| {row.name} | {' | '.join(cells)} | {row.copy_share:.0%} | {row.speedup:.1f}x |", flush=True)
 
 
 def print_means(title: str, rows: list[Row]) -> None:
+    if not rows:
+        return
     share, speedup = geometric_mean(row.copy_share for row in rows), geometric_mean(row.speedup for row in rows)
     slowest = min(rows, key=lambda row: row.speedup)
-    print(f"- {title}: {share:.0%} of copy speed and {speedup:.1f}x the best peer, which reaches ", end="")
-    print(f"{share / speedup:.0%}; the smallest lead is {slowest.speedup:.2f}x, on {slowest.name}.")
+    lead = f"{slowest.speedup:.2f}x, on {slowest.name}"
+    print(f"| {title} | {len(rows)} | {share:.0%} | {share / speedup:.0%} | {speedup:.1f}x | {lead} |")
+
+
+def print_summary(rows: list[Row]) -> None:
+    print("\n| Geometric means | Cases | opforge, of copy | Best peer, of copy | Over the best peer | Smallest lead |")
+    print("|---|--:|--:|--:|--:|---|")
+    formats = [row for row in rows if row.onednn]
+    pads = [row for row in rows if not row.onednn]
+    print_means("Pads, gradients and fills", pads)
+    print_means("The same, where a copy takes over 5 µs", [row for row in pads if row.copy > 5e-6])
+    print_means("Formats", formats)
+    # oneDNN has no tuned reorder of 16-bit types before AVX-512, and those cases would swamp the mean.
+    tuned = [row for row in formats if "f16" not in row.name]
+    print_means(
+        "1- and 4-byte formats, with oneDNN as the peer",
+        [replace(row, peers={"onednn": row.onednn}) for row in tuned if row.onednn],
+    )
+    print(f"\nThe most page faults that a peer took in a call: {max(row.faults for row in rows):.1f}.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--filter", default="", help="a regular expression for the names of cases")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=0.4, help="how long each measurement takes")
+    parser.add_argument("--seconds", type=float, default=0.1, help="how long each measurement takes")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each is measured")
     parser.add_argument("--binary", type=Path, default=HERE.parent.parent / "build/bin/opforge-benchmark")
     args = parser.parse_args()
     cases = [case for case in json.loads((HERE / "cases.json").read_text()) if re.search(args.filter, case["name"])]
@@ -99,24 +146,13 @@ def main() -> None:
         parser.error(f"no case in cases.json matches {args.filter!r}")
     peers = [Peer(name, args.threads, args.seconds) for name in PEERS]
 
-    print(f"| Case (times in µs) | opforge | copy | {' | '.join(PEERS)} | Of copy speed | Over the best peer |")
-    print("|---" + "|--:" * (len(PEERS) + 4) + "|")
+    print(f"| Case (times in µs) | opforge | copy | {' | '.join(PEERS)} | oneDNN | Of copy | Over the best peer |")
+    print("|---" + "|--:" * (len(PEERS) + 5) + "|")
     rows = []
     for case in cases:
-        results = {peer.name: result for peer in peers if (result := peer.measure(case))}
-        native = time_native(args.binary, case["name"], args.threads, args.seconds)
-        seconds = {name: result["seconds"] for name, result in results.items()}
-        faults = max(result["faults"] for result in results.values())
-        rows.append(
-            Row(case["name"], native["opforge"], min(native["copy_serial"], native["copy_parallel"]), seconds, faults)
-        )
-        print_row(rows[-1], list(PEERS))
-
-    print("\nGeometric means:\n")
-    print_means(f"All {len(rows)} cases", rows)
-    if large := [row for row in rows if row.copy > 5e-6]:
-        print_means(f"The {len(large)} whose copy takes over 5 µs, where Python's overhead is small", large)
-    print(f"- The most page faults that a peer took in a call: {max(row.faults for row in rows):.1f}.")
+        rows.append(measure(case, peers, args))
+        print_row(rows[-1])
+    print_summary(rows)
 
 
 if __name__ == "__main__":

@@ -12,10 +12,12 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import ml_dtypes
 import numpy as np
+from recipes import Step, conversion_recipes
 
 Case = dict[str, Any]
 Call = Callable[[], Any]
@@ -53,7 +55,55 @@ def numpy_gradient(dy: Any, pairs: list[tuple[int, int]], mode: str) -> Any:
     return dy
 
 
+def numpy_convert(x: Any, steps: list[Step]) -> Any:
+    for name, values in steps:
+        if name == "pad":
+            x = np.pad(x, [(0, extra) for extra in values])
+        elif name == "crop":
+            x = x[tuple(map(slice, values))]
+        else:
+            x = x.reshape(values) if name == "reshape" else x.transpose(values)
+    return np.ascontiguousarray(x)
+
+
+def torch_convert(x: Any, steps: list[Step]) -> Any:
+    import torch
+
+    for name, values in steps:
+        if name == "pad":
+            x = torch.constant_pad_nd(x, [side for extra in values[::-1] for side in (0, extra)])
+        elif name == "crop":
+            x = x[tuple(map(slice, values))]
+        else:
+            x = x.reshape(values) if name == "reshape" else x.permute(values)
+    return x.contiguous()
+
+
+def onnx_convert(steps: list[Step]) -> tuple[list[Any], dict[str, list[int]]]:
+    from onnx import helper
+
+    nodes = []
+    constants: dict[str, list[int]] = {}
+    names = ["x", *(f"t{index}" for index in range(1, len(steps))), "y"]
+    for (name, values), source, result in zip(steps, names, names[1:], strict=False):
+        zeros = [0] * len(values)
+        op, operands = {
+            "pad": ("Pad", [zeros + values]),
+            "crop": ("Slice", [zeros, values]),
+            "reshape": ("Reshape", [values]),
+            "transpose": ("Transpose", []),
+        }[name]
+        named = {f"{result}_{index}": operand for index, operand in enumerate(operands)}
+        constants |= named
+        nodes.append(helper.make_node(op, [source, *named], [result], perm=values if op == "Transpose" else None))
+    return nodes, constants
+
+
 def numpy_calls(case: Case, x: Any, _threads: int) -> Iterator[Call]:
+    if case["op"] == "TransData":
+        for steps in conversion_recipes(case, x.itemsize):
+            yield partial(numpy_convert, x, steps)
+        return
     if case["op"] == "TExpandS":
         yield lambda: np.full(case["attrs"]["shape"], x)
         return
@@ -74,6 +124,10 @@ def torch_calls(case: Case, array: Any, threads: int) -> Iterator[Call]:
         if case["dtype"] == "bf16"
         else torch.from_numpy(array)
     )
+    if case["op"] == "TransData":
+        for steps in conversion_recipes(case, array.itemsize):
+            yield partial(torch_convert, x, steps)
+        return
     if case["op"] == "TExpandS":
         out, value = torch.empty(case["attrs"]["shape"], dtype=x.dtype), x.item()
         yield lambda: out.fill_(value)
@@ -97,10 +151,12 @@ def torch_calls(case: Case, array: Any, threads: int) -> Iterator[Call]:
         yield lambda: backward(x, source, pads)
 
 
-def onnx_graph(case: Case) -> tuple[list[Any], dict[str, list[int]]] | None:
+def onnx_graph(case: Case, width: int) -> tuple[list[Any], dict[str, list[int]]] | None:
     """The nodes from x to y, and their constant operands."""
     from onnx import helper
 
+    if case["op"] == "TransData":
+        return onnx_convert(conversion_recipes(case, width)[0])
     if case["op"] == "TExpandS":
         return [helper.make_node("Expand", ["x", "shape"], ["y"])], {"shape": case["attrs"]["shape"]}
     mode = case["attrs"]["mode"].replace("circular", "wrap")
@@ -115,7 +171,7 @@ def onnxruntime_calls(case: Case, x: Any, threads: int) -> Iterator[Call]:
     import onnxruntime as ort
     from onnx import TensorProto, helper
 
-    graph = onnx_graph(case)
+    graph = onnx_graph(case, x.itemsize)
     if graph is None:
         return
     nodes, constants = graph

@@ -20,7 +20,7 @@ func.func @contradicts_the_result(%x: tensor<3xf32>) {
 
 func.func @contradicts_a_cast(%x: tensor<3xf32>) {
   %y = npu.constant_pad_nd %x pad [1, 1] : tensor<3xf32> -> tensor<?xf32>
-  // expected-error @below {{'tensor.cast' op casts to shape [4], expected [5]}}
+  // expected-error @below {{'tensor.cast' op casts to f32[4], expected f32[5]}}
   %z = tensor.cast %y : tensor<?xf32> to tensor<4xf32>
   return
 }

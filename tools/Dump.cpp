@@ -1,0 +1,59 @@
+#include "opforge/tools/Dump.h"
+
+#include "opforge/tools/Npy.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/FormatVariadic.h>
+
+namespace opforge::tools {
+
+Status Dump::start() const {
+  if (std::error_code error = llvm::sys::fs::create_directories(folder))
+    return makeError("cannot create the folder '{}': {}", folder,
+                     error.message());
+  return {};
+}
+
+std::string Dump::chooseFileName(const Program::Launch &launch) {
+  constexpr size_t kLongestName = 200;
+  std::string name =
+      (launch.name.empty() ? launch.op : launch.name).substr(0, kLongestName);
+  // A name from a location can hold anything, and must not leave the folder.
+  for (char &letter : name)
+    if (!llvm::isAlnum(letter) && letter != '-' &&
+        (letter != '.' || &letter == name.data()))
+      letter = '_';
+  // No name has a '~' left, so the suffix cannot clash.
+  int64_t use = ++timesUsed[name];
+  return use == 1 ? name + ".npy" : fmt::format("{}~{}.npy", name, use);
+}
+
+Status Dump::add(const Program::Launch &launch, const TensorView &tensor) {
+  const TensorDesc &desc = tensor.desc;
+  std::string file = chooseFileName(launch);
+  json::Object entry = toJson(desc);
+  entry["file"] = file;
+  entry["name"] = json::fixUTF8(launch.name);
+  entry["op"] = launch.op;
+  index.emplace_back(std::move(entry));
+  // Inside a graph, rows of 4-bit elements need not be whole bytes. Those are
+  // saved flat.
+  const Shape &stored = desc.storageShape();
+  bool splitsBytes =
+      storageBits(desc.dtype) < 8 &&
+      (stored.rank() == 0 || stored.dims().back().value() % 2 != 0);
+  return writeNpy(files, folder + "/" + file,
+                  splitsBytes
+                      ? TensorView{{DType::UI8, {desc.numBytes()}}, tensor.data}
+                      : tensor);
+}
+
+Status Dump::finish() {
+  json::Value all = json::Object{{"tensors", std::move(index)}};
+  return files.write(folder + "/index.json", [&](llvm::raw_ostream &stream) {
+    stream << llvm::formatv("{0:2}", all) << "\n";
+  });
+}
+
+} // namespace opforge::tools
