@@ -114,6 +114,10 @@ Result<Conversion> readDescribed(const TensorDesc &x, const Request &request) {
       request.sourceGroups.value_or(takesGroups(request.source.format)
                                         ? request.resultGroups.value_or(1)
                                         : 1)};
+  if (!request.source.c0 &&
+      (!x.shape.hasRank() ||
+       (x.shape.rank() > 0 && !x.shape.dims().back().isConstant())))
+    return Conversion{.origin = origin, .from = layout, .awaitsC0 = true};
   OPFORGE_ASSIGN(Shape completed,
                  inAttribute("x", completeOrigin(origin, layout, x.shape)));
   return Conversion{std::move(completed), layout};
@@ -223,9 +227,9 @@ std::optional<Attributes> mergeConversions(const OpContext &first,
                                            const OpContext &second) {
   auto read = [](const OpContext &op) {
     Result<std::optional<Conversion>> conversion = readConversion(op);
-    bool isKnown = conversion.ok() && *conversion &&
-                   (*conversion)->origin.hasRank() &&
-                   !op.getInputs().front().mayBeBlocked;
+    bool isKnown =
+        conversion.ok() && *conversion && (*conversion)->origin.hasRank() &&
+        !(*conversion)->awaitsC0 && !op.getInputs().front().mayBeBlocked;
     return isKnown ? *conversion : std::nullopt;
   };
   std::optional<Conversion> inner = read(first);

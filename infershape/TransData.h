@@ -13,6 +13,9 @@ struct Conversion {
   Shape origin;
   Layout from;
   Layout to;
+  /// Whether the source's C0 will only show at run time, in its last dim.
+  /// `from` then has a stand-in.
+  bool awaitsC0 = false;
 
   /// Whether the result is the input itself. A blocked result never is: its
   /// padding is rewritten.

@@ -163,9 +163,20 @@ void transposeMatrices(const Rows &given, const Transposition &givenShape) {
   // Copies, which the stores cannot alias.
   const Rows matrices = given;
   const Transposition shape = givenShape;
+  // Small matrices far apart, as in a 3x3 filter, are no stream that the
+  // hardware would prefetch.
+  constexpr int64_t kMatricesAhead = 4;
+  int64_t matrixBytes = shape.inputColumns * shape.inStride;
+  int64_t prefetched = shape.inStride <= kLineBytes &&
+                               matrixBytes <= 16 * kLineBytes &&
+                               matrixBytes < matrices.inStride
+                           ? matrixBytes
+                           : 0;
   for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
     std::byte *out = matrices.out + matrix * matrices.outStride;
     const std::byte *in = matrices.in + matrix * matrices.inStride;
+    for (int64_t offset = 0; offset < prefetched; offset += kLineBytes)
+      hwy::Prefetch(in + kMatricesAhead * matrices.inStride + offset);
     if constexpr (kWidth < kWindowBytes) {
       using Element = hwy::UnsignedFromSize<kWidth>;
       if (shape.rows * kWidth >= kWindowBytes ||

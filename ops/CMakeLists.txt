@@ -20,14 +20,17 @@ add_custom_target(opforge-ods DEPENDS
 
 opforge_layer(ops
   Adapter.cpp
+  BlockedFlow.cpp
   Constants.cpp
   Dialect.cpp
   Fold.cpp
   FrameLayout.cpp
+  FunctionUsers.cpp
   InferShapes.cpp
   Init.cpp
   Jit.cpp
   LayoutAttr.cpp
+  Locations.cpp
   LowerToCalls.cpp
   Ops.cpp
   Tile.cpp

@@ -29,7 +29,10 @@ def Npu_Dialect : Dialect {
     - `--canonicalize` removes pads of zero and empty reductions, and computes ops
       on constants of up to 65,536 elements with the kernels that would run them.
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
   let hasConstantMaterializer = 1;
   let useDefaultAttributePrinterParser = 1;
   let extraClassDeclaration = [{

@@ -1,10 +1,10 @@
 // --npu-infer-shapes: one forward sweep over each function, callees first.
 
 #include "opforge/ops/Adapter.h"
+#include "opforge/ops/BlockedFlow.h"
 #include "opforge/ops/Passes.h"
 
 #include <llvm/ADT/SCCIterator.h>
-#include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Analysis/CallGraph.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
@@ -38,17 +38,18 @@ public:
   LogicalResult refine(func::FuncOp function) {
     SmallVector<Operation *> ops;
     function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      ops.push_back(op);
-      if (isa<OperatorInterface, tensor::CastOp>(op) && !alwaysRuns(op))
-        originalOperandTypes.try_emplace(op, op->getOperandTypes());
+      if (isa<OperatorInterface, tensor::CastOp>(op)) {
+        ops.push_back(op);
+        if (!alwaysRuns(op))
+          originalOperandTypes.try_emplace(op, op->getOperandTypes());
+      }
       return isa<func::FuncOp>(op) ? WalkResult::skip() : WalkResult::advance();
     });
     bool allValid = true;
     for (Operation *op : ops) {
-      Status status = llvm::TypeSwitch<Operation *, Status>(op)
-                          .Case<tensor::CastOp>(refineCast)
-                          .Case<OperatorInterface>(refineOperator)
-                          .Default(checkOperandsArePlain);
+      auto castOp = dyn_cast<tensor::CastOp>(op);
+      Status status = castOp ? refineCast(castOp)
+                             : refineOperator(cast<OperatorInterface>(op));
       if (!status.ok() && failed(handleError(op, status.error())))
         allValid = false;
     }
@@ -60,24 +61,6 @@ private:
     IRRewriter rewriter(result.getContext());
     setResultType(result, refineType(cast<TensorType>(result.getType()), desc),
                   std::not_fn(acceptsRefinement), rewriter);
-  }
-
-  /// Another dialect's op would read a blocked tensor's padding as data, and
-  /// lose its layout. Calls and control flow only pass values on.
-  static Status checkOperandsArePlain(Operation *op) {
-    if (isa<CallOpInterface, func::ReturnOp>(op) ||
-        llvm::is_contained({"scf", "cf"}, op->getName().getDialectNamespace()))
-      return {};
-    for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
-      if (!isa<TensorType>(operand.getType()))
-        continue;
-      if (Result<TensorDesc> desc = describeValue(operand);
-          desc.ok() && desc->blocking)
-        return makeError("operand #{} is in the format {}, expected a plain "
-                         "one: convert it with npu.trans_data",
-                         index, desc->blocking->layout.storage);
-    }
-    return {};
   }
 
   static Status refineOperator(OperatorInterface op) {
@@ -124,36 +107,6 @@ private:
 
   /// For the ops that may not run.
   DenseMap<Operation *, SmallVector<Type>> originalOperandTypes;
-};
-
-/// Who refers to each function.
-class FunctionUsers {
-public:
-  explicit FunctionUsers(ModuleOp module) {
-    SymbolTableCollection symbols;
-    module.walk([&](Operation *op) {
-      if (auto call = dyn_cast<func::CallOp>(op))
-        calls[symbols.lookupNearestSymbolFrom(call, call.getCalleeAttr())]
-            .push_back(call);
-      else if (!isa<OperatorInterface>(op))
-        op->getAttrDictionary().walk([&](SymbolRefAttr symbol) {
-          otherwiseUsed.insert(symbol.getLeafReference());
-        });
-    });
-  }
-
-  /// Only direct calls can be adapted to a new signature.
-  bool canChangeSignature(func::FuncOp function) const {
-    return !otherwiseUsed.contains(function.getSymNameAttr());
-  }
-
-  SmallVector<func::CallOp> callsTo(func::FuncOp function) const {
-    return calls.lookup(function);
-  }
-
-private:
-  DenseMap<Operation *, SmallVector<func::CallOp>> calls;
-  DenseSet<StringAttr> otherwiseUsed;
 };
 
 /// The most precise type that every return has at `index`.
@@ -207,6 +160,8 @@ struct InferShapesPass : impl::InferShapesPassBase<InferShapesPass> {
         refineSignature(function, users);
       }
     }
+    if (failed(checkBlockedFlow(getOperation(), users)))
+      signalPassFailure();
   }
 };
 

@@ -1,8 +1,10 @@
 #include "opforge/ops/Jit.h"
 
 #include "opforge/ops/Adapter.h"
+#include "opforge/ops/Locations.h"
 
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
 #include <mlir/Conversion/ArithToLLVM/ArithToLLVM.h>
 #include <mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h>
 #include <mlir/ExecutionEngine/ExecutionEngine.h>
@@ -16,13 +18,6 @@ using namespace mlir;
 namespace opforge::npu {
 namespace {
 
-std::string describeLocation(Location loc) {
-  auto place = loc->findInstanceOf<FileLineColLoc>();
-  return place ? fmt::format("{}:{}:{}", place.getFilename().str(),
-                             place.getLine(), place.getColumn())
-               : printed(loc);
-}
-
 std::vector<size_t> toIndices(ArrayRef<int64_t> slots) {
   return {slots.begin(), slots.end()};
 }
@@ -35,6 +30,24 @@ llvm::orc::SymbolMap runtimeSymbols(llvm::orc::MangleAndInterner mangle) {
   };
   return {{mangle("opforge_launch"), define(opforge_launch)},
           {mangle("opforge_check"), define(opforge_check)}};
+}
+
+llvm::Expected<std::unique_ptr<ExecutionEngine>> createEngine(ModuleOp module) {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  auto host = llvm::orc::JITTargetMachineBuilder::detectHost();
+  if (!host)
+    return host.takeError();
+  // The code only calls kernels, so there is nothing to optimise. The engine's
+  // option for that does not reach the machine that it would make itself.
+  auto machine = host->setCodeGenOptLevel(llvm::CodeGenOptLevel::None)
+                     .createTargetMachine();
+  if (!machine)
+    return machine.takeError();
+  return ExecutionEngine::create(module,
+                                 {.enableGDBNotificationListener = false,
+                                  .enablePerfNotificationListener = false},
+                                 std::move(*machine));
 }
 
 } // namespace
@@ -58,13 +71,12 @@ Status JitProgram::readEntry(Operation &entry) {
     program.launches.push_back(
         {launch.getOperatorName().str(), std::move(attributes),
          toIndices(launch.getInputs()), toIndices(launch.getOutputs()),
-         toIndices(launch.getFrees()), describeLocation(entry.getLoc())});
-    if (auto name = entry.getLoc()->findInstanceOf<NameLoc>())
-      program.launches.back().name = name.getName().str();
+         toIndices(launch.getFrees()), describePlace(entry.getLoc()),
+         nameIn(entry.getLoc())});
   } else if (auto check = dyn_cast<TableCheckOp>(entry)) {
     OPFORGE_ASSIGN(TensorDesc type, describeType(check.getType()));
     program.checks.push_back(
-        {check.getSlot(), std::move(type), describeLocation(entry.getLoc())});
+        {check.getSlot(), std::move(type), describePlace(entry.getLoc())});
   }
   return {};
 }
@@ -86,13 +98,8 @@ LogicalResult JitProgram::compileCalls(ModuleOp module, StringRef entry) {
   if (failed(manager.run(module)))
     return failure();
 
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  // The code only calls kernels, so there is nothing to optimise.
-  auto created = ExecutionEngine::create(
-      module, {.jitCodeGenOptLevel = llvm::CodeGenOptLevel::None,
-               .enableGDBNotificationListener = false,
-               .enablePerfNotificationListener = false});
+  llvm::Expected<std::unique_ptr<ExecutionEngine>> created =
+      createEngine(module);
   if (!created)
     return module.emitError("cannot start the JIT: ")
            << llvm::toString(created.takeError());

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <set>
 
 namespace opforge {
@@ -31,9 +32,12 @@ std::string describe(const Json &value) {
 
 Result<int64_t> readCount(const Json &object, const std::string &key,
                           int64_t least, int64_t most) {
+  // Some writers spell 16 as 16.0.
   auto entry = object.find(key);
-  if (entry != object.end() && entry->is_number_unsigned() && *entry >= least &&
-      *entry <= most)
+  if (entry != object.end() && entry->is_number() &&
+      std::clamp<double>(std::floor(entry->get<double>()),
+                         static_cast<double>(least),
+                         static_cast<double>(most)) == entry->get<double>())
     return entry->get<int64_t>();
   return makeError("'{}' is {}, expected an integer from {} to {}", key,
                    entry == object.end() ? "missing" : describe(*entry), least,

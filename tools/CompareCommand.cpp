@@ -37,6 +37,11 @@ public:
     OPFORGE_ASSIGN(Origin origin, findOrigin(a, b));
     OPFORGE_ASSIGN(LaidOutTensor left, layOut(a, origin));
     OPFORGE_ASSIGN(LaidOutTensor right, layOut(b, origin));
+    if (flags.hasC0() && left.layout.c0 != flags.getC0() &&
+        right.layout.c0 != flags.getC0())
+      return makeError("--c0 is {}, expected the C0 of a blocked tensor: these "
+                       "are {} and {}",
+                       flags.getC0(), left.layout, right.layout);
     OPFORGE_ASSIGN(
         Comparison comparison,
         Comparison::of(left, right, tolerances.get(left.dtype, right.dtype)));

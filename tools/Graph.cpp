@@ -1,6 +1,7 @@
 #include "opforge/tools/Graph.h"
 
 #include "opforge/ops/Init.h"
+#include "opforge/ops/Locations.h"
 #include "opforge/ops/Passes.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Files.h"
@@ -133,8 +134,8 @@ Status Graph::lowerToCalls() {
 }
 
 std::string nameOf(Value value) {
-  if (auto name = value.getLoc()->findInstanceOf<NameLoc>())
-    return name.getName().str();
+  if (std::string name = npu::nameIn(value.getLoc()); !name.empty())
+    return name;
   auto argument = dyn_cast<BlockArgument>(value);
   return argument ? fmt::format("arg{}", argument.getArgNumber()) : "";
 }

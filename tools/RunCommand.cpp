@@ -15,6 +15,8 @@
 #include "opforge/tools/Summary.h"
 #include "opforge/tools/TensorFlags.h"
 
+#include <llvm/Support/WithColor.h>
+
 #include <chrono>
 
 using namespace mlir;
@@ -51,15 +53,28 @@ Result<Comparison> compareWithFile(const TensorView &result,
   LaidOutTensor actual = LaidOutTensor::of(result);
   bool holdsStorage =
       file.isRaw || meet(file.desc().shape, result.desc.storageShape());
-  if (!holdsStorage && !meet(file.desc().shape, result.desc.shape))
+  bool holdsOrigin =
+      result.desc.blocking && meet(file.desc().shape, result.desc.shape);
+  if (!holdsStorage && !holdsOrigin)
     return makeError("'{}' has shape {}, expected that of the result, {}", path,
                      file.desc().shape, result.desc);
-  OPFORGE_ASSIGN(LaidOutTensor expected,
-                 file.as(actual.origin, holdsStorage
-                                            ? actual.layout
-                                            : Layout{actual.layout.origin}));
-  return Comparison::of(actual, expected,
-                        tolerances.get(actual.dtype, expected.dtype));
+  auto compareAs = [&](const Layout &layout) -> Result<Comparison> {
+    OPFORGE_ASSIGN(LaidOutTensor expected, file.as(actual.origin, layout));
+    return Comparison::of(actual, expected,
+                          tolerances.get(actual.dtype, expected.dtype));
+  };
+  if (holdsStorage && holdsOrigin)
+    llvm::WithColor::note() << fmt::format(
+        "'{}' has the shape of both the result's storage and its origin, and "
+        "is read as the storage unless the origin fits better\n",
+        path);
+  OPFORGE_ASSIGN(
+      Comparison best,
+      compareAs(holdsStorage ? actual.layout : Layout{actual.layout.origin}));
+  if (best.bad == 0 || !holdsStorage || !holdsOrigin)
+    return best;
+  OPFORGE_ASSIGN(Comparison other, compareAs({actual.layout.origin}));
+  return other.bad < best.bad ? other : best;
 }
 
 class RunCommand : public GraphCommand {

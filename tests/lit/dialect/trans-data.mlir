@@ -1,5 +1,8 @@
 // RUN: opforge-opt %s --canonicalize | FileCheck %s
 // RUN: opforge-opt %s --npu-infer-shapes --canonicalize | FileCheck %s
+// The patterns make tensor.cast ops, also in a file that had none.
+// RUN: opforge-opt %S/../../../docs/examples/blocked.mlir --canonicalize | FileCheck %s --check-prefix=CAST
+// CAST: tensor.cast
 
 // CHECK-LABEL: @inverse_pair
 // CHECK-NEXT: return %arg0

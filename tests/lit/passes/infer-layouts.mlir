@@ -69,3 +69,32 @@ func.func @wrong_source_format(%x: tensor<16x16x1x1xf16>) {
   %1 = npu.trans_data %0 from "NCHW" to "NHWC" : tensor<1x1x16x16xf16> -> tensor<*xf16>
   return
 }
+
+// -----
+
+func.func @another_dialect_after_a_loop_and_a_call(%x: tensor<20x40xf16>, %raw: tensor<3x2x16x16xf16>, %n: index) {
+  %0 = npu.trans_data %x from "ND" to "NZ" : tensor<20x40xf16> -> tensor<3x2x16x16xf16>
+  %1:2 = scf.for %i = %n to %n step %n iter_args(%a = %raw, %b = %raw) -> (tensor<3x2x16x16xf16>, tensor<3x2x16x16xf16>) {
+    scf.yield %0, %b : tensor<3x2x16x16xf16>, tensor<3x2x16x16xf16>
+  }
+  %plain = math.exp %1#1 : tensor<3x2x16x16xf16>
+  %2 = call @same(%1#0) : (tensor<3x2x16x16xf16>) -> tensor<3x2x16x16xf16>
+  // expected-error @below {{'math.exp' op operand #0 is in the format FRACTAL_NZ}}
+  %3 = math.exp %2 : tensor<3x2x16x16xf16>
+  return
+}
+func.func private @same(%x: tensor<3x2x16x16xf16>) -> tensor<3x2x16x16xf16> {
+  return %x : tensor<3x2x16x16xf16>
+}
+
+// -----
+
+func.func @takes_plain(%x: tensor<3x2x16x16xf16>) {
+  return
+}
+func.func @public_callee(%x: tensor<20x40xf16>) {
+  %0 = npu.trans_data %x from "ND" to "NZ" : tensor<20x40xf16> -> tensor<3x2x16x16xf16>
+  // expected-error @below {{passes a tensor in the format FRACTAL_NZ to the public @takes_plain, expected}}
+  call @takes_plain(%0) : (tensor<3x2x16x16xf16>) -> ()
+  return
+}

@@ -119,7 +119,9 @@ class Compare(CliTest):
         np.save("a.npy", to_5hd(IMAGE, 8))
         np.save("b.npy", to_5hd(IMAGE, 32))
         self.compare("a.npy", "b.npy", "--format=5HD", "--shape=2x3x4x5", status=0)
-        self.refuses("expected --shape", "opforge", "compare", "a.npy", "b.npy", "--format=5HD")
+        both = ("opforge", "compare", "a.npy", "b.npy", "--format=5HD")
+        self.refuses("expected --shape", *both)
+        self.refuses("--c0 is 16, expected the C0 of a blocked tensor", *both, "--shape=2x3x4x5", "--c0=16")
         self.refuses("'b.npy' has shape 2x1x4x5x32, expected 2x1x4x5x8", "opforge", "compare", "a.npy", "b.npy")
 
     def test_special_values(self):
@@ -163,6 +165,28 @@ class Run(CliTest):
         first = json.loads(Path("new/folder/index.json").read_text())["tensors"][0]
         self.assertEqual((first["layout"]["format"], first["origin_shape"]), ("NC1HWC0", [2, 3, 4, 5]))
         self.refuses("cannot create the folder", *RUN, "--input=in0.npy", "--dump=in0.npy/x")
+
+    def test_a_layout_passes_through_calls_which_name_its_dump(self):
+        source = """func.func @main(%x: tensor<2x3x4x5xf16>) -> tensor<*xf16> {
+          %blocked = npu.trans_data %x from "NCHW" to "5HD" : tensor<2x3x4x5xf16> -> tensor<*xf16>
+          %back = call @unblock(%blocked) : (tensor<*xf16>) -> tensor<*xf16>
+          return %back : tensor<*xf16>
+        }
+        func.func @unblock(%x: tensor<*xf16>) -> tensor<*xf16> {
+          %y = npu.trans_data %x from "5HD" to "NCHW" : tensor<*xf16> -> tensor<*xf16>
+          return %y : tensor<*xf16>
+        }"""
+        self.assert_same(self.run_graph(source, IMAGE, flags=["--dump=."]), IMAGE)
+        self.assert_same(np.load("back.y.npy"), IMAGE)
+
+    def test_expect_where_storage_and_origin_have_one_shape(self):
+        source = """func.func @main(%x: tensor<1x1x16x16xf16>) -> tensor<*xf16> {
+          %y = npu.trans_data %x from "HWCN" to "FZ" : tensor<1x1x16x16xf16> -> tensor<*xf16>
+          return %y : tensor<*xf16>
+        }"""
+        self.run_graph(source, np.arange(256, dtype="f2").reshape(1, 1, 16, 16))
+        for expected in ("in0.npy", "out.npy"):
+            self.assertIn("0 of 256", self.succeeds(*RUN, "--input=in0.npy", f"--expect={expected}"))
 
     def test_expect(self):
         self.run_graph(identity("tensor<3xf32>"), np.float32([1, 2, 3]))

@@ -63,6 +63,12 @@ TEST(TransDataShape, RawBlockedDataNeedsItsOrigin) {
               HasSubstr("expected every size that NC1HWC0 does not determine"));
 }
 
+TEST(TransDataShape, AnUnknownC0WaitsForRunTime) {
+  EXPECT_EQ(convert(tensor(F32, {1, 2, 2, 4, -1}), "5HD", "NCHW",
+                    {{"origin_shape", Ints{1, 12, 2, 4}}}),
+            "f32[1, 12, 2, 4]");
+}
+
 TEST(TransDataShape, AttributesMustAgreeWithWhatIsCarried) {
   TensorDesc x = blocked({4, 3, 2, 2}, {NCHW, FRACTAL_Z, 16, 2});
   EXPECT_THAT(

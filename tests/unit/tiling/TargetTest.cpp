@@ -25,7 +25,7 @@ TEST(Target, EveryBuiltinLoadsUnderItsName) {
 }
 
 TEST(Target, OptionalKeysHaveDefaults) {
-  Target target = *Target::parse(withKeys(R"(, "c0": {"32": 8})"));
+  Target target = *Target::parse(withKeys(R"(, "c0": {"32": 8.0})"));
   EXPECT_EQ(target.c0(F32), 8);
   EXPECT_EQ(target.c0(I8), 32);
   EXPECT_TRUE(target.dtypes == DTypeSet::all());

@@ -1,0 +1,26 @@
+#include "opforge/ops/Locations.h"
+
+#include "opforge/ops/Types.h"
+
+using namespace mlir;
+
+namespace opforge::npu {
+
+std::string describePlace(Location loc) {
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  return place ? fmt::format("{}:{}:{}", place.getFilename().str(),
+                             place.getLine(), place.getColumn())
+               : printed(loc);
+}
+
+std::string nameIn(Location loc) {
+  if (auto call = dyn_cast<CallSiteLoc>(loc)) {
+    std::string caller = nameIn(call.getCaller());
+    std::string callee = nameIn(call.getCallee());
+    return caller + (caller.empty() || callee.empty() ? "" : ".") + callee;
+  }
+  auto name = loc->findInstanceOf<NameLoc>();
+  return name ? name.getName().str() : "";
+}
+
+} // namespace opforge::npu

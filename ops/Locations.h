@@ -1,0 +1,19 @@
+// What a location says, for messages and tables.
+
+#ifndef OPFORGE_OPS_LOCATIONS_H
+#define OPFORGE_OPS_LOCATIONS_H
+
+#include <mlir/IR/Location.h>
+
+namespace opforge::npu {
+
+/// "file:line:column".
+std::string describePlace(mlir::Location loc);
+
+/// The name in a location, or "". An inlined op's is led by its calls':
+/// "first.y".
+std::string nameIn(mlir::Location loc);
+
+} // namespace opforge::npu
+
+#endif // OPFORGE_OPS_LOCATIONS_H
