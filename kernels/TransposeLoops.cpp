@@ -63,9 +63,71 @@ public:
     }
   }
 
+  /// For whole squares of an input that is compact, such as blocks of lanes or
+  /// 3x3 filters. It is the output rows that lie far apart, so only one
+  /// square's are written at a time: more of them would evict each other from
+  /// the cache.
+  static HWY_INLINE void runCompact(const Rows &matrices,
+                                    const Transposition &shape) {
+    constexpr int64_t kStripColumns = 8 * kColumns;
+    int64_t batch = std::max<int64_t>(1, kStripColumns / shape.columns);
+    for (int64_t first = 0; first < matrices.count; first += batch) {
+      Rows some =
+          matrices.slice(first, std::min(batch, matrices.count - first));
+      for (int64_t strip = 0; strip < shape.columns; strip += kStripColumns)
+        for (int64_t next = 0; next < shape.rows; next += kRows) {
+          // An odd square of a kernel, 3x3 or 5x5, leaves one row over: too
+          // little for a square.
+          bool isLastRow = next + 1 == shape.rows;
+          int64_t row = isLastRow ? next : std::min(next, shape.rows - kRows);
+          Rows part = some.shifted(row * shape.outStride, row * kWidth);
+          int64_t end = std::min(strip + kStripColumns, shape.columns);
+          if (isLastRow)
+            gatherRow(part, shape, strip, end);
+          else
+            runStrip(part, shape, strip, end);
+        }
+    }
+  }
+
 private:
   using Tag = hn::FixedTag<Element, kColumns>;
   using Square = std::array<hn::Vec<Tag>, kRows>;
+
+  static HWY_INLINE void runStrip(const Rows &matrices,
+                                  const Transposition &shape, int64_t begin,
+                                  int64_t end) {
+    for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
+      for (int64_t next = begin; next < end; next += kColumns) {
+        int64_t column = std::min(next, shape.columns - kColumns);
+        Square square = load</*kWhole=*/true>(
+            matrices.in + matrix * matrices.inStride + column * shape.inStride,
+            shape, kColumns);
+        store</*kWhole=*/true>(transpose(square),
+                               matrices.out + matrix * matrices.outStride +
+                                   column * kWidth,
+                               shape, kRows);
+      }
+    }
+  }
+
+  static HWY_INLINE void gatherRow(const Rows &matrices,
+                                   const Transposition &shape, int64_t begin,
+                                   int64_t end) {
+    for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
+      for (int64_t next = begin; next < end; next += kColumns) {
+        int64_t column = std::min(next, shape.columns - kColumns);
+        std::byte *out =
+            matrices.out + matrix * matrices.outStride + column * kWidth;
+        const std::byte *in =
+            matrices.in + matrix * matrices.inStride + column * shape.inStride;
+        HWY_UNROLL(8)
+        for (int64_t index = 0; index < kColumns; ++index)
+          std::memcpy(out + index * kWidth, in + index * shape.inStride,
+                      kWidth);
+      }
+    }
+  }
 
   static HWY_INLINE void doPartialSquare(std::byte *out, const std::byte *in,
                                          const Transposition &shape,
@@ -163,20 +225,17 @@ void transposeMatrices(const Rows &given, const Transposition &givenShape) {
   // Copies, which the stores cannot alias.
   const Rows matrices = given;
   const Transposition shape = givenShape;
-  // Small matrices far apart, as in a 3x3 filter, are no stream that the
-  // hardware would prefetch.
-  constexpr int64_t kMatricesAhead = 4;
-  int64_t matrixBytes = shape.inputColumns * shape.inStride;
-  int64_t prefetched = shape.inStride <= kLineBytes &&
-                               matrixBytes <= 16 * kLineBytes &&
-                               matrixBytes < matrices.inStride
-                           ? matrixBytes
-                           : 0;
+  if constexpr (kWidth < kWindowBytes) {
+    using Squares =
+        SquareTransposer<hwy::UnsignedFromSize<kWidth>, kVectorBytes>;
+    if (shape.inStride <= kLineBytes && shape.rows >= Squares::kRows &&
+        shape.columns >= Squares::kColumns &&
+        shape.inputColumns == shape.columns)
+      return Squares::runCompact(matrices, shape);
+  }
   for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
     std::byte *out = matrices.out + matrix * matrices.outStride;
     const std::byte *in = matrices.in + matrix * matrices.inStride;
-    for (int64_t offset = 0; offset < prefetched; offset += kLineBytes)
-      hwy::Prefetch(in + kMatricesAhead * matrices.inStride + offset);
     if constexpr (kWidth < kWindowBytes) {
       using Element = hwy::UnsignedFromSize<kWidth>;
       if (shape.rows * kWidth >= kWindowBytes ||

@@ -83,12 +83,12 @@ class Peer:
 def measure(case: dict[str, Any], peers: list[Peer], args: argparse.Namespace) -> Row:
     """Takes turns among the contenders, so that a slow spell of the machine does not fall on one of them alone."""
     samples: defaultdict[str, list[float]] = defaultdict(list)
-    faults = []
+    faults: defaultdict[str, list[float]] = defaultdict(list)
     for _ in range(args.rounds):
         for peer in peers:
             if result := peer.measure(case):
                 samples[peer.name].append(result["seconds"])
-                faults.append(result["faults"])
+                faults[peer.name].append(result["faults"])
         for name, seconds in time_native(args.binary, case["name"], args.threads, args.seconds).items():
             samples[name].append(seconds)
     times = {name: median(values) for name, values in samples.items()}
@@ -98,7 +98,7 @@ def measure(case: dict[str, Any], peers: list[Peer], args: argparse.Namespace) -
 
     peer_times = {name: times[name] for name in PEERS if name in times}
     copy = min(times["copy_serial"], times["copy_parallel"])
-    return Row(case["name"], times["opforge"], copy, peer_times, fastest("onednn"), max(faults))
+    return Row(case["name"], times["opforge"], copy, peer_times, fastest("onednn"), max(map(median, faults.values())))
 
 
 def print_row(row: Row) -> None:
@@ -130,7 +130,8 @@ def print_summary(rows: list[Row]) -> None:
         "1- and 4-byte formats, with oneDNN as the peer",
         [replace(row, peers={"onednn": row.onednn}) for row in tuned if row.onednn],
     )
-    print(f"\nThe most page faults that a peer took in a call: {max(row.faults for row in rows):.1f}.")
+    worst = max(rows, key=lambda row: row.faults)
+    print(f"\nThe most page faults that a peer took in a timed call: {worst.faults:.1f}, on {worst.name}.")
 
 
 def main() -> None:

@@ -200,9 +200,14 @@ def page_faults() -> int:
 
 def measure(call: Call, budget: float) -> dict[str, float]:
     """The median over batches that are long enough for the clock not to matter."""
-    for _ in range(4):
-        start = time.perf_counter()
+    # Warm up until the allocator has stopped growing.
+    quiet_calls = 0
+    for _ in range(50):
+        faults, start = page_faults(), time.perf_counter()
         call()
+        quiet_calls = quiet_calls + 1 if page_faults() == faults else 0
+        if quiet_calls == 3:
+            break
     batch = max(1, int(1e-3 / (time.perf_counter() - start)))
     times: list[float] = []
     faults, deadline = page_faults(), time.perf_counter() + budget
