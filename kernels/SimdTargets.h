@@ -4,9 +4,9 @@
 #ifndef OPFORGE_KERNELS_SIMDTARGETS_H
 #define OPFORGE_KERNELS_SIMDTARGETS_H
 
-// The loops wait on memory, which 256-bit vectors saturate, and they keep
-// vectors in arrays, which needs a fixed vector size. So AVX-512 machines run
-// the AVX2 code, and SVE machines the NEON code.
+// The loops are written for vectors of one or two 16-byte windows, and keep
+// them in arrays, which needs a fixed vector size. So AVX-512 machines run the
+// AVX2 code, and SVE machines the NEON code.
 #define HWY_DISABLED_TARGETS                                                   \
   (HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 |  \
    HWY_RVV)

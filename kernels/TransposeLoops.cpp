@@ -76,8 +76,8 @@ public:
           matrices.slice(first, std::min(batch, matrices.count - first));
       for (int64_t strip = 0; strip < shape.columns; strip += kStripColumns)
         for (int64_t next = 0; next < shape.rows; next += kRows) {
-          // An odd square of a kernel, 3x3 or 5x5, leaves one row over: too
-          // little for a square.
+          // A 3x3, 5x5 or 7x7 filter leaves one row over, which is cheaper to
+          // gather.
           bool isLastRow = next + 1 == shape.rows;
           int64_t row = isLastRow ? next : std::min(next, shape.rows - kRows);
           Rows part = some.shifted(row * shape.outStride, row * kWidth);

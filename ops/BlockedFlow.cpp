@@ -24,12 +24,14 @@ public:
     });
     bool allValid = true;
     // Following a use may add to the list.
-    for (size_t next = 0; next < reached.size();
-         ++next) { // NOLINT(modernize-loop-convert)
-      auto [value, format] = reached.begin()[next];
+    size_t next = 0;
+    while (next < reached.size()) {
+      auto [value, format] = reached.begin()[next++];
       for (OpOperand &use : value.getUses())
-        if (Status status = follow(use, format); !status.ok())
-          allValid = succeeded(report(use.getOwner(), status.error()));
+        if (Status status = follow(use, format); !status.ok()) {
+          use.getOwner()->emitOpError(status.error().message);
+          allValid = false;
+        }
     }
     return success(allValid);
   }
