@@ -25,8 +25,8 @@ def Npu_LayoutAttr : AttrDef<Npu_Dialect, "Layout",
     "::opforge::Format":$format,
     "int64_t":$c0,
     "int64_t":$groups,
-    "::opforge::Format":$origin_format,
-    ArrayRefParameter<"int64_t", "-1 where unknown">:$origin_sizes);
+    "::opforge::Format":$originFormat,
+    ArrayRefParameter<"int64_t", "-1 where unknown">:$originSizes);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{

@@ -198,7 +198,7 @@ TEST_P(TransDataKernel, EveryPairOfFormatsEqualsTheDefinitionAndRoundTrips) {
 
 TEST(TransData, StreamsAnOutputTooLargeForTheCache) {
   Random random(11);
-  constexpr int64_t kPlane = 199 * 181;
+  constexpr int64_t kPlane = int64_t{199} * 181;
   HostTensor x = HostTensor::randomBits(F32, {6, 35, 199, 181}, random);
   for (const char *format : {"NC1HWC0", "NHWC"}) {
     HostTensor y =
