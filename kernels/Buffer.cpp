@@ -1,16 +1,17 @@
 #include "opforge/kernels/Buffer.h"
 
+#include "opforge/kernels/Rows.h"
 #include <sys/mman.h>
+
 #include <algorithm>
 
 namespace opforge {
 
 Result<Buffer> Buffer::allocate(int64_t bytes) {
-  constexpr int64_t kCacheLine = 64;
   constexpr int64_t kHugePage = 2 << 20;
   bool isLarge = bytes >= 2 * kHugePage;
   void *pointer = nullptr;
-  if (posix_memalign(&pointer, isLarge ? kHugePage : kCacheLine,
+  if (posix_memalign(&pointer, isLarge ? kHugePage : kLineBytes,
                      std::max<int64_t>(bytes, 1)) != 0)
     return makeError("cannot allocate {} bytes: out of memory", bytes);
   // Only advice: it saves most page faults and TLB misses where the system

@@ -220,7 +220,7 @@ PlacedMap place(const GatherMap &map, const TileGrid &grid) {
   }
   TableOptions options{width, placed.loops.chunkBytes, kMaxRowBytes};
   placed.table = buildBlockTable(tableAxes, options);
-  if (placed.table)
+  if (placed.table && placed.table->firstAxis > 0)
     placed.rowTable = buildBlockTable(
         std::span(tableAxes).subspan(placed.table->firstAxis), options);
   // Without the axes before it, the table may have chosen to start further in.
