@@ -1,8 +1,7 @@
 # The operator reference is generated from ODS. A test keeps the committed copy current.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/dialect.md)
 set(reference ${CMAKE_CURRENT_BINARY_DIR}/operators.md)
-opforge_tablegen(${generated} Ops.td -gen-dialect-doc -dialect=npu
-  "-op-exclude-regex=^npu\\.(launch|table)")
+opforge_tablegen(${generated} Ops.td -gen-dialect-doc -dialect=npu)
 # Drops the site marker, and the lines that are the same for every operator.
 add_custom_command(OUTPUT ${reference}
   COMMAND sed -E "/^(\\[TOC\\]|Traits:|Interfaces:|Effects:)/d" ${generated} | cat -s > ${reference}

@@ -13,20 +13,26 @@ Status InferContext::requireScalar(size_t input) const {
                  inputName(input), found);
 }
 
+Status InferContext::learn(const Condition &condition, fmt::string_view format,
+                           fmt::format_args args) {
+  return condition.isRefuted() ? Error{fmt::vformat(format, args)} : Status();
+}
+
 Status InferContext::run() {
   const OpDef &def = getDef();
   if (!def.getShapeRule())
     return makeError("has no shape rule");
   OPFORGE_TRY(def.checkInputs(getInputs()));
   OPFORGE_TRY(def.checkAttributes(getAttributes()));
-  OPFORGE_TRY(def.getShapeRule()(*this));
-  if (outputs.size() != def.getOutputs().size())
+  OPFORGE_TRY(guarded("shape rule", [&] { return def.getShapeRule()(*this); }));
+  if (outputs.size() < def.getOutputs().size() ||
+      (outputs.size() > def.getOutputs().size() && !def.hasVariadicOutput()))
     return makeError("has a shape rule that gave {}, expected {}",
                      countOf(outputs.size(), "output"),
                      def.getOutputs().size());
   for (size_t index = 0; index < outputs.size(); ++index)
     if (Status status = checkLimits(outputs[index]); !status.ok())
-      return makeError("result '{}' {}", def.getOutputs()[index],
+      return makeError("result '{}' {}", def.outputAt(index),
                        status.error().message);
   return {};
 }

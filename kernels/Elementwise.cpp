@@ -84,15 +84,16 @@ RowFunction selectRow(const BinaryLoops &nest) {
 class BinaryKernel : public Kernel {
 public:
   BinaryKernel(const Plan &plan, RowFunction computeRow)
-      : Kernel(plan), nest(std::get<BinaryLoops>(plan.loops)),
+      : Kernel(plan), nest(plan.loops.get<BinaryLoops>()),
         computeRow(computeRow), outWidth(storageBytes(nest.outputType, 1)),
         leftWidth(storageBytes(nest.inputTypes[0], 1)),
         rightWidth(storageBytes(nest.inputTypes[1], 1)) {}
 
-  void run(const KernelArgs &args) const override {
+  Status run(const KernelArgs &args) const override {
     forEachTile(args, [&](size_t, const Box &box) {
       compute(box, 0, args.outputs[0], 0, args.inputs[0], args.inputs[1]);
     });
+    return {};
   }
 
 private:
@@ -121,7 +122,7 @@ private:
 
 std::unique_ptr<Kernel> addKernel(const Plan &plan) {
   return std::make_unique<BinaryKernel>(
-      plan, selectRow<Addition>(std::get<BinaryLoops>(plan.loops)));
+      plan, selectRow<Addition>(plan.loops.get<BinaryLoops>()));
 }
 
 } // namespace

@@ -4,6 +4,8 @@
 #define OPFORGE_KERNELS_ENGINES_H
 
 #include "opforge/kernels/Kernel.h"
+#include "opforge/tiling/GatherMap.h"
+#include "opforge/tiling/Loops.h"
 
 #include <memory>
 

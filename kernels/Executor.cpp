@@ -124,9 +124,9 @@ struct OpforgeFrame {
     std::vector<TensorDesc> descs;
     for (size_t input = 0; input < launch.inputs.size(); ++input) {
       const Slot &slot = slots[launch.inputs[input]];
-      descs.emplace_back(slot.desc).values =
-          def.getInputs()[input].needsValue ? readValues(slot.desc, slot.data)
-                                            : std::nullopt;
+      descs.push_back(slot.desc);
+      if (def.inputAt(input).needsValue)
+        readValues(descs.back(), slot.data);
     }
     OPFORGE_ASSIGN(PreparedOp op, PreparedOp::prepare(
                                       {def, descs, launch.attributes}, target));
@@ -158,7 +158,7 @@ struct OpforgeFrame {
     if (int64_t bytes = op->getPlan().workspaceBytes; bytes > 0) {
       OPFORGE_ASSIGN(workspace, pool.acquire(bytes));
     }
-    op->run({inputs, outputs, workspace.data(), threads});
+    OPFORGE_TRY(op->run({inputs, outputs, workspace.data(), threads}));
     pool.release(std::move(workspace));
     if (observer)
       for (size_t slot : launch.outputs)

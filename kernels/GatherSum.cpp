@@ -233,9 +233,9 @@ class GatherSumKernel : public Kernel {
 public:
   explicit GatherSumKernel(const Plan &plan)
       : Kernel(plan),
-        map(place(std::get<GatherMap>(plan.loops), plan.grids.front())) {}
+        map(place(plan.loops.get<GatherMap>(), plan.grids.front())) {}
 
-  void run(const KernelArgs &args) const override {
+  Status run(const KernelArgs &args) const override {
     auto sum = [&](const Box &box, std::byte *out) {
       TileSummer(map, box).pass(0, {out, args.inputs[0]});
     };
@@ -245,6 +245,7 @@ public:
       else
         sum(box, args.outputs[0]);
     });
+    return {};
   }
 
 private:

@@ -28,7 +28,8 @@ public:
   explicit Kernel(const Plan &plan) : plan(plan) {}
   virtual ~Kernel() = default;
 
-  virtual void run(const KernelArgs &args) const = 0;
+  /// Fails where the data is at fault, as with an index out of range.
+  virtual Status run(const KernelArgs &args) const = 0;
 
 protected:
   /// Calls `visit(size_t grid, const Box &)` for every tile, sharing the plan's

@@ -129,14 +129,14 @@ struct TileMover {
 class MoveKernel : public Kernel {
 public:
   explicit MoveKernel(const Plan &plan)
-      : Kernel(plan), map(std::get<StridedMap>(plan.loops)),
+      : Kernel(plan), map(plan.loops.get<StridedMap>()),
         width(storageBits(map.dtype) / 8), loops(selectMoveLoops(width)) {
     for (size_t index = 0; index < map.pieces.size(); ++index)
       pieces.push_back(
           placePiece(map.pieces[index], plan.grids[index], width, loops));
   }
 
-  void run(const KernelArgs &args) const override {
+  Status run(const KernelArgs &args) const override {
     uint64_t pattern = repeatTo64Bits(
         map.fillInput ? loadElement(args.inputs[*map.fillInput], 0, map.dtype)
                       : map.fillBits,
@@ -144,7 +144,7 @@ public:
     forEachTile(args, [&](size_t index, const Box &box) {
       const MapPiece &piece = map.pieces[index];
       const PlacedPiece &placed = pieces[index];
-      Rows start = Rows{args.outputs[0], args.inputs[piece.input]}.shifted(
+      Rows start = Rows{args.outputs[piece.output], args.inputs[piece.input]}.shifted(
           piece.outputOffset * width, piece.inputOffset * width);
       auto move = [&](const Box &part, std::byte *out) {
         TileMover{loops, placed, part, width, pattern, start.in}.move(
@@ -155,6 +155,7 @@ public:
       else
         move(box, start.out);
     });
+    return {};
   }
 
 private:
@@ -167,7 +168,7 @@ private:
 } // namespace
 
 std::unique_ptr<Kernel> makeMoveKernel(const Plan &plan) {
-  if (storageBits(std::get<StridedMap>(plan.loops).dtype) < 8)
+  if (storageBits(plan.loops.get<StridedMap>().dtype) < 8)
     return makeNibbleMoveKernel(plan);
   return std::make_unique<MoveKernel>(plan);
 }

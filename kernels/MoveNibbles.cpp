@@ -39,16 +39,17 @@ class NibbleMoveKernel : public Kernel {
 public:
   using Kernel::Kernel;
 
-  void run(const KernelArgs &args) const override {
-    const auto &map = std::get<StridedMap>(getPlan().loops);
+  Status run(const KernelArgs &args) const override {
+    const auto &map = getPlan().loops.get<StridedMap>();
     uint64_t fill = map.fillInput
                         ? loadElement(args.inputs[*map.fillInput], 0, map.dtype)
                         : map.fillBits;
     forEachTile(args, [&](size_t index, const Box &box) {
       const MapPiece &piece = map.pieces[index];
-      NibbleMover{piece, box, args.inputs[piece.input], args.outputs[0], fill}
+      NibbleMover{piece, box, args.inputs[piece.input], args.outputs[piece.output], fill}
           .move(0, piece.outputOffset, piece.inputOffset);
     });
+    return {};
   }
 };
 

@@ -4,20 +4,25 @@
 #include "opforge/kernels/Engines.h"
 #include "opforge/tiling/Tiling.h"
 
+#include <utility>
+
 namespace opforge {
 
 PreparedOp::PreparedOp(std::vector<TensorDesc> results, Plan chosen,
                        const KernelFactory &makeKernel)
     : outputs(std::move(results)),
       plan(std::make_unique<Plan>(std::move(chosen))),
-      kernel(makeKernel(*plan)),
+      kernel(makeKernel ? makeKernel(*plan) : nullptr),
       // A plan for a chip may spread over cores work that is too small for a
       // thread.
       usefulThreads(static_cast<int>(std::clamp<int64_t>(
           plan->bytesMoved() / kMinBytesPerThread, 1, kMaxCores))) {
-  const TensorDesc &output = outputs.front();
-  if (storageBits(output.dtype) < 8 && output.numStored() % 2 != 0)
-    halfUsedByte = output.numBytes() - 1;
+  if (const auto *view = plan->loops.find<View>())
+    viewedInput = view->input;
+  for (size_t index = 0; index < outputs.size(); ++index)
+    if (storageBits(outputs[index].dtype) < 8 &&
+        outputs[index].numStored() % 2 != 0)
+      halfByteOutputs.push_back(index);
 }
 
 Result<PreparedOp> PreparedOp::prepare(const OpContext &op,
@@ -28,7 +33,9 @@ Result<PreparedOp> PreparedOp::prepare(const OpContext &op,
         "cannot run as {}, expected every shape and needed value to be known",
         toString(op));
   OPFORGE_ASSIGN(Plan plan, planOp(op, outputs, target));
-  KernelFactory makeKernel = std::holds_alternative<StridedMap>(plan.loops)
+  if (plan.loops.find<View>())
+    return PreparedOp(std::move(outputs), std::move(plan), nullptr);
+  KernelFactory makeKernel = plan.loops.find<StridedMap>()
                                  ? makeMoveKernel
                                  : op.getDef().getKernelFactory();
   if (!makeKernel)
@@ -42,25 +49,43 @@ Result<PreparedOp> PreparedOp::prepareMove(StridedMap map, TensorDesc output,
   return PreparedOp({std::move(output)}, std::move(plan), makeMoveKernel);
 }
 
-void PreparedOp::run(KernelArgs args) const {
-  if (halfUsedByte)
-    args.outputs[0][*halfUsedByte] = std::byte{0};
+Status PreparedOp::run(KernelArgs args) const {
+  for (size_t output : halfByteOutputs)
+    args.outputs[output][outputs[output].numBytes() - 1] = std::byte{0};
+  if (viewedInput) {
+    std::copy_n(args.inputs[*viewedInput], outputs.front().numBytes(),
+                args.outputs[0]);
+    return {};
+  }
   args.threads = std::min(args.threads, usefulThreads);
-  kernel->run(args);
+  return kernel->run(args);
 }
 
-std::optional<std::vector<Dim>> readValues(const TensorDesc &tensor,
-                                           const std::byte *data) {
+void readValues(TensorDesc &tensor, const std::byte *data) {
+  tensor.values.reset();
+  tensor.floatValues.reset();
   int64_t count = tensor.shape.numElements().value();
-  if (tensor.blocking || !DTypeSet::indices().contains(tensor.dtype) ||
+  if (tensor.blocking || tensor.dtype == DType::ComplexF32 ||
       count > kMaxTrackedValues)
-    return std::nullopt;
-  std::vector<Dim> values;
-  values.reserve(count);
-  for (int64_t index = 0; index < count; ++index)
-    values.emplace_back(std::get<int64_t>(
-        decodeScalar(loadElement(data, index, tensor.dtype), tensor.dtype)));
-  return values;
+    return;
+  bool isFloat = kindOf(tensor.dtype) == DTypeKind::Float;
+  if (isFloat)
+    tensor.floatValues.emplace().reserve(count);
+  else
+    tensor.values.emplace().reserve(count);
+  for (int64_t index = 0; index < count; ++index) {
+    Scalar number =
+        decodeScalar(loadElement(data, index, tensor.dtype), tensor.dtype);
+    if (isFloat)
+      tensor.floatValues->push_back(toDouble(number));
+    else if (const auto *integer = std::get_if<int64_t>(&number))
+      tensor.values->emplace_back(*integer);
+    else if (uint64_t large = std::get<uint64_t>(number);
+             std::in_range<int64_t>(large))
+      tensor.values->emplace_back(static_cast<int64_t>(large));
+    else
+      tensor.values->push_back(Dim::unknown());
+  }
 }
 
 } // namespace opforge

@@ -21,8 +21,12 @@ public:
   const std::vector<TensorDesc> &getOutputs() const { return outputs; }
   const Plan &getPlan() const { return *plan; }
 
+  /// Set where the output can share this input's bytes, instead of `run`
+  /// copying them.
+  std::optional<size_t> getViewedInput() const { return viewedInput; }
+
   /// Uses fewer than `args.threads` where the work is too small to repay them.
-  void run(KernelArgs args) const;
+  Status run(KernelArgs args) const;
 
 private:
   PreparedOp(std::vector<TensorDesc> results, Plan chosen,
@@ -33,14 +37,14 @@ private:
   std::unique_ptr<Plan> plan;
   std::unique_ptr<Kernel> kernel;
   int usefulThreads;
-  /// Where the output ends in half a byte, that byte.
-  std::optional<int64_t> halfUsedByte;
+  std::optional<size_t> viewedInput;
+  /// The outputs that end in half a byte.
+  std::vector<size_t> halfByteOutputs;
 };
 
-/// The elements of a static integer tensor, if it is small enough for rules to
-/// read.
-std::optional<std::vector<Dim>> readValues(const TensorDesc &tensor,
-                                           const std::byte *data);
+/// Sets the values of a static tensor from its data, if it is small enough for
+/// rules to read, and otherwise clears them.
+void readValues(TensorDesc &tensor, const std::byte *data);
 
 } // namespace opforge
 

@@ -12,7 +12,7 @@ namespace {
 class ReduceSumKernel : public Kernel {
 public:
   explicit ReduceSumKernel(const Plan &plan)
-      : Kernel(plan), nest(std::get<ReduceLoops>(plan.loops)),
+      : Kernel(plan), nest(plan.loops.get<ReduceLoops>()),
         loops(selectSumLoops(nest.dtype)),
         partLoops(selectSumLoops(accumulatorOf(nest.dtype))),
         width(storageBits(nest.dtype) / 8),
@@ -21,16 +21,17 @@ public:
       numOutputs *= axis.size;
   }
 
-  void run(const KernelArgs &args) const override {
+  Status run(const KernelArgs &args) const override {
     forEachTile(args, [&](size_t, const Box &box) {
       for (int64_t part = box[0].begin; part < box[0].end; ++part)
         reduceKept(args, box, part, 0, 0, args.inputs[0]);
     });
     if (nest.parts == 1)
-      return;
+      return {};
     partLoops.addRows(args.workspace, args.workspace + numOutputs * sumWidth,
                       numOutputs, nest.parts - 1, numOutputs * sumWidth);
     loops.store(args.outputs[0], args.workspace, numOutputs);
+    return {};
   }
 
 private:

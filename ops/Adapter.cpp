@@ -34,6 +34,11 @@ std::optional<AttrValue> toAttrValue(Attribute attr) {
       .Case([](FloatAttr number) { return Scalar(number.getValueAsDouble()); })
       .Case([](StringAttr text) { return text.str(); })
       .Case([](DenseI64ArrayAttr list) { return list.asArrayRef().vec(); })
+      .Case([](DenseF64ArrayAttr list) { return list.asArrayRef().vec(); })
+      .Case([](TypeAttr type) -> std::optional<AttrValue> {
+        Result<DType> dtype = toDType(type.getValue());
+        return dtype.ok() ? std::optional<AttrValue>(*dtype) : std::nullopt;
+      })
       .Default(std::nullopt);
 }
 
@@ -58,6 +63,12 @@ Attribute toAttribute(const AttrValue &value, Builder builder) {
           },
           [&](const Ints &list) -> Attribute {
             return builder.getDenseI64ArrayAttr(list);
+          },
+          [&](const Floats &list) -> Attribute {
+            return builder.getDenseF64ArrayAttr(list);
+          },
+          [&](DType dtype) -> Attribute {
+            return TypeAttr::get(toElementType(dtype, builder.getContext()));
           }),
       value);
 }
@@ -111,9 +122,10 @@ Result<Attributes> toAttributes(DictionaryAttr dictionary) {
       continue;
     std::optional<AttrValue> value = toAttrValue(attr.getValue());
     if (!value)
-      return makeError("'{}' is {}, expected a bool, a 64-bit number, a string "
-                       "or an array<i64>",
-                       attr.getName().str(), printed(attr.getValue()));
+      return makeError(
+          "'{}' is {}, expected a bool, a 64-bit number, a string, "
+          "an element type, an array<i64> or an array<f64>",
+          attr.getName().str(), printed(attr.getValue()));
     attributes.set(attr.getName().str(), std::move(*value));
   }
   return attributes;
@@ -129,6 +141,13 @@ DictionaryAttr toDictionary(const Attributes &attributes,
 
 Registry &getRegistry(MLIRContext *context) {
   return context->getOrLoadDialect<NpuDialect>()->getRegistry();
+}
+
+LogicalResult loadPlugins(MLIRContext *context, ArrayRef<std::string> paths) {
+  for (const std::string &path : paths)
+    if (Status status = getRegistry(context).loadPlugin(path); !status.ok())
+      return emitError(UnknownLoc::get(context), status.error().message);
+  return success();
 }
 
 Result<TensorDesc> describeValue(Value value) {
@@ -174,11 +193,15 @@ Result<OperatorUse> OperatorUse::fromOperands(OperatorInterface op) {
 
 Status OperatorUse::setConstant(size_t input, Attribute value) {
   auto elements = dyn_cast_if_present<ElementsAttr>(value);
-  if (!elements || !def->getInputs()[input].needsValue ||
+  if (!elements || !def->checkInputCount(inputs.size()).ok() ||
+      !def->inputAt(input).needsValue ||
       elements.getNumElements() > kMaxTrackedValues)
     return {};
   OPFORGE_ASSIGN(ConstantData constant, ConstantData::read(elements));
-  inputs[input].values = readValues(constant.getDesc(), constant.data());
+  TensorDesc desc = constant.getDesc();
+  readValues(desc, constant.data());
+  inputs[input].values = std::move(desc.values);
+  inputs[input].floatValues = std::move(desc.floatValues);
   return {};
 }
 
@@ -189,8 +212,9 @@ OperatorUse::inferResults(LogLevel level) const {
   if (results.size() != op->getNumResults())
     return makeError("has {}, expected {}",
                      countOf(op->getNumResults(), "result"), results.size());
-  for (auto [name, type, inferred] :
-       llvm::zip_equal(def->getOutputs(), op->getResultTypes(), results)) {
+  for (auto [index, type, inferred] :
+       llvm::enumerate(op->getResultTypes(), results)) {
+    const std::string &name = def->outputAt(index);
     Result<TensorDesc> declared = describeType(type);
     if (!declared.ok())
       return makeError("result '{}' {}", name, declared.error().message);
@@ -214,6 +238,10 @@ LogicalResult report(Operation *op, const Error &error) {
 }
 
 LogicalResult verifyOperator(Operation *op) {
+  // Its plugin may be loaded later.
+  if (!getRegistry(op->getContext())
+           .find(cast<OperatorInterface>(op).getOperatorName()))
+    return success();
   Result<OperatorUse> use = OperatorUse::fromTypes(cast<OperatorInterface>(op));
   if (!use.ok())
     return report(op, use.error());

@@ -15,7 +15,9 @@ Result<Attributes> toAttributes(mlir::DictionaryAttr dictionary);
 mlir::DictionaryAttr toDictionary(const Attributes &attributes,
                                   mlir::MLIRContext *context);
 
-Registry &getRegistry(mlir::MLIRContext *context);
+/// For a pass's `plugins` option. Fails with a diagnostic.
+mlir::LogicalResult loadPlugins(mlir::MLIRContext *context,
+                                llvm::ArrayRef<std::string> paths);
 
 /// What a value's type says, and whether it is blocked where its type does not
 /// say: a layout belongs to the value, and casts drop encodings freely.

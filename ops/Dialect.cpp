@@ -1,4 +1,5 @@
 #include "opforge/kernels/Builtins.h"
+#include "opforge/ops/Fold.h"
 #include "opforge/ops/Ops.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -10,6 +11,10 @@
 
 #include "opforge/ops/Dialect.cpp.inc"
 
+#include "opforge/ops/Interfaces.cpp.inc"
+
+// The dialect parses and prints its attributes in LaunchOps.cpp.
+#pragma GCC diagnostic ignored "-Wunused-function"
 #define GET_ATTRDEF_CLASSES
 #include "opforge/ops/Attrs.cpp.inc"
 
@@ -29,15 +34,13 @@ struct NpuInlinerInterface : DialectInlinerInterface {
 } // namespace
 
 void NpuDialect::initialize() {
-  addOperations<
-#define GET_OP_LIST
-#include "opforge/ops/Ops.cpp.inc"
-      >();
+  registerOperators();
+  registerLaunchOps();
   addAttributes<
 #define GET_ATTRDEF_LIST
 #include "opforge/ops/Attrs.cpp.inc"
       >();
-  addInterfaces<NpuInlinerInterface>();
+  addInterfaces<ConstantFolder, NpuInlinerInterface>();
   registerBuiltinOps(registry);
 }
 

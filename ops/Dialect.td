@@ -5,6 +5,7 @@
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Npu_Dialect : Dialect {
@@ -34,12 +35,17 @@ def Npu_Dialect : Dialect {
     "::mlir::tensor::TensorDialect",
   ];
   let hasConstantMaterializer = 1;
-  let useDefaultAttributePrinterParser = 1;
   let extraClassDeclaration = [{
     /// This context's operators. Add to it before any pass runs.
     Registry &getRegistry() { return registry; }
 
+    ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser, ::mlir::Type type) const override;
+    void printAttribute(::mlir::Attribute attr, ::mlir::DialectAsmPrinter &printer) const override;
+
   private:
+    void registerOperators();
+    void registerLaunchOps();
+
     Registry registry;
   }];
 }
@@ -48,7 +54,8 @@ def Npu_OperatorInterface : OpInterface<"OperatorInterface"> {
   let cppNamespace = "::opforge::npu";
   let description = [{
     An op that is one use of a registry entry. Its operands and results are the
-    entry's inputs and outputs, and it is verified by the entry's shape rule.
+    entry's inputs and outputs. Attach it to an op of any dialect, and inference
+    and tiling treat that op as they do ours.
   }];
   let methods = [
     InterfaceMethod<"The name in the registry.",
@@ -63,15 +70,39 @@ def Npu_OperatorInterface : OpInterface<"OperatorInterface"> {
 class Npu_Op<string mnemonic, list<Trait> traits = []>
     : Op<Npu_Dialect, mnemonic, traits>;
 
+// An operator can fail at run time, so it is not speculatable.
+defvar Npu_OperatorTraits = [
+  NoMemoryEffect,
+  Npu_OperatorInterface,
+  DeclareOpInterfaceMethods<InferShapedTypeOpInterface, ["inferReturnTypeComponents"]>,
+  DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>,
+];
+
+def Npu_ReifyDefinition {
+  code text = [{
+    ::mlir::LogicalResult $cppClass::reifyResultShapes(
+        ::mlir::OpBuilder &builder, ::mlir::ReifiedRankedShapedTypeDims &shapes) {
+      return reifyOperatorShapes(*this, builder, shapes);
+    }
+  }];
+}
+
 // Element types and shapes are checked by the registry entry `name`, so that
-// they are stated once. An operator can fail at run time, so it is not
-// speculatable.
-class Npu_Operator<string mnemonic, string name>
-    : Npu_Op<mnemonic, [NoMemoryEffect, Npu_OperatorInterface]> {
+// they are stated once. The dialect folds constants for every operator.
+class Npu_Operator<string mnemonic, string name> : Npu_Op<mnemonic, Npu_OperatorTraits> {
   let results = (outs AnyTensor:$y);
-  let hasFolder = 1;
   let extraClassDeclaration =
       "static ::llvm::StringRef getOperatorName() { return \"" # name # "\"; }";
+  let extraClassDefinition = Npu_ReifyDefinition.text # [{
+    ::mlir::LogicalResult $cppClass::inferReturnTypeComponents(
+        ::mlir::MLIRContext *context, ::std::optional<::mlir::Location> location,
+        ::mlir::ValueShapeRange operands, ::mlir::DictionaryAttr attributes,
+        ::mlir::OpaqueProperties properties, ::mlir::RegionRange,
+        ::llvm::SmallVectorImpl<::mlir::ShapedTypeComponents> &results) {
+      return inferOperatorTypes(getOperatorName(), location, operands,
+          withProperties<$cppClass>(context, attributes, properties), results);
+    }
+  }];
 }
 
 #endif // OPFORGE_OPS_DIALECT_TD

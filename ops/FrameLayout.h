@@ -4,7 +4,7 @@
 #ifndef OPFORGE_OPS_FRAMELAYOUT_H
 #define OPFORGE_OPS_FRAMELAYOUT_H
 
-#include "opforge/ops/Ops.h"
+#include "opforge/ops/LaunchOps.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 

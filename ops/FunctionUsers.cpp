@@ -1,6 +1,6 @@
 #include "opforge/ops/FunctionUsers.h"
 
-#include "opforge/ops/Ops.h"
+#include "opforge/ops/Dialect.h"
 
 using namespace mlir;
 

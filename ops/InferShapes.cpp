@@ -144,6 +144,12 @@ void refineSignature(func::FuncOp function, const FunctionUsers &users) {
 }
 
 struct InferShapesPass : impl::InferShapesPassBase<InferShapesPass> {
+  using Base::Base;
+
+  LogicalResult initialize(MLIRContext *context) override {
+    return loadPlugins(context, plugins);
+  }
+
   void runOnOperation() override {
     FunctionUsers users(getOperation());
     const CallGraph &graph = getAnalysis<CallGraph>();

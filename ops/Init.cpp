@@ -1,6 +1,6 @@
 #include "opforge/ops/Init.h"
 
-#include "opforge/ops/Ops.h"
+#include "opforge/ops/Dialect.h"
 #include "opforge/ops/Passes.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>

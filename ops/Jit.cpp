@@ -1,6 +1,7 @@
 #include "opforge/ops/Jit.h"
 
 #include "opforge/ops/Adapter.h"
+#include "opforge/ops/LaunchOps.h"
 #include "opforge/ops/Locations.h"
 
 #include <llvm/Support/TargetSelect.h>

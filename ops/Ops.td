@@ -1,9 +1,9 @@
-// Every op of the npu dialect.
+// The operators of the npu dialect.
 
 include "opforge/ops/Constant.td"
+include "opforge/ops/Custom.td"
 include "opforge/ops/Elementwise.td"
-include "opforge/ops/Launch.td"
-include "opforge/ops/LaunchTable.td"
+include "opforge/ops/Layout.td"
 include "opforge/ops/Pad.td"
 include "opforge/ops/Reduce.td"
 include "opforge/ops/ShapeOps.td"

@@ -45,6 +45,7 @@ def Npu_PadV3Op : Npu_Operator<"pad_v3", "PadV3"> {
     $x `by` $paddings (`fill` $constant_values^)? (`mode` $mode^)? attr-dict
     `:` functional-type(operands, results)
   }];
+  let hasFolder = 1;
 }
 
 def Npu_PadV3GradOp : Npu_Operator<"pad_v3_grad", "PadV3Grad"> {
@@ -78,6 +79,7 @@ def Npu_PadV3GradOp : Npu_Operator<"pad_v3_grad", "PadV3Grad"> {
     $x `by` $paddings (`mode` $mode^)? attr-dict
     `:` functional-type(operands, results)
   }];
+  let hasFolder = 1;
 }
 
 def Npu_PadOp : Npu_Operator<"pad", "Pad"> {
@@ -96,6 +98,7 @@ def Npu_PadOp : Npu_Operator<"pad", "Pad"> {
   let assemblyFormat = [{
     $x `by` $paddings attr-dict `:` functional-type(operands, results)
   }];
+  let hasFolder = 1;
 }
 
 def Npu_MirrorPadOp : Npu_Operator<"mirror_pad", "MirrorPad"> {
@@ -118,6 +121,7 @@ def Npu_MirrorPadOp : Npu_Operator<"mirror_pad", "MirrorPad"> {
     $x `by` $paddings `mode` $mode attr-dict
     `:` functional-type(operands, results)
   }];
+  let hasFolder = 1;
 }
 
 def Npu_NumberAttr : AnyAttrOf<[APIntAttr, Attr<
@@ -154,6 +158,7 @@ def Npu_ConstantPadNdOp : Npu_Operator<"constant_pad_nd", "ConstantPadNd"> {
   let assemblyFormat = [{
     $x `pad` $pad (`value` `(` $value^ `)`)? attr-dict `:` type($x) `->` type($y)
   }];
+  let hasFolder = 1;
 }
 
 #endif // OPFORGE_OPS_PAD_TD

@@ -2,9 +2,13 @@
 
 include "mlir/Pass/PassBase.td"
 
+def PluginsOption : ListOption<"plugins", "plugins", "std::string",
+                               "Libraries of operators to load first">;
+
 def InferShapesPass : Pass<"npu-infer-shapes", "::mlir::ModuleOp"> {
   let summary = "Refine result types and function signatures by the shape rules";
-  let dependentDialects = ["::mlir::tensor::TensorDialect"];
+  let dependentDialects = ["::opforge::npu::NpuDialect"];
+  let options = [PluginsOption];
 }
 
 def TilePass : Pass<"npu-tile", "::mlir::ModuleOp"> {
@@ -12,7 +16,9 @@ def TilePass : Pass<"npu-tile", "::mlir::ModuleOp"> {
   let options = [
     Option<"target", "target", "std::string", [{"host"}],
            "A built-in target's name, or the path of a JSON file">,
+    PluginsOption,
   ];
+  let dependentDialects = ["::opforge::npu::NpuDialect"];
 }
 
 def LowerToCallsPass : Pass<"npu-lower-to-calls", "::mlir::ModuleOp"> {

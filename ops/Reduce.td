@@ -32,6 +32,7 @@ def Npu_ReduceSumOp : Npu_Operator<"reduce_sum", "ReduceSum"> {
   let assemblyFormat = [{
     $x `over` $axes attr-dict `:` functional-type(operands, results)
   }];
+  let hasFolder = 1;
 }
 
 #endif // OPFORGE_OPS_REDUCE_TD

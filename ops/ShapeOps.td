@@ -18,6 +18,7 @@ def Npu_RankOp : Npu_Operator<"rank", "Rank"> {
   }];
   let arguments = (ins AnyTensor:$x);
   let assemblyFormat = "$x attr-dict `:` type($x) `->` type($y)";
+  let hasFolder = 1;
 }
 
 #endif // OPFORGE_OPS_SHAPEOPS_TD

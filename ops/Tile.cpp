@@ -2,6 +2,7 @@
 // one now.
 
 #include "opforge/ops/Adapter.h"
+#include "opforge/ops/LaunchOps.h"
 #include "opforge/ops/Passes.h"
 #include "opforge/tiling/Tiling.h"
 
@@ -51,6 +52,10 @@ class TilePass : public impl::TilePassBase<TilePass> {
 public:
   using Base::Base;
   explicit TilePass(Target target) : loaded(std::move(target)) {}
+
+  LogicalResult initialize(MLIRContext *context) override {
+    return loadPlugins(context, plugins);
+  }
 
   void runOnOperation() override {
     Result<Target> chip = loaded ? *loaded : Target::load(target);

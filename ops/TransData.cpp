@@ -4,6 +4,7 @@
 #include "opforge/infershape/TransData.h"
 
 #include "opforge/ops/Adapter.h"
+#include "opforge/ops/Ops.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 

@@ -3,6 +3,7 @@
 #include "opforge/registry/Text.h"
 
 #include <llvm/ADT/TypeSwitch.h>
+#include <mlir/AsmParser/AsmParser.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 
 using namespace mlir;
@@ -40,6 +41,10 @@ Result<DType> toDType(Type element) {
     return makeError("has element type {}, expected {}", printed(element),
                      listAlternatives(DTypeSet::all().members()));
   return *dtype;
+}
+
+Type toElementType(DType dtype, MLIRContext *context) {
+  return parseType(toString(dtype), context);
 }
 
 Shape toShape(TensorType type) {

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_OPS_TYPES_H
 #define OPFORGE_OPS_TYPES_H
 
-#include "opforge/ops/Ops.h"
+#include "opforge/ops/Dialect.h"
 
 #include <mlir/IR/PatternMatch.h>
 
@@ -11,6 +11,8 @@ namespace opforge::npu {
 
 /// Signless integers are signed.
 Result<DType> toDType(mlir::Type element);
+/// Signed integers are signless.
+mlir::Type toElementType(DType dtype, mlir::MLIRContext *context);
 /// The storage shape, for a blocked tensor.
 Shape toShape(mlir::TensorType type);
 /// Null unless the type records a blocked layout.

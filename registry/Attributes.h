@@ -13,10 +13,15 @@
 namespace opforge {
 
 using Ints = std::vector<int64_t>;
-using AttrValue = std::variant<bool, Scalar, std::string, Ints>;
+using Floats = std::vector<double>;
+using AttrValue = std::variant<bool, Scalar, std::string, Ints, Floats, DType>;
 
-/// `Number` is an integer or a float.
-enum class AttrKind : uint8_t { Bool, Int, Number, String, Ints };
+/// `Number` is an integer or a float. `Type` is an element type, or CANN's code
+/// for one.
+enum class AttrKind : uint8_t { Bool, Int, Number, String, Ints, Floats, Type };
+
+/// The element type that a value of kind `Type` names.
+std::optional<DType> asDType(const AttrValue &value);
 
 bool hasKind(const AttrValue &value, AttrKind kind);
 std::string_view toString(AttrKind kind);

@@ -1,11 +1,16 @@
 #include "opforge/registry/Dim.h"
 
 #include <algorithm>
-#include <cassert>
 #include <functional>
 #include <limits>
+#include <stdexcept>
 
 namespace opforge {
+
+struct detail::Sum {};
+const detail::Sum detail::kUnknownSum;
+const detail::Sum detail::kInvalidSum;
+
 namespace {
 
 // Holds any sum, product or quotient of two 64-bit values.
@@ -45,17 +50,23 @@ Wide floorQuotient(Wide a, Wide b) {
 
 } // namespace
 
-Condition operator&&(Condition a, Condition b) {
-  return Condition(std::min(a.truth, b.truth));
+Condition operator!(const Condition &condition) {
+  return condition.isProven() || condition.isRefuted()
+             ? Condition(condition.isRefuted())
+             : condition;
 }
 
-Condition operator||(Condition a, Condition b) {
-  return Condition(std::max(a.truth, b.truth));
+Condition operator&&(const Condition &a, const Condition &b) {
+  return a.isRefuted() || b.isProven() ? a : b;
 }
 
-int64_t Dim::value() const {
-  assert(isConstant());
-  return constant;
+Condition operator||(const Condition &a, const Condition &b) {
+  return a.isProven() || b.isRefuted() ? a : b;
+}
+
+void Dim::refuseValue() const {
+  throw std::logic_error(
+      fmt::format("value() of the dim {}, expected a constant", *this));
 }
 
 Dim operator+(Dim a, Dim b) { return compute(a, b, std::plus<>()); }

@@ -21,16 +21,21 @@ public:
   const Attributes &getAttributes() const { return attributes; }
 
   bool hasInput(size_t index) const { return index < inputs.size(); }
-  DType dtype(size_t input) const { return inputs[input].dtype; }
-  const Shape &shape(size_t input) const { return inputs[input].shape; }
-  const std::string &inputName(size_t input) const {
-    return def.getInputs()[input].name;
-  }
+  /// These require `hasInput`.
+  const TensorDesc &input(size_t index) const;
+  DType dtype(size_t index) const { return input(index).dtype; }
+  const Shape &shape(size_t index) const { return input(index).shape; }
+  /// "x", or "x[2]" for one of a variadic input.
+  std::string inputName(size_t index) const;
 
   /// The elements of an input declared with `valueInput`, flat. Those that are
   /// not known yet are unknown dims. Nothing if their number is unknown or
   /// above kMaxTrackedValues.
-  std::optional<std::vector<Dim>> values(size_t input) const;
+  std::optional<std::vector<Dim>> values(size_t index) const;
+  /// The same, only if all of them are constant, as they are for a tiling rule.
+  std::optional<Ints> constants(size_t index) const;
+  /// The same for a float input.
+  std::optional<Floats> floatConstants(size_t index) const;
 
   /// Whether the attribute was given or has a default. The getters require it.
   bool hasAttr(std::string_view name) const {
@@ -48,12 +53,20 @@ public:
   }
   const Ints &getInts(std::string_view name) const { return get<Ints>(name); }
 
+  const Floats &getFloats(std::string_view name) const {
+    return get<Floats>(name);
+  }
+  DType getDType(std::string_view name) const {
+    return asDType(getAttr(name)).value();
+  }
+
 private:
   const AttrValue *findAttr(std::string_view name) const;
+  const AttrValue &getAttr(std::string_view name) const;
 
   template <typename T>
   const T &get(std::string_view name) const {
-    return std::get<T>(*findAttr(name));
+    return std::get<T>(getAttr(name));
   }
 
   const OpDef &def;

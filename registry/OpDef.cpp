@@ -3,6 +3,7 @@
 #include "opforge/registry/Text.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace opforge {
 
@@ -22,16 +23,41 @@ OpDef &OpDef::optionalInput(std::string name, DTypeSet dtypes) {
   return *this;
 }
 
-OpDef &OpDef::valueInput(std::string name) {
-  inputs.push_back({.name = std::move(name),
-                    .dtypes = DTypeSet::indices(),
-                    .needsValue = true});
+OpDef &OpDef::variadicInput(std::string name, DTypeSet dtypes) {
+  inputs.push_back(
+      {.name = std::move(name), .dtypes = dtypes, .isVariadic = true});
   return *this;
 }
 
-OpDef &OpDef::inAnyFormat() {
-  inputs.back().takesBlocked = true;
+OpDef &OpDef::valueInput(std::string name, DTypeSet dtypes) {
+  inputs.push_back(
+      {.name = std::move(name), .dtypes = dtypes, .needsValue = true});
   return *this;
+}
+
+OpDef &OpDef::inFormats(const std::vector<Format> &formats) {
+  if (inputs.empty())
+    throw std::logic_error("formats come before any input, expected them after "
+                           "the one they are for");
+  std::ranges::copy_if(
+      formats, std::back_inserter(inputs.back().blockedFormats), isBlocked);
+  return *this;
+}
+
+OpDef &OpDef::variadicOutput(std::string name) {
+  lastOutputIsVariadic = true;
+  return output(std::move(name));
+}
+
+const InputDef &OpDef::inputAt(size_t index) const {
+  return index >= inputs.size() && !inputs.empty() && inputs.back().isVariadic
+             ? inputs.back()
+             : inputs.at(index);
+}
+
+const std::string &OpDef::outputAt(size_t index) const {
+  return index >= outputs.size() && lastOutputIsVariadic ? outputs.back()
+                                                         : outputs.at(index);
 }
 
 OpDef &OpDef::output(std::string name) {
@@ -53,6 +79,9 @@ OpDef &OpDef::optionalAttr(std::string name, AttrKind kind,
 }
 
 OpDef &OpDef::oneOf(std::vector<std::string> choices) {
+  if (attrs.empty() || attrs.back().kind != AttrKind::String)
+    throw std::logic_error("choices follow no string attribute, expected them "
+                           "after the one they are for");
   attrs.back().choices = std::move(choices);
   return *this;
 }
@@ -77,21 +106,33 @@ const AttrDef *OpDef::findAttr(std::string_view name) const {
   return attr == attrs.end() ? nullptr : &*attr;
 }
 
-Status OpDef::checkInputs(std::span<const TensorDesc> given) const {
+Status OpDef::checkInputCount(size_t count) const {
   size_t required = std::ranges::count(inputs, false, &InputDef::isOptional);
-  if (given.size() < required || given.size() > inputs.size())
-    return makeError(
-        "has {}, expected {}{}", countOf(given.size(), "input"), required,
-        required == inputs.size() ? "" : fmt::format(" to {}", inputs.size()));
+  bool isOpen = !inputs.empty() && inputs.back().isVariadic;
+  if (count >= required && (isOpen || count <= inputs.size()))
+    return {};
+  std::string upTo =
+      required == inputs.size() ? "" : fmt::format(" to {}", inputs.size());
+  return makeError("has {}, expected {}{}", countOf(count, "input"), required,
+                   isOpen ? " or more" : upTo);
+}
+
+Status OpDef::checkInputs(std::span<const TensorDesc> given) const {
+  OPFORGE_TRY(checkInputCount(given.size()));
   for (size_t index = 0; index < given.size(); ++index) {
-    const InputDef &input = inputs[index];
+    const InputDef &input = inputAt(index);
     if (!input.dtypes.contains(given[index].dtype))
       return makeError("'{}' has element type {}, expected {}", input.name,
                        given[index].dtype, input.dtypes);
-    if (given[index].blocking && !input.takesBlocked)
-      return makeError("'{}' is in the format {}, expected a plain one: "
+    if (const std::optional<Blocking> &blocking = given[index].blocking;
+        blocking &&
+        std::ranges::count(input.blockedFormats, blocking->layout.storage) == 0)
+      return makeError("'{}' is in the format {}, expected a plain one{}: "
                        "convert it with TransData",
-                       input.name, given[index].blocking->layout.storage);
+                       input.name, blocking->layout.storage,
+                       input.takesBlocked()
+                           ? " or " + listAlternatives(input.blockedFormats)
+                           : "");
     if (Status status = checkLimits(given[index]); !status.ok())
       return makeError("'{}' {}", input.name, status.error().message);
   }

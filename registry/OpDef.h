@@ -27,9 +27,13 @@ struct InputDef {
   bool isOptional = false;
   /// Whether the rules read this input's elements, and not only its shape.
   bool needsValue = false;
-  /// Whether it may be in a blocked format. Otherwise one is refused before any
-  /// rule runs.
-  bool takesBlocked = false;
+  /// Whether it stands for one or more inputs.
+  bool isVariadic = false;
+  /// The blocked formats that it may be in. Any other is refused before a rule
+  /// runs.
+  std::vector<Format> blockedFormats;
+
+  bool takesBlocked() const { return !blockedFormats.empty(); }
 };
 
 struct AttrDef {
@@ -45,16 +49,21 @@ class OpDef {
 public:
   explicit OpDef(std::string name) : opName(std::move(name)) {}
 
-  // Declaration. Inputs and outputs are declared in order, optional inputs
-  // last.
+  // Declaration. Inputs and outputs are declared in order, optional and
+  // variadic ones last.
   OpDef &summary(std::string text);
   OpDef &input(std::string name, DTypeSet dtypes);
   OpDef &optionalInput(std::string name, DTypeSet dtypes);
-  /// An i32 or i64 input whose value decides the result's shape.
-  OpDef &valueInput(std::string name);
-  /// Lets the input declared last be in any format.
-  OpDef &inAnyFormat();
+  OpDef &variadicInput(std::string name, DTypeSet dtypes);
+  /// An input whose value decides the result's shape.
+  OpDef &valueInput(std::string name, DTypeSet dtypes = DTypeSet::indices());
+  /// Lets the input declared last be in these blocked formats, as well as
+  /// plain.
+  OpDef &inFormats(const std::vector<Format> &formats);
+  OpDef &inAnyFormat() { return inFormats(allFormats()); }
   OpDef &output(std::string name);
+  /// As many outputs as the shape rule gives.
+  OpDef &variadicOutput(std::string name);
   OpDef &requiredAttr(std::string name, AttrKind kind);
   OpDef &optionalAttr(std::string name, AttrKind kind,
                       std::optional<AttrValue> defaultValue = std::nullopt);
@@ -69,6 +78,10 @@ public:
   const std::string &getSummary() const { return summaryText; }
   const std::vector<InputDef> &getInputs() const { return inputs; }
   const std::vector<std::string> &getOutputs() const { return outputs; }
+  bool hasVariadicOutput() const { return lastOutputIsVariadic; }
+  /// The declaration that covers an op's input or output `index`.
+  const InputDef &inputAt(size_t index) const;
+  const std::string &outputAt(size_t index) const;
   const std::vector<AttrDef> &getAttrs() const { return attrs; }
   /// Null if the op has no such attribute.
   const AttrDef *findAttr(std::string_view name) const;
@@ -77,6 +90,7 @@ public:
   const KernelFactory &getKernelFactory() const { return kernelFactory; }
 
   /// Checks a use of the op against the declaration, so that rules need not.
+  Status checkInputCount(size_t count) const;
   Status checkInputs(std::span<const TensorDesc> given) const;
   Status checkAttributes(const Attributes &given) const;
 
@@ -85,6 +99,7 @@ private:
   std::string summaryText;
   std::vector<InputDef> inputs;
   std::vector<std::string> outputs;
+  bool lastOutputIsVariadic = false;
   std::vector<AttrDef> attrs;
   ShapeRule shapeRule;
   TilingRule tilingRule;

@@ -2,7 +2,23 @@
 
 #include "opforge/registry/Text.h"
 
+#include <numeric>
+
 namespace opforge {
+
+/// The fewest letters to add, drop or change.
+static size_t editDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t index = 0; index < b.size(); ++index)
+      diagonal = std::exchange(
+          row[index + 1], std::min({diagonal + (letter == b[index] ? 0 : 1),
+                                    row[index] + 1, row[index + 1] + 1}));
+  }
+  return row.back();
+}
 
 OpDef &Registry::define(const std::string &name) {
   return ops.try_emplace(name, name).first->second;
@@ -16,12 +32,18 @@ const OpDef *Registry::find(std::string_view name) const {
 Result<const OpDef *> Registry::lookup(std::string_view name) const {
   if (const OpDef *def = find(name))
     return def;
-  std::vector<std::string_view> names;
-  names.reserve(ops.size());
-  for (const auto &entry : ops)
-    names.push_back(entry.first);
-  return makeError("unknown operator '{}', expected {}", name,
-                   listAlternatives(names));
+  constexpr size_t kLongestCompared = 64;
+  std::string wanted = toLower(name.substr(0, kLongestCompared));
+  auto nearest = std::ranges::min_element(ops, {}, [&](const auto &entry) {
+    return editDistance(wanted, toLower(entry.first));
+  });
+  return makeError(
+      "unknown operator '{}', expected a built-in or one from a loaded "
+      "plugin{}",
+      name,
+      nearest == ops.end()
+          ? ""
+          : fmt::format("; the nearest name is '{}'", nearest->first));
 }
 
 } // namespace opforge

@@ -20,9 +20,13 @@ public:
   /// the same entry.
   OpDef &define(const std::string &name);
 
+  /// Adds all the operators of a plugin (see Plugin.h), or none of them.
+  /// Loading the same library again does nothing. It stays mapped for good.
+  Status loadPlugin(const std::string &path);
+
   /// Null if there is no such operator.
   const OpDef *find(std::string_view name) const;
-  /// As `find`, with an error that lists the operators there are.
+  /// As `find`, with an error that suggests the nearest name.
   Result<const OpDef *> lookup(std::string_view name) const;
 
   /// Sorted by name.
@@ -30,6 +34,7 @@ public:
 
 private:
   Map ops;
+  std::vector<const void *> plugins;
 };
 
 } // namespace opforge

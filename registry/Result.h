@@ -1,4 +1,5 @@
-// Errors as values. Nothing below the tools throws, exits or prints.
+// Errors as values: the library never exits or prints. It throws only where an
+// accessor's precondition is broken, and from a rule that too becomes an error.
 
 #ifndef OPFORGE_REGISTRY_RESULT_H
 #define OPFORGE_REGISTRY_RESULT_H
@@ -6,16 +7,26 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <exception>
 #include <optional>
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace opforge {
+
+/// One dim of one of an operator's inputs.
+struct InputAxis {
+  size_t input;
+  size_t axis;
+};
 
 /// Says what was found and what was expected. The caller adds the place.
 struct Error {
   std::string message;
+  /// The dims at fault, whose origins the compiler then points out.
+  std::vector<InputAxis> culprits = {};
 };
 
 template <typename... Args>
@@ -57,6 +68,19 @@ public:
 private:
   std::variant<T, Error> state;
 };
+
+/// Calls code that a third party may have written, which returns a Status or a
+/// Result. `what` names it, as in "shape rule".
+template <typename Call>
+auto guarded(std::string_view what, const Call &call) -> decltype(call()) {
+  try {
+    return call();
+  } catch (const std::exception &exception) {
+    return makeError("its {} threw an exception: {}", what, exception.what());
+  } catch (...) {
+    return makeError("its {} threw an exception", what);
+  }
+}
 
 } // namespace opforge
 

@@ -1,7 +1,7 @@
 #include "opforge/registry/Shape.h"
 
 #include <algorithm>
-#include <cassert>
+#include <stdexcept>
 
 namespace opforge {
 
@@ -36,7 +36,9 @@ bool Shape::isStatic() const {
 }
 
 const std::vector<Dim> &Shape::dims() const {
-  assert(ranked);
+  if (!ranked)
+    throw std::logic_error("the dims of a shape of unknown rank, expected "
+                           "hasRank() to be tested first");
   return entries;
 }
 
@@ -58,7 +60,7 @@ std::optional<Shape> meet(const Shape &a, const Shape &b) {
   for (size_t axis = 0; axis < a.rank(); ++axis) {
     if ((a[axis] == b[axis]).isRefuted())
       return std::nullopt;
-    if (b[axis].isConstant())
+    if (b[axis].isConstant() || a[axis].isUnknown())
       both[axis] = b[axis];
   }
   return both;

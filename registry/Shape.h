@@ -40,8 +40,8 @@ public:
   /// These require `hasRank()`.
   size_t rank() const { return dims().size(); }
   const std::vector<Dim> &dims() const;
-  Dim operator[](size_t axis) const { return dims()[axis]; }
-  Dim &operator[](size_t axis) { return entries[axis]; }
+  Dim operator[](size_t axis) const { return dims().at(axis); }
+  Dim &operator[](size_t axis) { return entries.at(axis); }
   void append(Dim dim) { entries.push_back(dim); }
 
   Dim numElements() const;

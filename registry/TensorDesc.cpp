@@ -4,10 +4,6 @@
 
 namespace opforge {
 
-// Leaves room for planning to multiply a tensor's size by small factors without
-// checking each product.
-constexpr int kMaxElementsLog2 = 52;
-
 static Status checkLimits(const Shape &shape) {
   if (!shape.hasRank())
     return {};

@@ -8,7 +8,11 @@
 
 namespace opforge {
 
-/// Integer tensors up to this size carry their values. Paddings need twice the
+/// The most elements in a tensor. It leaves room for planning to multiply a
+/// size by small factors without checking each product.
+constexpr int kMaxElementsLog2 = 52;
+
+/// Tensors up to this size carry their values. Paddings need twice the
 /// rank.
 constexpr int64_t kMaxTrackedValues = 2 * kMaxRank;
 
@@ -23,13 +27,15 @@ struct TensorDesc {
   DType dtype = DType::F32;
   /// The origin shape, which is what rules see.
   Shape shape;
-  /// The elements of a small integer tensor, flat, where they are known.
+  /// The elements of a small integer or i1 tensor, flat, where they are known.
   std::optional<std::vector<Dim>> values;
   /// Absent for a plain tensor, which names no format of its own.
   std::optional<Blocking> blocking;
   /// Set where nothing has said yet whether the tensor is blocked. `shape` is
   /// then its storage's.
   bool mayBeBlocked = false;
+  /// The elements of a small float tensor, flat, where all are known.
+  std::optional<std::vector<double>> floatValues;
 
   /// The tensor that holds `origin` in `layout`.
   static Result<TensorDesc> inLayout(DType dtype, const Shape &origin,

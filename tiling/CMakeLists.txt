@@ -11,22 +11,7 @@ foreach(path IN LISTS target_files)
 endforeach()
 file(CONFIGURE OUTPUT BuiltinTargets.inc CONTENT "@entries@" @ONLY)
 
-opforge_layer(tiling
-  Elementwise.cpp
-  GatherMap.cpp
-  LayoutMap.cpp
-  Pad.cpp
-  Plan.cpp
-  Reduce.cpp
-  Rules.cpp
-  ShapeOps.cpp
-  StridedMap.cpp
-  TExpandS.cpp
-  Target.cpp
-  TargetFile.cpp
-  TileGrid.cpp
-  Tiling.cpp
-  TransData.cpp)
+opforge_layer(tiling)
 target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opforge-tiling
   PUBLIC opforge-infershape

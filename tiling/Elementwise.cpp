@@ -66,6 +66,15 @@ Result<Plan> tileBinary(const TilingContext &ctx) {
 
 } // namespace
 
+std::vector<std::string> BinaryLoops::describeAxes(size_t /*grid*/) const {
+  std::vector<std::string> lines;
+  lines.reserve(axes.size());
+  for (const Axis &axis : axes)
+    lines.push_back(fmt::format("{} with steps {}", axis.size,
+                                fmt::join(axis.inputStrides, " and ")));
+  return lines;
+}
+
 void registerElementwiseTiling(Registry &registry) {
   registry.define("Add").tiling(tileBinary);
 }

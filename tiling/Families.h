@@ -4,6 +4,8 @@
 #define OPFORGE_TILING_FAMILIES_H
 
 #include "opforge/registry/Registry.h"
+#include "opforge/tiling/GatherMap.h"
+#include "opforge/tiling/Loops.h"
 #include "opforge/tiling/Tiling.h"
 
 namespace opforge {

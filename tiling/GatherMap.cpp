@@ -53,6 +53,13 @@ bool GatherAxis::isIdentity() const {
          zones.front().hasOneSource() && zones.front().taps.front().first == 0;
 }
 
+std::vector<std::string> GatherMap::describeAxes(size_t /*grid*/) const {
+  std::vector<std::string> lines(axes.size());
+  std::ranges::transform(axes, lines.begin(),
+                         [](const GatherAxis &axis) { return toString(axis); });
+  return lines;
+}
+
 GatherMap simplify(GatherMap map) {
   auto identity = [](int64_t size) {
     return GatherAxis::transposing({{size, 0, 1}}, size);

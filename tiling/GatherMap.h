@@ -45,8 +45,12 @@ struct GatherAxis {
 /// axes' taps. They are summed in the order of their addresses, so tiling
 /// cannot change a result.
 struct GatherMap {
+  static constexpr std::string_view kEngine = "gather_sum";
+
   DType dtype = DType::F32;
   std::vector<GatherAxis> axes;
+
+  std::vector<std::string> describeAxes(size_t grid) const;
 };
 
 /// Merges neighbouring axes that map each position to itself.

@@ -17,6 +17,8 @@ inline DType accumulatorOf(DType dtype) {
 
 /// A dense output, from two inputs. Strides are in elements, and 0 broadcasts.
 struct BinaryLoops {
+  static constexpr std::string_view kEngine = "elementwise";
+
   struct Axis {
     int64_t size;
     std::array<int64_t, 2> inputStrides;
@@ -25,10 +27,14 @@ struct BinaryLoops {
   std::array<DType, 2> inputTypes;
   DType outputType;
   std::vector<Axis> axes;
+
+  std::vector<std::string> describeAxes(size_t grid) const;
 };
 
 /// The output is dense over the kept axes. Neither list is empty.
 struct ReduceLoops {
+  static constexpr std::string_view kEngine = "reduce";
+
   struct Axis {
     int64_t size;
     int64_t inputStride;
@@ -42,6 +48,8 @@ struct ReduceLoops {
   /// shape alone, so results do not depend on the target. It is the first axis
   /// of the tile grid.
   int64_t parts = 1;
+
+  std::vector<std::string> describeAxes(size_t grid) const;
 };
 
 } // namespace opforge

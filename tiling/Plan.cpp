@@ -3,44 +3,6 @@
 #include <cmath>
 
 namespace opforge {
-namespace {
-
-using Lines = std::vector<std::string>;
-
-Lines describe(const StridedMap &map, size_t grid) {
-  Lines lines;
-  for (const MapAxis &axis : map.pieces[grid].axes)
-    lines.push_back(toString(axis));
-  return lines;
-}
-
-Lines describe(const GatherMap &map, size_t /*grid*/) {
-  Lines lines;
-  for (const GatherAxis &axis : map.axes)
-    lines.push_back(toString(axis));
-  return lines;
-}
-
-Lines describe(const BinaryLoops &loops, size_t /*grid*/) {
-  Lines lines;
-  for (const BinaryLoops::Axis &axis : loops.axes)
-    lines.push_back(fmt::format("{} with steps {}", axis.size,
-                                fmt::join(axis.inputStrides, " and ")));
-  return lines;
-}
-
-Lines describe(const ReduceLoops &loops, size_t /*grid*/) {
-  Lines reduced;
-  for (const ReduceLoops::Axis &axis : loops.reduced)
-    reduced.push_back(fmt::format("{} step {}", axis.size, axis.inputStride));
-  Lines lines{fmt::format("reduce {}", fmt::join(reduced, " by "))};
-  for (const ReduceLoops::Axis &axis : loops.kept)
-    lines.push_back(
-        fmt::format("keep {} step {}", axis.size, axis.inputStride));
-  return lines;
-}
-
-} // namespace
 
 int64_t Plan::bufferBytes() const {
   int64_t most = 0;
@@ -56,15 +18,9 @@ int64_t Plan::bytesMoved() const {
   return total;
 }
 
-std::string_view Plan::engine() const {
-  constexpr std::array kNames{"move", "gather_sum", "elementwise", "reduce"};
-  static_assert(kNames.size() == std::variant_size_v<decltype(loops)>);
-  return kNames[loops.index()];
-}
-
 std::vector<std::string> Plan::describeAxes(size_t grid) const {
-  return std::visit([&](const auto &nest) { return describe(nest, grid); },
-                    loops);
+  return loops.describer ? loops.describer(loops, grid)
+                         : std::vector<std::string>();
 }
 
 void Plan::shareAmong(int64_t cores) {

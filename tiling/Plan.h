@@ -3,17 +3,55 @@
 #ifndef OPFORGE_TILING_PLAN_H
 #define OPFORGE_TILING_PLAN_H
 
-#include "opforge/tiling/GatherMap.h"
-#include "opforge/tiling/Loops.h"
 #include "opforge/tiling/StridedMap.h"
 #include "opforge/tiling/TileGrid.h"
 
-#include <variant>
+#include <any>
 
 namespace opforge {
 
+/// What a plan's kernel runs: a strided map, a view, or any copyable type that
+/// a tiling rule shares with its kernel. For `opforge plan`, the type may have
+/// a `kEngine` name and a `describeAxes(size_t grid)` that gives a line for
+/// each axis.
+class Loops {
+public:
+  Loops() = default;
+  template <typename T>
+  Loops(T loops) : value(std::move(loops)) {
+    if constexpr (requires { T::kEngine; })
+      engineName = T::kEngine;
+    if constexpr (requires { &T::describeAxes; })
+      describer = [](const Loops &self, size_t grid) {
+        return self.get<T>().describeAxes(grid);
+      };
+  }
+
+  /// Null unless it holds a `T`.
+  template <typename T>
+  const T *find() const {
+    return std::any_cast<T>(&value);
+  }
+  template <typename T>
+  const T &get() const {
+    return std::any_cast<const T &>(value);
+  }
+
+private:
+  friend struct Plan;
+  std::any value;
+  std::string_view engineName = "custom";
+  std::vector<std::string> (*describer)(const Loops &, size_t) = nullptr;
+};
+
+/// The one output is this input's bytes under another shape, so nothing moves.
+struct View {
+  static constexpr std::string_view kEngine = "view";
+  size_t input = 0;
+};
+
 struct Plan {
-  std::variant<StridedMap, GatherMap, BinaryLoops, ReduceLoops> loops;
+  Loops loops;
   /// One for each piece of a strided map, and otherwise one. None if the output
   /// is empty.
   std::vector<TileGrid> grids;
@@ -30,8 +68,8 @@ struct Plan {
   int64_t bufferBytes() const;
   int64_t bytesMoved() const;
 
-  /// "move", "gather_sum", "elementwise" or "reduce".
-  std::string_view engine() const;
+  /// The kind of kernel, such as "move" or "reduce".
+  std::string_view engine() const { return loops.engineName; }
   /// What each axis of a grid does, in words.
   std::vector<std::string> describeAxes(size_t grid) const;
 

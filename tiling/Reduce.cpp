@@ -84,6 +84,19 @@ Result<Plan> tileReduceSum(const TilingContext &ctx) {
 
 } // namespace
 
+std::vector<std::string> ReduceLoops::describeAxes(size_t /*grid*/) const {
+  std::vector<std::string> terms;
+  terms.reserve(reduced.size());
+  for (const Axis &axis : reduced)
+    terms.push_back(fmt::format("{} step {}", axis.size, axis.inputStride));
+  std::vector<std::string> lines{
+      fmt::format("reduce {}", fmt::join(terms, " by "))};
+  for (const Axis &axis : kept)
+    lines.push_back(
+        fmt::format("keep {} step {}", axis.size, axis.inputStride));
+  return lines;
+}
+
 void registerReduceTiling(Registry &registry) {
   registry.define("ReduceSum").tiling(tileReduceSum);
 }

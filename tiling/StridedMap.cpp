@@ -157,6 +157,13 @@ StridedMap StridedMap::fill(DType dtype, int64_t elements, uint64_t bits) {
           .fillBits = bits};
 }
 
+std::vector<std::string> StridedMap::describeAxes(size_t piece) const {
+  std::vector<std::string> lines;
+  for (const MapAxis &axis : pieces[piece].axes)
+    lines.push_back(toString(axis));
+  return lines;
+}
+
 StridedMap simplify(StridedMap map) {
   std::erase_if(map.pieces, [](const MapPiece &piece) {
     return product(piece.extents()) == 0;

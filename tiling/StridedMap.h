@@ -43,6 +43,7 @@ struct MapPiece {
   int64_t outputOffset = 0;
   /// Outermost first.
   std::vector<MapAxis> axes;
+  size_t output = 0;
 
   /// A piece that is a whole row-major output.
   static MapPiece dense(std::vector<std::vector<Segment>> axes);
@@ -51,8 +52,10 @@ struct MapPiece {
   int64_t elementsRead() const;
 };
 
-/// Its pieces cover the output exactly once.
+/// Its pieces cover each output exactly once.
 struct StridedMap {
+  static constexpr std::string_view kEngine = "move";
+
   DType dtype = DType::F32;
   std::vector<MapPiece> pieces;
   /// The fill is this scalar input, if there is one, and otherwise `fillBits`.
@@ -61,6 +64,7 @@ struct StridedMap {
 
   static StridedMap copy(DType dtype, int64_t elements);
   static StridedMap fill(DType dtype, int64_t elements, uint64_t bits);
+  std::vector<std::string> describeAxes(size_t piece) const;
 };
 
 /// The same map with as few axes and segments as possible. Empty pieces go, and

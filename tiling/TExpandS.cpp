@@ -31,9 +31,10 @@ static Result<Plan> tileTExpandS(const TilingContext &ctx) {
   OPFORGE_ASSIGN(Plan plan, ctx.move({dtype, {right, below}}));
 
   if (product(valid) > 0) {
-    std::vector<MapPiece> &pieces = std::get<StridedMap>(plan.loops).pieces;
-    pieces.insert(pieces.begin(),
-                  rectangle(0, {valid[0], 0, 0}, {valid[1], 0, 0}));
+    StridedMap map = plan.loops.get<StridedMap>();
+    map.pieces.insert(map.pieces.begin(),
+                      rectangle(0, {valid[0], 0, 0}, {valid[1], 0, 0}));
+    plan.loops = std::move(map);
     plan.grids.insert(plan.grids.begin(),
                       {.extents = valid,
                        .tile = valid,

@@ -50,7 +50,7 @@ Result<Plan> planMove(StridedMap map, const Target &target) {
   return plan;
 }
 
-Result<Plan> TilingContext::tile(decltype(Plan::loops) loops,
+Result<Plan> TilingContext::tile(Loops loops,
                                  const GridRequest &request) const {
   OPFORGE_ASSIGN(TileGrid grid, chooseGrid(request, target));
   Plan plan{std::move(loops), {std::move(grid)}};
@@ -60,14 +60,11 @@ Result<Plan> TilingContext::tile(decltype(Plan::loops) loops,
 
 bool canPlan(const OpContext &op) {
   for (size_t input = 0; op.hasInput(input); ++input) {
-    const InputDef &def = op.getDef().getInputs()[input];
+    const InputDef &def = op.getDef().inputAt(input);
     if (!op.shape(input).isStatic() ||
-        (def.takesBlocked && op.getInputs()[input].mayBeBlocked))
+        (def.takesBlocked() && op.getInputs()[input].mayBeBlocked))
       return false;
-    if (!def.needsValue)
-      continue;
-    std::optional<std::vector<Dim>> values = op.values(input);
-    if (!values || !std::ranges::all_of(*values, &Dim::isConstant))
+    if (def.needsValue && !op.constants(input) && !op.floatConstants(input))
       return false;
   }
   return true;
@@ -78,7 +75,9 @@ Result<Plan> planOp(const OpContext &op, std::span<const TensorDesc> outputs,
   const TilingRule &rule = op.getDef().getTilingRule();
   if (!rule)
     return makeError("has no tiling rule");
-  OPFORGE_ASSIGN(Plan plan, rule(TilingContext(op, outputs, target)));
+  OPFORGE_ASSIGN(Plan plan, guarded("tiling rule", [&] {
+                   return rule(TilingContext(op, outputs, target));
+                 }));
   if (isLogging(LogLevel::Debug))
     log(LogLevel::Debug,
         fmt::format("tile {} for {}: {}, {} on {}, {} bytes moved",

@@ -32,9 +32,10 @@ public:
   Result<Plan> move(StridedMap map) const {
     return planMove(std::move(map), target);
   }
+  /// A plan whose one output is `input` under another shape.
+  static Plan view(size_t input) { return {View{input}}; }
   /// A plan that runs `loops` over one grid.
-  Result<Plan> tile(decltype(Plan::loops) loops,
-                    const GridRequest &request) const;
+  Result<Plan> tile(Loops loops, const GridRequest &request) const;
 
 private:
   TilingContext(const OpContext &op, std::span<const TensorDesc> outputs,

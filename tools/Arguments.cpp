@@ -1,6 +1,7 @@
 #include "opforge/tools/Arguments.h"
 
 #include "opforge/ops/Adapter.h"
+#include "opforge/ops/LaunchOps.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Graph.h"
 #include "opforge/tools/Npy.h"

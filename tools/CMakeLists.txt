@@ -1,22 +1,4 @@
-opforge_layer(tools
-  Arguments.cpp
-  CompareCommand.cpp
-  Comparison.cpp
-  Dump.cpp
-  Files.cpp
-  FormatCommand.cpp
-  Graph.cpp
-  Json.cpp
-  Main.cpp
-  Npy.cpp
-  NpyHeader.cpp
-  OpsCommand.cpp
-  PlanCommand.cpp
-  RunCommand.cpp
-  Summary.cpp
-  Table.cpp
-  Tensor.cpp
-  TensorFlags.cpp)
+opforge_layer(tools)
 target_link_libraries(opforge-tools PUBLIC opforge-ops)
 set_source_files_properties(Main.cpp PROPERTIES COMPILE_DEFINITIONS OPFORGE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(opforge-tools REUSE_FROM opforge-ops)

@@ -73,7 +73,7 @@ LogicalResult Graph::parse() {
                  : parseAsmSourceFile(sources, &block, config, &state)))
     return failure();
   keepNames(state);
-  module = detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+  module = mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(
       &block, &context,
       FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0));
   return success(*module != nullptr);

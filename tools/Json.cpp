@@ -37,7 +37,8 @@ json::Value toJson(const AttrValue &value) {
   auto asIs = [](const auto &plain) { return json::Value(plain); };
   return std::visit(
       llvm::makeVisitor(
-          asIs, [&](const Scalar &number) { return std::visit(asIs, number); }),
+          asIs, [](DType dtype) { return toJson(dtype); },
+          [&](const Scalar &number) { return std::visit(asIs, number); }),
       value);
 }
 

@@ -120,7 +120,7 @@ Result<Tensor> parseNpy(std::unique_ptr<llvm::MemoryBuffer> file,
       PreparedOp normalize,
       PreparedOp::prepareMove(normalizingMap(header, storedAs(dtype)), desc,
                               Target::host()));
-  normalize.run({std::array{bytes}, std::array{buffer.data()}});
+  OPFORGE_TRY(normalize.run({std::array{bytes}, std::array{buffer.data()}}));
   return Tensor::owning(std::move(desc), std::move(buffer));
 }
 

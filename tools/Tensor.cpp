@@ -19,8 +19,8 @@ Result<Tensor> LaidOutTensor::convert(const Layout &to) const {
   OPFORGE_ASSIGN(StridedMap map, makeLayoutMap(dtype, origin, layout, to));
   OPFORGE_ASSIGN(PreparedOp move,
                  PreparedOp::prepareMove(std::move(map), desc, Target::host()));
-  move.run({std::array{data}, std::array{buffer.data()}, nullptr,
-            defaultThreadCount()});
+  OPFORGE_TRY(move.run({std::array{data}, std::array{buffer.data()}, nullptr,
+                        defaultThreadCount()}));
   return Tensor::owning(std::move(desc), std::move(buffer));
 }
 

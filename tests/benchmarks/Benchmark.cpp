@@ -76,7 +76,7 @@ void timeKernel(benchmark::State &state, const Case *test) {
   std::array outputs{output.data()};
   KernelArgs args{inputs, outputs, nullptr, defaultThreadCount()};
   for ([[maybe_unused]] auto iteration : state)
-    test->op.run(args);
+    std::ignore = test->op.run(args);
   state.SetBytesProcessed(state.iterations() * test->traffic());
 }
 
@@ -88,8 +88,8 @@ void timeReorder(benchmark::State &state, const Case *test, size_t variant) {
     input.data()[index] ^= static_cast<std::byte>(index % 251 % 8);
   Buffer output = touchedBuffer(test->op.getOutputs().front().numBytes());
   Buffer expected = touchedBuffer(output.size());
-  test->op.run({std::array<const std::byte *, 1>{input.data()},
-                std::array{expected.data()}});
+  std::ignore = test->op.run({std::array<const std::byte *, 1>{input.data()},
+                              std::array{expected.data()}});
   ReorderCall reorder = makeReorder(test->conversion.value(), test->input.dtype,
                                     variant, input.data(), output.data());
   reorder();

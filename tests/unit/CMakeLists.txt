@@ -1,26 +1,8 @@
 find_package(GTest REQUIRED)
 find_package(hwy REQUIRED)
 
-add_executable(opforge-unit-tests
-  Support.cpp
-  registry/AxesTest.cpp
-  registry/DimTest.cpp
-  registry/LayoutTest.cpp
-  registry/RegistryTest.cpp
-  registry/ScalarTest.cpp
-  infershape/ArithmeticTest.cpp
-  infershape/PadTest.cpp
-  infershape/TExpandSTest.cpp
-  infershape/TransDataTest.cpp
-  tiling/PlanTest.cpp
-  tiling/TargetTest.cpp
-  kernels/ArithmeticTest.cpp
-  kernels/ExecutorTest.cpp
-  kernels/Harness.cpp
-  kernels/MoveTest.cpp
-  kernels/PadGradTest.cpp
-  kernels/PadTest.cpp
-  kernels/TransDataTest.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(opforge-unit-tests ${sources})
 target_include_directories(opforge-unit-tests PRIVATE .)
 target_link_libraries(opforge-unit-tests PRIVATE opforge-kernels hwy::hwy GTest::gmock_main)
 # The oracles are naive and the assertions many: optimising them takes longer than it saves.

@@ -44,7 +44,7 @@ static void forEachOutput(const Plan &plan, size_t grid, const Box &box,
                           const std::function<void(int64_t)> &visit) {
   Ints strides = denseStrides(plan.grids[grid].extents);
   int64_t start = 0;
-  if (const auto *map = std::get_if<StridedMap>(&plan.loops)) {
+  if (const auto *map = plan.loops.find<StridedMap>()) {
     start = map->pieces[grid].outputOffset;
     std::ranges::transform(map->pieces[grid].axes, strides.begin(),
                            &MapAxis::outputStride);

@@ -4,6 +4,8 @@
 #define OPFORGE_TESTS_UNIT_SUPPORT_H
 
 #include "opforge/registry/Registry.h"
+#include "opforge/tiling/GatherMap.h"
+#include "opforge/tiling/Loops.h"
 #include "opforge/tiling/Plan.h"
 
 #include <gmock/gmock.h>

@@ -68,8 +68,9 @@ HostTensor run(const PreparedOp &op, const std::vector<HostTensor> &inputs,
   pointers.reserve(inputs.size());
   for (const HostTensor &input : inputs)
     pointers.push_back(input.bytes.data());
-  op.run({pointers, std::array{output.data() + kMargin}, workspace.data(),
-          threads});
+  EXPECT_EQ(errorOf(op.run({pointers, std::array{output.data() + kMargin},
+                            workspace.data(), threads})),
+            "no error");
   EXPECT_EQ(std::count(output.begin(), output.begin() + kMargin, kJunk) +
                 std::count(output.end() - kMargin, output.end(), kJunk),
             2 * kMargin)
@@ -82,8 +83,7 @@ HostTensor run(const char *op, const std::vector<HostTensor> &inputs,
                int threads) {
   std::vector<TensorDesc> descs;
   for (const HostTensor &input : inputs)
-    descs.emplace_back(input.desc).values =
-        readValues(input.desc, input.bytes.data());
+    readValues(descs.emplace_back(input.desc), input.bytes.data());
   Result<PreparedOp> prepared =
       PreparedOp::prepare({*builtins().find(op), descs, attributes}, target);
   EXPECT_TRUE(prepared.ok()) << errorOf(prepared);

@@ -140,10 +140,12 @@ TEST(Pad, AddressesPastTwoToThe31) {
   x[kSize - 2] = std::byte{5};
   x[kSize - 1] = std::byte{6};
   std::vector inputs{tensor(I8, {kSize}), constant({2, 1})};
-  PreparedOp::prepare(
-      {*builtins().find("PadV3"), inputs, {{"mode", "reflect"}}},
-      Target::host())
-      ->run({std::array<const std::byte *, 1>{x}, std::array{y}, nullptr, 2});
+  ASSERT_TRUE(PreparedOp::prepare(
+                  {*builtins().find("PadV3"), inputs, {{"mode", "reflect"}}},
+                  Target::host())
+                  ->run({std::array<const std::byte *, 1>{x}, std::array{y},
+                         nullptr, 2})
+                  .ok());
   EXPECT_THAT(
       std::vector(y + kSize - 1, y + kSize + 3),
       ElementsAre(std::byte{0}, std::byte{5}, std::byte{6}, std::byte{5}));

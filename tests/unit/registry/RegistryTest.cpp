@@ -9,7 +9,7 @@ TEST(Registry, FindsOpsByName) {
   EXPECT_EQ(builtins().find("PadV3Grad")->getName(), "PadV3Grad");
   EXPECT_EQ(builtins().find("PadV4"), nullptr);
   EXPECT_THAT(errorOf(builtins().lookup("PadV4")),
-              HasSubstr("unknown operator 'PadV4', expected Add, "));
+              HasSubstr("the nearest name is 'PadV3'"));
 }
 
 TEST(Registry, EveryBuiltinHasItsRules) {

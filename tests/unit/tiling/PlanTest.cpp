@@ -117,7 +117,7 @@ TEST(Plan, CoresNeverShareAByte) {
     return *plan("Pad", {tensor(F4E2M1FN, {1000, 1000}), constant(pads)}, {},
                  chip());
   };
-  EXPECT_EQ(std::get<StridedMap>(padded({1, 1, 2, 4}).loops).dtype, UI8)
+  EXPECT_EQ(padded({1, 1, 2, 4}).loops.get<StridedMap>().dtype, UI8)
       << "whole pairs move as bytes";
   EXPECT_GT(padded({1, 1, 1, 1}).blockDim(), 1);
   EXPECT_EQ(padded({1, 1, 1, 0}).blockDim(), 1);
