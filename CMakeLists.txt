@@ -1,22 +1,39 @@
 cmake_minimum_required(VERSION 3.25)
 # LLVM's CMake package probes with the C compiler, so C is enabled too.
-project(opforge VERSION 0.1.0 LANGUAGES C CXX)
+project(opforge VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Shapes, layouts, tiling and kernels for MLIR graph compilers")
 
-option(OPFORGE_COMPILER "Build the MLIR dialect, the passes and the tools" ON)
-option(OPFORGE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(OPFORGE_RUNTIME "Build the kernels and the runtime, and not only the rules" ON)
+cmake_dependent_option(OPFORGE_COMPILER "Build the MLIR dialect, the passes and the tools" ON OPFORGE_RUNTIME OFF)
+cmake_dependent_option(OPFORGE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL} OPFORGE_RUNTIME OFF)
+option(OPFORGE_INSTALL "Declare install rules" ${PROJECT_IS_TOP_LEVEL})
 option(OPFORGE_CCACHE "Compile through ccache" OFF)
 option(OPFORGE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(tools/cmake/Layers.cmake)
 
+# Our headers include it, so every folder needs its target.
+find_package(fmt REQUIRED)
+
 add_subdirectory(registry)
 add_subdirectory(infershape)
 add_subdirectory(tiling)
-add_subdirectory(kernels)
+if(OPFORGE_RUNTIME)
+  add_subdirectory(kernels)
+endif()
 if(OPFORGE_COMPILER)
   include(tools/cmake/MLIR.cmake)
   add_subdirectory(ops)
   add_subdirectory(tools)
+endif()
+if(OPFORGE_INSTALL)
+  include(tools/cmake/Install.cmake)
+endif()
+if(OPFORGE_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(tools/cmake/Package.cmake)
+endif()
+if(OPFORGE_TESTS AND OPFORGE_COMPILER)
   add_subdirectory(docs)
 endif()
 if(OPFORGE_TESTS)

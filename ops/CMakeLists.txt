@@ -22,7 +22,12 @@ add_custom_target(opforge-ods DEPENDS ${generated_files})
 opforge_layer(ops)
 add_dependencies(opforge-ops opforge-ods)
 target_include_directories(opforge-ops SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
-target_link_libraries(opforge-ops PUBLIC opforge-kernels opforge-mlir)
+target_link_libraries(opforge-ops PUBLIC Opforge::Runtime opforge-mlir)
+
+opforge_library(Compiler ops)
+target_include_directories(OpforgeCompiler SYSTEM INTERFACE $<BUILD_INTERFACE:${generated_root}>)
+# An installed tree looks for MLIR anew, in OpforgeConfig.cmake.
+target_link_libraries(OpforgeCompiler PUBLIC Opforge::Runtime $<BUILD_INTERFACE:opforge-mlir>)
 
 # Upstream headers only, so that editing ours never rebuilds it.
 target_precompile_headers(opforge-ops PRIVATE

@@ -1,5 +1,4 @@
 find_package(spdlog REQUIRED)
 
 opforge_layer(registry)
-find_package(fmt REQUIRED)
 target_link_libraries(opforge-registry PUBLIC fmt::fmt PRIVATE spdlog::spdlog ${CMAKE_DL_LIBS})

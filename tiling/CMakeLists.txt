@@ -16,3 +16,6 @@ target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opforge-tiling
   PUBLIC opforge-infershape
   PRIVATE nlohmann_json::nlohmann_json)
+
+opforge_library(Rules tiling infershape registry)
+target_link_libraries(OpforgeRules PUBLIC fmt::fmt)

@@ -1,5 +1,5 @@
 opforge_layer(tools)
-target_link_libraries(opforge-tools PUBLIC opforge-ops)
+target_link_libraries(opforge-tools PUBLIC Opforge::Compiler)
 set_source_files_properties(Main.cpp PROPERTIES COMPILE_DEFINITIONS OPFORGE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(opforge-tools REUSE_FROM opforge-ops)
 
@@ -8,3 +8,8 @@ add_executable(opforge-opt OpforgeOpt.cpp)
 foreach(tool opforge opforge-opt)
   target_link_libraries(${tool} PRIVATE opforge-tools)
 endforeach()
+
+add_library(OpforgePlugin MODULE OpforgePlugin.cpp)
+target_link_libraries(OpforgePlugin PRIVATE Opforge::Compiler)
+target_compile_definitions(OpforgePlugin PRIVATE OPFORGE_VERSION="${PROJECT_VERSION}")
+set_target_properties(OpforgePlugin PROPERTIES PREFIX "")

@@ -10,7 +10,7 @@ target_compile_definitions(opforge-benchmark PRIVATE OPFORGE_CASES="${CMAKE_CURR
 target_link_libraries(opforge-benchmark PRIVATE
   # Loaded first, our OpenMP runtime serves oneDNN too, so two thread pools do not compete.
   OpenMP::OpenMP_CXX ${DNNL}
-  opforge-kernels benchmark::benchmark nlohmann_json::nlohmann_json)
+  Opforge::Runtime benchmark::benchmark nlohmann_json::nlohmann_json)
 
 # Checks that every case still runs. It asserts nothing about time.
 add_test(NAME benchmark-cases COMMAND opforge-benchmark --benchmark_min_time=0)

@@ -4,7 +4,7 @@ find_package(hwy REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(opforge-unit-tests ${sources})
 target_include_directories(opforge-unit-tests PRIVATE .)
-target_link_libraries(opforge-unit-tests PRIVATE opforge-kernels hwy::hwy GTest::gmock_main)
+target_link_libraries(opforge-unit-tests PRIVATE Opforge::Runtime hwy::hwy GTest::gmock_main)
 # The oracles are naive and the assertions many: optimising them takes longer than it saves.
 target_compile_options(opforge-unit-tests PRIVATE -O1)
 target_precompile_headers(opforge-unit-tests PRIVATE

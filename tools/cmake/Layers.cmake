@@ -1,4 +1,9 @@
-# Compiler settings, and the function that declares a layer.
+# Compiler settings, and the functions that declare a layer and a library. None
+# of the settings reaches a project that includes ours.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set_property(CACHE CMAKE_BUILD_TYPE PROPERTY VALUE Release)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,7 +25,7 @@ if(OPFORGE_CCACHE)
   add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
-# Declares the library `opforge-<folder>` for the current folder. Its headers
+# Declares the objects `opforge-<folder>` for the current folder. Its headers
 # are reached as "opforge/<folder>/Name.h" through an include root of their own,
 # so including a layer that is not a declared dependency fails to compile.
 function(opforge_layer folder)
@@ -29,6 +34,23 @@ function(opforge_layer folder)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/opforge/${folder} SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/Opforge[^/]*$")
-  add_library(opforge-${folder} STATIC ${sources})
+  add_library(opforge-${folder} OBJECT ${sources})
   target_include_directories(opforge-${folder} PUBLIC $<BUILD_INTERFACE:${root}>)
+endfunction()
+
+# Declares `Opforge::<name>` from layers, highest first. It is shared, so that a
+# tool, its plugins and the libraries it compiles all use one copy.
+function(opforge_library name)
+  set(library Opforge${name})
+  add_library(${library} SHARED)
+  add_library(Opforge::${name} ALIAS ${library})
+  foreach(folder IN LISTS ARGN)
+    target_link_libraries(${library} PRIVATE opforge-${folder})
+    target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/${folder}>)
+  endforeach()
+  target_compile_features(${library} INTERFACE cxx_std_20)
+  # Calls inside the library skip the PLT.
+  target_link_options(${library} PRIVATE LINKER:-Bsymbolic-functions)
+  # Compiled graphs name the SOVERSION, and must open in every later release.
+  set_target_properties(${library} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0)
 endfunction()

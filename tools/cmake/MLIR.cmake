@@ -1,6 +1,7 @@
 # Finds MLIR, and declares `opforge-mlir` for linking to it.
 
-find_package(MLIR REQUIRED CONFIG)
+# Debian keeps each LLVM under a prefix of its own.
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "Found MLIR ${LLVM_PACKAGE_VERSION} in ${MLIR_DIR}, expected version 22")
 endif()

@@ -1,0 +1,57 @@
+# What `cmake --install` gives. The headers listed here are the public API.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Opforge)
+set(components "")
+
+# Installs files from `root`/`folder` as opforge/`folder`/.
+function(opforge_install_headers root folder)
+  list(TRANSFORM ARGN PREPEND ${root}/${folder}/ OUTPUT_VARIABLE files)
+  install(FILES ${files} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/opforge/${folder})
+endfunction()
+
+# Installs a binary that finds our libraries at `rpath`, and those outside the
+# loader's path, such as Clang's OpenMP, where the build found them.
+function(opforge_install_binary target rpath)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${rpath} INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} ${ARGN})
+endfunction()
+
+macro(opforge_install_library name)
+  opforge_install_binary(Opforge${name} $ORIGIN EXPORT Opforge${name} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT Opforge${name} NAMESPACE Opforge:: DESTINATION ${package_dir})
+  list(APPEND components ${name})
+endmacro()
+
+opforge_install_library(Rules)
+opforge_install_headers(${PROJECT_SOURCE_DIR} registry
+  Attributes.h DType.h Dim.h Format.h Formats.def Formatting.h Layout.h Log.h Math.h OpContext.h OpDef.h Plugin.h
+  Registry.h Result.h Scalar.h Shape.h TensorDesc.h)
+opforge_install_headers(${PROJECT_SOURCE_DIR} infershape Infer.h Rules.h)
+opforge_install_headers(${PROJECT_SOURCE_DIR} tiling Plan.h Rules.h StridedMap.h Target.h TileGrid.h Tiling.h)
+
+if(OPFORGE_RUNTIME)
+  opforge_install_library(Runtime)
+  opforge_install_headers(${PROJECT_SOURCE_DIR} kernels Builtins.h Kernel.h Parallel.h)
+endif()
+
+if(OPFORGE_COMPILER)
+  opforge_install_library(Compiler)
+  # Launches are how our passes talk to each other, and may change.
+  file(GLOB definitions RELATIVE ${PROJECT_SOURCE_DIR}/ops CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.td)
+  list(FILTER definitions EXCLUDE REGEX "^Launch")
+  opforge_install_headers(${PROJECT_SOURCE_DIR} ops Dialect.h Init.h Ops.h Passes.h ${definitions})
+  opforge_install_headers(${PROJECT_BINARY_DIR}/include/generated/opforge ops
+    Attrs.h.inc Dialect.h.inc Interfaces.h.inc Ops.h.inc Passes.h.inc)
+
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  opforge_install_binary(opforge $ORIGIN/${bin_to_lib})
+  opforge_install_binary(opforge-opt $ORIGIN/${bin_to_lib})
+  opforge_install_binary(OpforgePlugin $ORIGIN DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
+configure_file(${CMAKE_CURRENT_LIST_DIR}/OpforgeConfig.cmake.in package/OpforgeConfig.cmake @ONLY)
+write_basic_package_version_file(package/OpforgeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
