@@ -1,196 +1,46 @@
 #include "opforge/kernels/Executor.h"
 
-#include "opforge/kernels/Buffer.h"
-#include "opforge/kernels/PreparedOp.h"
+#include "opforge/kernels/Frame.h"
+#include "opforge/kernels/Prediction.h"
 #include "opforge/registry/Text.h"
 
 namespace opforge {
 namespace {
 
-struct Slot {
-  TensorDesc desc;
-  const std::byte *data = nullptr;
-  /// Empty for arguments and constants.
-  Buffer buffer;
-};
+using Bytes = std::span<const std::byte>;
 
-/// One launch's operator, prepared for the last few shapes it met.
-class LaunchCache {
-public:
-  /// Null if the signature has not been seen lately.
-  const PreparedOp *find(const Ints &signature) {
-    auto entry = std::ranges::find(entries, signature, &Entry::signature);
-    if (entry == entries.end())
-      return nullptr;
-    std::rotate(entries.begin(), entry, entry + 1);
-    return &entries.front().op;
+Bytes bytesOf(const TensorView &tensor) {
+  return {tensor.data, static_cast<size_t>(tensor.desc.numBytes())};
+}
+
+bool overlap(Bytes a, Bytes b) {
+  return !a.empty() && !b.empty() &&
+         std::less()(a.data(), b.data() + b.size()) &&
+         std::less()(b.data(), a.data() + a.size());
+}
+
+/// Kernels take it that an output overlaps nothing.
+Status checkOverlaps(std::span<const TensorView> arguments,
+                     std::span<const Executor::Destination> destinations) {
+  for (size_t index = 0; index < destinations.size(); ++index) {
+    for (size_t other = 0; other < arguments.size(); ++other)
+      if (overlap(destinations[index], bytesOf(arguments[other])))
+        return makeError("the buffer of result {} overlaps argument {}, "
+                         "expected memory of its own",
+                         index, other);
+    for (size_t other = 0; other < index; ++other)
+      if (overlap(destinations[index], destinations[other]))
+        return makeError("the buffer of result {} overlaps that of result {}, "
+                         "expected memory of its own",
+                         index, other);
   }
-
-  const PreparedOp *insert(Ints signature, PreparedOp op) {
-    constexpr size_t kCapacity = 16;
-    if (entries.size() == kCapacity)
-      entries.pop_back();
-    return &entries
-                .insert(entries.begin(), {std::move(signature), std::move(op)})
-                ->op;
-  }
-
-private:
-  struct Entry {
-    Ints signature;
-    PreparedOp op;
-  };
-
-  /// Most recently used first.
-  std::vector<Entry> entries;
-};
+  return {};
+}
 
 } // namespace
 
-} // namespace opforge
-
-using namespace opforge;
-
-struct OpforgeFrame {
-  const Program &program;
-  Target target;
-  int threads;
-  /// By launch.
-  std::vector<const OpDef *> defs;
-  std::vector<LaunchCache> caches;
-  std::vector<Slot> slots;
-  BufferPool pool;
-  Status status;
-  Executor::Observer observer;
-
-  // Scratch for one launch, kept so that a repeated call allocates nothing.
-  Ints signature;
-  std::vector<const std::byte *> inputs;
-  std::vector<std::byte *> outputs;
-
-  Status bindArguments(std::span<const TensorView> arguments) {
-    if (arguments.size() != program.arguments.size())
-      return makeError("the call has {}, expected {}",
-                       countOf(arguments.size(), "argument"),
-                       program.arguments.size());
-    for (size_t index = 0; index < arguments.size(); ++index) {
-      const TensorView &given = arguments[index];
-      size_t slot = program.arguments[index];
-      if (!given.desc.shape.isStatic() ||
-          !conforms(given.desc, program.slots[slot].type))
-        return makeError("argument {} is {}, expected {}", index, given.desc,
-                         program.slots[slot].type);
-      slots[slot].desc = given.desc;
-      slots[slot].data = given.data;
-    }
-    return {};
-  }
-
-  /// Everything about the inputs that a plan can depend on: shapes, layouts,
-  /// and the values that the rules declared.
-  void takeSignature(size_t index) {
-    const Program::Launch &launch = program.launches[index];
-    signature.clear();
-    for (size_t input = 0; input < launch.inputs.size(); ++input) {
-      if (program.slots[launch.inputs[input]].constant)
-        continue;
-      const Slot &slot = slots[launch.inputs[input]];
-      signature.push_back(static_cast<int64_t>(slot.desc.shape.rank()));
-      for (Dim size : slot.desc.shape.dims())
-        signature.push_back(size.value());
-      if (const std::optional<Blocking> &blocking = slot.desc.blocking) {
-        auto [origin, storage, c0, groups] = blocking->layout;
-        // Negative, so that it cannot be taken for the next input's rank.
-        signature.insert(signature.end(),
-                         {-c0, groups, static_cast<int64_t>(origin),
-                          static_cast<int64_t>(storage)});
-      }
-      if (slot.desc.blocking || !defs[index]->getInputs()[input].needsValue)
-        continue;
-      int64_t count =
-          std::min(slot.desc.shape.numElements().value(), kMaxTrackedValues);
-      for (int64_t element = 0; element < count; ++element)
-        signature.push_back(static_cast<int64_t>(
-            loadElement(slot.data, element, slot.desc.dtype)));
-    }
-  }
-
-  Result<const PreparedOp *> prepare(size_t index) {
-    takeSignature(index);
-    if (const PreparedOp *cached = caches[index].find(signature))
-      return cached;
-    const Program::Launch &launch = program.launches[index];
-    const OpDef &def = *defs[index];
-    std::vector<TensorDesc> descs;
-    for (size_t input = 0; input < launch.inputs.size(); ++input) {
-      const Slot &slot = slots[launch.inputs[input]];
-      descs.push_back(slot.desc);
-      if (def.inputAt(input).needsValue)
-        readValues(descs.back(), slot.data);
-    }
-    OPFORGE_ASSIGN(PreparedOp op, PreparedOp::prepare(
-                                      {def, descs, launch.attributes}, target));
-    for (size_t output = 0; output < launch.outputs.size(); ++output) {
-      const TensorDesc &type = program.slots[launch.outputs[output]].type;
-      if (!conforms(op.getOutputs()[output], type))
-        return makeError("result '{}' is {}, expected {} (its declared type)",
-                         def.getOutputs()[output], op.getOutputs()[output],
-                         type);
-    }
-    return caches[index].insert(signature, std::move(op));
-  }
-
-  Status launch(size_t index) {
-    const Program::Launch &launch = program.launches[index];
-    OPFORGE_ASSIGN(const PreparedOp *op, prepare(index));
-    inputs.clear();
-    for (size_t input : launch.inputs)
-      inputs.push_back(slots[input].data);
-    outputs.clear();
-    for (size_t output = 0; output < launch.outputs.size(); ++output) {
-      Slot &slot = slots[launch.outputs[output]];
-      slot.desc = op->getOutputs()[output];
-      OPFORGE_ASSIGN(slot.buffer, pool.acquire(slot.desc.numBytes()));
-      slot.data = slot.buffer.data();
-      outputs.push_back(slot.buffer.data());
-    }
-    Buffer workspace;
-    if (int64_t bytes = op->getPlan().workspaceBytes; bytes > 0) {
-      OPFORGE_ASSIGN(workspace, pool.acquire(bytes));
-    }
-    OPFORGE_TRY(op->run({inputs, outputs, workspace.data(), threads}));
-    pool.release(std::move(workspace));
-    if (observer)
-      for (size_t slot : launch.outputs)
-        OPFORGE_TRY(observer(launch, {slots[slot].desc, slots[slot].data}));
-    for (size_t slot : launch.frees)
-      pool.release(std::move(slots[slot].buffer));
-    return {};
-  }
-};
-
-void opforge_launch(OpforgeFrame *frame, int64_t index) {
-  if (!frame->status.ok())
-    return;
-  if (Status status = frame->launch(index); !status.ok()) {
-    const Program::Launch &launch = frame->program.launches[index];
-    frame->status = makeError("{}: {}: {}", launch.location, launch.op,
-                              status.error().message);
-  }
-}
-
-void opforge_check(OpforgeFrame *frame, int64_t index) {
-  const Program::Check &check = frame->program.checks[index];
-  const TensorDesc &tensor = frame->slots[check.slot].desc;
-  if (frame->status.ok() && !conforms(tensor, check.type))
-    frame->status = makeError("{}: the cast tensor is {}, expected {}",
-                              check.location, tensor, check.type);
-}
-
-namespace opforge {
-
 Executor::Executor(std::unique_ptr<OpforgeFrame> frame)
-    : frame(std::move(frame)) {}
+    : frame(std::move(frame)), results(this->frame->program.results.size()) {}
 Executor::Executor(Executor &&) noexcept = default;
 Executor &Executor::operator=(Executor &&) noexcept = default;
 Executor::~Executor() = default;
@@ -198,47 +48,119 @@ Executor::~Executor() = default;
 Result<Executor> Executor::create(const Program &program,
                                   const Registry &registry, Target target,
                                   int threads) {
-  auto frame =
-      std::make_unique<OpforgeFrame>(program, std::move(target), threads);
+  auto frame = std::make_unique<OpforgeFrame>(
+      OpforgeFrame{{program, std::move(target), threads}});
   for (const Program::Launch &launch : program.launches) {
-    OPFORGE_ASSIGN(const OpDef *def, registry.lookup(launch.op));
-    if (launch.inputs.size() > def->getInputs().size() ||
-        launch.outputs.size() != def->getOutputs().size())
-      return makeError("{}: {} has {} and {}, expected at most {} and {}",
-                       launch.location, launch.op,
-                       countOf(launch.inputs.size(), "input"),
-                       countOf(launch.outputs.size(), "output"),
-                       def->getInputs().size(), def->getOutputs().size());
-    frame->defs.push_back(def);
+    Result<LaunchCache> cache = LaunchCache::create(program, launch, registry);
+    if (!cache.ok())
+      return makeError("{}: {}: {}", launch.location, launch.op,
+                       cache.error().message);
+    frame->caches.push_back(*std::move(cache));
   }
-  frame->caches.resize(program.launches.size());
   for (const Program::Slot &slot : program.slots)
     frame->slots.push_back({slot.type, slot.constant});
+  frame->destinations.resize(program.slots.size());
   return Executor(std::move(frame));
 }
 
-Status Executor::run(std::span<const TensorView> arguments) {
-  // The last call left its results, and after a failure its intermediates too.
-  if (frame->status.ok()) {
-    for (size_t slot : frame->program.results)
-      frame->pool.release(std::move(frame->slots[slot].buffer));
-  } else {
-    for (Slot &slot : frame->slots)
-      frame->pool.release(std::move(slot.buffer));
+Status Executor::checkArguments(std::span<const TensorView> arguments) const {
+  const Program &program = frame->program;
+  if (arguments.size() != program.arguments.size())
+    return makeError("the call has {}, expected {}",
+                     countOf(arguments.size(), "argument"),
+                     program.arguments.size());
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const TensorDesc &given = arguments[index].desc;
+    const TensorDesc &type = program.slots[program.arguments[index]].type;
+    // The compiler took an argument to be plain unless its type said otherwise.
+    if (!given.shape.isStatic() || !conforms(given, type) ||
+        (given.blocking && !type.blocking))
+      return makeError("argument {} is {}, expected {}", index, given, type);
   }
-  frame->status = frame->bindArguments(arguments);
-  if (frame->status.ok())
-    frame->program.entry(frame.get());
-  return frame->status;
+  return {};
+}
+
+/// Takes back the last call's buffers, but for those that this call is given.
+void Executor::recycle(std::span<const TensorView> arguments,
+                       std::span<const Destination> destinations) {
+  for (size_t slot : frame->program.results)
+    if (SharedBuffer &buffer = frame->slots[slot].buffer)
+      lent.push_back(std::move(buffer));
+  // A failure left its intermediates too.
+  if (!frame->status.ok())
+    for (Slot &slot : frame->slots)
+      frame->pool.release(slot.buffer);
+  for (SharedBuffer &buffer : lent) {
+    auto isInside = [&](Bytes bytes) {
+      return overlap(bytes,
+                     {buffer->data(), static_cast<size_t>(buffer->size())});
+    };
+    if (std::ranges::none_of(arguments, isInside, bytesOf) &&
+        std::ranges::none_of(destinations, isInside))
+      frame->pool.release(buffer);
+  }
+  std::erase(lent, nullptr);
+}
+
+Status Executor::bind(std::span<const TensorView> arguments,
+                      std::span<const Destination> destinations) {
+  const Program &program = frame->program;
+  OPFORGE_TRY(checkArguments(arguments));
+  if (!destinations.empty() && destinations.size() != results.size())
+    return makeError("the call has {}, expected {}",
+                     countOf(destinations.size(), "result buffer"),
+                     results.size());
+  OPFORGE_TRY(checkOverlaps(arguments, destinations));
+  recycle(arguments, destinations);
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    Slot &slot = frame->slots[program.arguments[index]];
+    slot.desc = arguments[index].desc;
+    slot.data = arguments[index].data;
+  }
+  for (size_t index = 0; index < results.size(); ++index)
+    frame->destinations[program.results[index]] =
+        destinations.empty() ? Destination() : destinations[index];
+  return {};
+}
+
+/// Copies the results that no kernel wrote straight into their destinations.
+Status Executor::deliver(std::span<const Destination> destinations) {
+  for (size_t index = 0; index < results.size(); ++index) {
+    const Slot &slot = frame->slots[frame->program.results[index]];
+    results[index].desc = slot.desc;
+    results[index].data = slot.data;
+    if (destinations.empty() || !destinations[index].data())
+      continue;
+    Destination memory = destinations[index];
+    Bytes bytes = bytesOf(results[index]);
+    if (memory.size() < bytes.size())
+      return makeError(
+          "the buffer of result {} has {}, expected at least {} for {}", index,
+          countOf(memory.size(), "byte"), bytes.size(), slot.desc);
+    if (memory.data() != bytes.data())
+      std::ranges::copy(bytes, memory.begin());
+    results[index].data = memory.data();
+  }
+  return {};
+}
+
+Status Executor::run(std::span<const TensorView> arguments,
+                     std::span<const Destination> destinations) {
+  OPFORGE_TRY(bind(arguments, destinations));
+  frame->status = {};
+  frame->program.entry(frame.get());
+  OPFORGE_TRY(frame->status);
+  return deliver(destinations);
+}
+
+Result<std::vector<TensorDesc>>
+Executor::predict(std::span<const TensorView> arguments) const {
+  OPFORGE_TRY(checkArguments(arguments));
+  return predictResults(frame->program, frame->caches, arguments);
 }
 
 void Executor::setObserver(Observer observer) {
   frame->observer = std::move(observer);
-}
-
-TensorView Executor::result(size_t index) const {
-  const Slot &slot = frame->slots[frame->program.results[index]];
-  return {slot.desc, slot.data};
 }
 
 } // namespace opforge

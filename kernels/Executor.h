@@ -3,6 +3,7 @@
 #ifndef OPFORGE_KERNELS_EXECUTOR_H
 #define OPFORGE_KERNELS_EXECUTOR_H
 
+#include "opforge/kernels/Buffer.h"
 #include "opforge/kernels/Program.h"
 #include "opforge/registry/Registry.h"
 #include "opforge/tiling/Target.h"
@@ -30,13 +31,23 @@ public:
   Executor &operator=(Executor &&) noexcept;
   ~Executor();
 
-  /// Calls the program. An error starts with the failing op's source location,
-  /// if an op failed.
-  Status run(std::span<const TensorView> arguments);
+  /// Memory that a result is to be written into, or null for the executor's.
+  using Destination = std::span<std::byte>;
 
-  /// A result of the last call, which must have succeeded. It may be one of the
-  /// arguments, and otherwise lasts until the next call.
-  TensorView result(size_t index) const;
+  /// Calls the program, with a destination for every result or for none. An
+  /// error starts with the failing op's source location, if an op failed.
+  Status run(std::span<const TensorView> arguments,
+             std::span<const Destination> destinations = {});
+
+  /// A result of the last call, which must have succeeded. Without a
+  /// destination it may be an argument, a constant or another result. It lasts
+  /// until the next call, and through it as an argument.
+  const TensorView &result(size_t index) const { return results[index]; }
+
+  /// The results of a call, as far as the shape rules tell without running it.
+  /// They may read the values of the small arguments that have data.
+  Result<std::vector<TensorDesc>>
+  predict(std::span<const TensorView> arguments) const;
 
   /// Shows each tensor that a launch makes, while it is alive. An error from
   /// the observer fails the call.
@@ -47,7 +58,17 @@ public:
 private:
   explicit Executor(std::unique_ptr<OpforgeFrame> frame);
 
+  Status checkArguments(std::span<const TensorView> arguments) const;
+  void recycle(std::span<const TensorView> arguments,
+               std::span<const Destination> destinations);
+  Status bind(std::span<const TensorView> arguments,
+              std::span<const Destination> destinations);
+  Status deliver(std::span<const Destination> destinations);
+
   std::unique_ptr<OpforgeFrame> frame;
+  std::vector<TensorView> results;
+  /// The buffers of earlier results that the caller may still be using.
+  std::vector<SharedBuffer> lent;
 };
 
 } // namespace opforge

@@ -13,7 +13,7 @@ namespace opforge {
 /// It holds op names, attributes and shapes, never a plan: plans depend on the
 /// machine that runs them.
 struct Program {
-  /// The place of one tensor in a frame.
+  /// The place of one tensor in a frame. A scalar is a tensor of rank 0.
   struct Slot {
     /// What the compiler knew. Whatever arrives in the slot must fit it.
     TensorDesc type;
@@ -33,6 +33,8 @@ struct Program {
     std::string location;
     /// What the source calls its result, if anything.
     std::string name;
+    /// Whether it is inside a branch or a loop. The others run in order, once.
+    bool isConditional = false;
   };
 
   /// A cast's claim about a slot.
@@ -40,14 +42,35 @@ struct Program {
     size_t slot;
     TensorDesc type;
     std::string location;
+    bool isConditional = false;
+  };
+
+  /// Passes tensors into or out of a region, all at once and without copying.
+  /// Slots are freed after the inputs are read and before the outputs are set.
+  struct Move {
+    std::vector<size_t> inputs;
+    std::vector<size_t> outputs;
+    std::vector<size_t> frees;
+  };
+
+  /// A run of other dialects' ops, outlined and compiled to machine code.
+  struct Call {
+    std::vector<size_t> inputs;
+    std::vector<size_t> outputs;
+    std::vector<size_t> frees;
+    std::string location;
   };
 
   std::vector<Slot> slots;
   std::vector<Launch> launches;
   std::vector<Check> checks;
+  std::vector<Move> moves;
+  std::vector<Call> calls;
   std::vector<size_t> arguments;
   std::vector<size_t> results;
-  void (*entry)(OpforgeFrame *frame) = nullptr;
+  OpforgeEntry entry = nullptr;
+  /// One function for each of `calls`.
+  const OpforgeOutlined *outlined = nullptr;
 };
 
 } // namespace opforge

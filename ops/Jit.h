@@ -3,39 +3,32 @@
 #ifndef OPFORGE_OPS_JIT_H
 #define OPFORGE_OPS_JIT_H
 
-#include "opforge/kernels/Program.h"
-#include "opforge/ops/Constants.h"
+#include "opforge/ops/codegen/CompiledProgram.h"
 
-#include <mlir/IR/BuiltinOps.h>
-
-namespace mlir {
-class ExecutionEngine;
-} // namespace mlir
+namespace llvm::orc {
+class LLJIT;
+} // namespace llvm::orc
 
 namespace opforge::npu {
 
-/// Tensor constants are bound by pointer, and never become LLVM constants. So
-/// the module's context must outlive this.
+/// The module's context must outlive this, since it holds the constants.
 class JitProgram {
 public:
   /// Compiles the function `entry` of a module that `--npu-lower-to-calls`
-  /// made, and leaves the module in the LLVM dialect. Fails with a diagnostic.
+  /// made, and uses the module up. Fails with a diagnostic.
   static mlir::FailureOr<JitProgram> compile(mlir::ModuleOp module,
                                              llvm::StringRef entry);
   JitProgram(JitProgram &&) noexcept;
   ~JitProgram();
 
-  const Program &getProgram() const { return program; }
+  const Program &getProgram() const { return compiled.program; }
 
 private:
-  JitProgram();
-  Status readEntry(mlir::Operation &entry);
-  mlir::LogicalResult compileCalls(mlir::ModuleOp module,
-                                   llvm::StringRef entry);
+  explicit JitProgram(CompiledProgram compiled);
+  llvm::Error link();
 
-  Program program;
-  std::vector<ConstantData> constants;
-  std::unique_ptr<mlir::ExecutionEngine> engine;
+  CompiledProgram compiled;
+  std::unique_ptr<llvm::orc::LLJIT> jit;
 };
 
 } // namespace opforge::npu

@@ -10,7 +10,8 @@ def Npu_LaunchTableOp : Npu_Op<"launch_table",
     [IsolatedFromAbove, NoTerminator, SingleBlock]> {
   let summary = "The slots and launches of a lowered function";
   let description = [{
-    Slots, launches and checks are each numbered in order, from 0.
+    Each kind of entry is numbered in order, from 0. A `conditional` one is
+    inside a branch or a loop.
   }];
   let arguments = (ins
     FlatSymbolRefAttr:$function,
@@ -43,17 +44,43 @@ def Npu_TableLaunchOp : Npu_TableEntry<"launch"> {
     DictionaryAttr:$operator_attrs,
     DenseI64ArrayAttr:$inputs,
     DenseI64ArrayAttr:$outputs,
-    DenseI64ArrayAttr:$frees);
+    DenseI64ArrayAttr:$frees,
+    UnitAttr:$conditional);
   let assemblyFormat = [{
     $index $operator_name $operator_attrs $inputs `->` $outputs `frees` $frees
-    attr-dict
+    (`conditional` $conditional^)? attr-dict
   }];
+}
+
+def Npu_TableCallOp : Npu_TableEntry<"call"> {
+  let summary = "An outlined run of other dialects' ops, over slots";
+  let arguments = (ins
+    I64Attr:$index,
+    FlatSymbolRefAttr:$callee,
+    DenseI64ArrayAttr:$inputs,
+    DenseI64ArrayAttr:$outputs,
+    DenseI64ArrayAttr:$frees);
+  let assemblyFormat = "$index $callee $inputs `->` $outputs `frees` $frees attr-dict";
+}
+
+def Npu_TableMoveOp : Npu_TableEntry<"move"> {
+  let summary = "Tensors that pass into or out of a region, without a copy";
+  let arguments = (ins
+    I64Attr:$index,
+    DenseI64ArrayAttr:$inputs,
+    DenseI64ArrayAttr:$outputs,
+    DenseI64ArrayAttr:$frees);
+  let assemblyFormat = "$index $inputs `->` $outputs `frees` $frees attr-dict";
 }
 
 def Npu_TableCheckOp : Npu_TableEntry<"check"> {
   let summary = "A cast's claim about the shape in a slot";
-  let arguments = (ins I64Attr:$index, I64Attr:$slot, TypeAttrOf<AnyTensor>:$type);
-  let assemblyFormat = "$index `slot` $slot `:` $type attr-dict";
+  let arguments = (ins
+    I64Attr:$index,
+    I64Attr:$slot,
+    TypeAttrOf<AnyTensor>:$type,
+    UnitAttr:$conditional);
+  let assemblyFormat = "$index `slot` $slot `:` $type (`conditional` $conditional^)? attr-dict";
 }
 
 #endif // OPFORGE_OPS_LAUNCHTABLE_TD

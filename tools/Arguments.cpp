@@ -2,6 +2,7 @@
 
 #include "opforge/ops/Adapter.h"
 #include "opforge/ops/LaunchOps.h"
+#include "opforge/ops/Slots.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Graph.h"
 #include "opforge/tools/Npy.h"
@@ -135,7 +136,7 @@ Result<Tensor> randomArgument(const Parameter &parameter,
 Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
   std::vector<Parameter> parameters;
   for (BlockArgument argument : function.getArguments()) {
-    Result<TensorDesc> type = npu::describeType(argument.getType());
+    Result<TensorDesc> type = npu::describeSlot(argument.getType());
     if (!type.ok())
       return makeError("argument '{}' {}", nameOf(argument),
                        type.error().message);
@@ -145,13 +146,12 @@ Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
       auto launch = dyn_cast<npu::LaunchOp>(use.getOwner());
       if (!launch || launch->getBlock() != argument.getOwner())
         continue;
-      const OpDef &def = *npu::getRegistry(function.getContext())
-                              .find(launch.getOperatorName());
-      parameter.decidesShape |=
-          def.getInputs()[use.getOperandNumber()].needsValue;
+      OPFORGE_ASSIGN(const OpDef *def, npu::getRegistry(function.getContext())
+                                           .lookup(launch.getOperatorName()));
+      parameter.decidesShape |= def->inputAt(use.getOperandNumber()).needsValue;
       if (!first || launch->isBeforeInBlock(first)) {
         first = launch;
-        parameter.reader = def.getName();
+        parameter.reader = def->getName();
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include "opforge/ops/Adapter.h"
 #include "opforge/ops/FrameLayout.h"
+#include "opforge/ops/Outline.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Command.h"
 #include "opforge/tools/Graph.h"
@@ -20,31 +21,64 @@ using npu::PlanAttr;
 /// For a value that has a slot, and so a valid type.
 TensorDesc descOf(Value value) { return *npu::describeType(value.getType()); }
 
-Dim bytesOf(Value value) {
-  TensorDesc desc = descOf(value);
-  return desc.storageShape().isStatic() ? desc.numBytes() : Dim::unknown();
-}
-
-/// The most bytes that results, intermediates and workspace hold at once.
-Dim peakBytes(ArrayRef<LaunchOp> launches, const npu::FrameLayout &layout) {
-  Dim live = 0;
-  Dim peak = 0;
-  for (LaunchOp launch : launches) {
-    for (Value output : launch.getOutputs())
-      live = live + bytesOf(output);
-    PlanAttr plan = launch.getPlanAttr();
-    peak = max(peak, live + (plan ? plan.getWorkspaceBytes() : Dim::unknown()));
-    for (int64_t slot : layout.slotsFreedBy(launch))
-      live = live - bytesOf(layout.getSlots()[slot]);
+/// The most bytes that results, intermediates and workspace hold at once. Slots
+/// that share a buffer each count it, and outlined code's temporaries are left
+/// out.
+class PeakMemory {
+public:
+  explicit PeakMemory(const npu::FrameLayout &layout) : layout(layout) {
+    follow(layout.getSteps(), 0);
   }
-  return peak;
-}
 
+  Dim getBytes() const { return peak; }
+
+private:
+  Dim bytesOf(ArrayRef<int64_t> slots) const {
+    Dim bytes = 0;
+    for (int64_t slot : slots) {
+      TensorDesc desc = *npu::describeType(layout.getSlots()[slot].type);
+      bytes = bytes + (desc.storageShape().isStatic() ? desc.numBytes()
+                                                      : Dim::unknown());
+    }
+    return bytes;
+  }
+
+  /// Returns the bytes that are live after the steps.
+  Dim follow(ArrayRef<npu::Step> steps, Dim live) {
+    using Kind = npu::Step::Kind;
+    for (const npu::Step &step : steps) {
+      if (!step.regions.empty()) {
+        // Both branches end alike, and a loop is left from its first region.
+        Dim after = follow(step.regions[0], live);
+        follow(step.regions[1], step.kind == Kind::If ? live : after);
+        live = after;
+        continue;
+      }
+      live = live + bytesOf(step.outputs);
+      if (step.kind == Kind::Call)
+        peak = max(peak, live);
+      if (step.kind == Kind::Launch) {
+        PlanAttr plan = cast<LaunchOp>(step.op).getPlanAttr();
+        peak = max(peak,
+                   live + (plan ? plan.getWorkspaceBytes() : Dim::unknown()));
+      }
+      live = live - bytesOf(step.frees);
+    }
+    return live;
+  }
+
+  const npu::FrameLayout &layout;
+  Dim peak = 0;
+};
+
+/// Unknown if a launch is in a branch or a loop.
 Dim totalBytesMoved(ArrayRef<LaunchOp> launches) {
   Dim total = 0;
-  for (LaunchOp launch : launches)
-    total = total + (launch.getPlanAttr() ? launch.getPlanAttr().getBytesMoved()
-                                          : Dim::unknown());
+  for (LaunchOp launch : launches) {
+    PlanAttr plan = launch.getPlanAttr();
+    total = total + (plan && npu::alwaysRuns(launch) ? plan.getBytesMoved()
+                                                     : Dim::unknown());
+  }
   return total;
 }
 
@@ -144,12 +178,17 @@ public:
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, Graph::load(file, entryName));
     OPFORGE_TRY(graph->tile(target));
+    SymbolTable symbols(graph->getModule());
+    if (failed(npu::outlineForeignOps(graph->getEntry(), symbols)))
+      return Error();
     FailureOr<npu::FrameLayout> layout =
         npu::FrameLayout::compute(graph->getEntry());
     if (failed(layout))
       return Error();
-    auto launches = llvm::to_vector(graph->getEntry().getOps<LaunchOp>());
-    Dim peak = peakBytes(launches, *layout);
+    SmallVector<LaunchOp> launches;
+    graph->getEntry().walk(
+        [&](LaunchOp launch) { launches.push_back(launch); });
+    Dim peak = PeakMemory(*layout).getBytes();
     if (asJson)
       printJson(json::Object{
           {"target", json::fixUTF8(target.name)},

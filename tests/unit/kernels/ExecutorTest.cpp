@@ -108,13 +108,13 @@ TEST(Executor, ThreadsShareAProgram) {
 
 TEST(BufferPool, ReusesTheSmallestBufferThatFits) {
   BufferPool pool;
-  Buffer small = *pool.acquire(100);
-  Buffer large = *pool.acquire(1000);
-  std::byte *smallData = small.data();
-  pool.release(std::move(large));
-  pool.release(std::move(small));
-  EXPECT_EQ(pool.acquire(50)->data(), smallData);
-  EXPECT_EQ(pool.acquire(50)->size(), 1000);
+  SharedBuffer small = *pool.acquire(100);
+  SharedBuffer large = *pool.acquire(1000);
+  std::byte *smallData = small->data();
+  pool.release(large);
+  pool.release(small);
+  EXPECT_EQ((*pool.acquire(50))->data(), smallData);
+  EXPECT_EQ((*pool.acquire(50))->size(), 1000);
 }
 
 } // namespace

@@ -1,0 +1,97 @@
+#include "opforge/kernels/LaunchCache.h"
+
+#include "opforge/registry/Text.h"
+
+namespace opforge {
+
+Result<LaunchCache> LaunchCache::create(const Program &program,
+                                        const Program::Launch &launch,
+                                        const Registry &registry) {
+  LaunchCache cache;
+  cache.program = &program;
+  cache.launch = &launch;
+  OPFORGE_ASSIGN(cache.def, registry.lookup(launch.op));
+  OPFORGE_TRY(cache.def->checkInputCount(launch.inputs.size()));
+  return cache;
+}
+
+/// Everything about the inputs that a plan can depend on: shapes, layouts, and
+/// the values that the rules declared.
+void LaunchCache::takeSignature(std::span<const Slot> slots) {
+  signature.clear();
+  for (size_t input = 0; input < launch->inputs.size(); ++input) {
+    if (program->slots[launch->inputs[input]].constant)
+      continue;
+    const Slot &slot = slots[launch->inputs[input]];
+    signature.push_back(static_cast<int64_t>(slot.desc.shape.rank()));
+    for (Dim size : slot.desc.shape.dims())
+      signature.push_back(size.value());
+    if (const std::optional<Blocking> &blocking = slot.desc.blocking) {
+      auto [origin, storage, c0, groups] = blocking->layout;
+      // Negative, so that it cannot be taken for the next input's rank.
+      signature.insert(signature.end(),
+                       {-c0, groups, static_cast<int64_t>(origin),
+                        static_cast<int64_t>(storage)});
+    }
+    if (slot.desc.blocking || !def->inputAt(input).needsValue)
+      continue;
+    int64_t count = std::min(slot.desc.numStored(), kMaxTrackedValues);
+    for (int64_t element = 0; element < count; ++element)
+      signature.push_back(static_cast<int64_t>(
+          loadElement(slot.data, element, slot.desc.dtype)));
+  }
+}
+
+Status LaunchCache::meetDeclaredTypes(std::span<TensorDesc> outputs) const {
+  if (outputs.size() != launch->outputs.size())
+    return makeError("gives {}, expected {} (its declared results)",
+                     countOf(outputs.size(), "result"), launch->outputs.size());
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    const TensorDesc &type = program->slots[launch->outputs[output]].type;
+    std::optional<TensorDesc> both = meet(outputs[output], type);
+    if (!both)
+      return makeError("result '{}' is {}, expected {} (its declared type)",
+                       def->outputAt(output), outputs[output], type);
+    outputs[output] = *std::move(both);
+  }
+  return {};
+}
+
+Result<PreparedOp> LaunchCache::prepareAnew(std::span<const Slot> slots,
+                                            const Target &target) const {
+  std::vector<TensorDesc> inputs;
+  inputs.reserve(launch->inputs.size());
+  for (size_t input = 0; input < launch->inputs.size(); ++input) {
+    const Slot &slot = slots[launch->inputs[input]];
+    // Values that a rule carried along are not in the signature, so they stay
+    // out of the plan.
+    inputs.push_back({.dtype = slot.desc.dtype,
+                      .shape = slot.desc.shape,
+                      .blocking = slot.desc.blocking});
+    if (def->inputAt(input).needsValue)
+      readValues(inputs.back(), slot.data);
+  }
+  OPFORGE_ASSIGN(
+      PreparedOp op,
+      PreparedOp::prepare({*def, inputs, launch->attributes}, target));
+  std::vector<TensorDesc> outputs = op.getOutputs();
+  OPFORGE_TRY(meetDeclaredTypes(outputs));
+  return op;
+}
+
+Result<const PreparedOp *> LaunchCache::prepare(std::span<const Slot> slots,
+                                                const Target &target) {
+  constexpr size_t kCapacity = 16;
+  takeSignature(slots);
+  auto entry = std::ranges::find(entries, signature, &Entry::signature);
+  if (entry == entries.end()) {
+    OPFORGE_ASSIGN(PreparedOp op, prepareAnew(slots, target));
+    if (entries.size() == kCapacity)
+      entries.pop_back();
+    entry = entries.insert(entries.end(), {signature, std::move(op)});
+  }
+  std::rotate(entries.begin(), entry, entry + 1);
+  return &entries.front().op;
+}
+
+} // namespace opforge

@@ -1,0 +1,87 @@
+#include "opforge/kernels/Prediction.h"
+
+#include "opforge/infershape/Infer.h"
+
+namespace opforge {
+namespace {
+
+class Prediction {
+public:
+  explicit Prediction(const Program &program) : program(program) {
+    for (const Program::Slot &slot : program.slots)
+      set(known.emplace_back(), {slot.type, slot.constant});
+    for (const Program::Move &move : program.moves)
+      for (size_t slot : move.outputs)
+        known[slot].mayBeBlocked = !known[slot].blocking;
+    for (const Program::Check &check : program.checks)
+      if (!check.isConditional)
+        claims.emplace(check.slot, &check);
+  }
+
+  void setArgument(size_t index, const TensorView &argument) {
+    set(known[program.arguments[index]], argument);
+  }
+
+  Status infer(const Program::Launch &launch, const LaunchCache &cache) {
+    std::vector<TensorDesc> inputs;
+    for (size_t slot : launch.inputs) {
+      OPFORGE_ASSIGN(inputs.emplace_back(), read(slot));
+    }
+    Result<std::vector<TensorDesc>> outputs =
+        inferShapes({cache.getDef(), inputs, launch.attributes});
+    Status status =
+        outputs.ok() ? cache.meetDeclaredTypes(*outputs) : outputs.error();
+    if (!status.ok())
+      return makeError("{}: {}: {}", launch.location, launch.op,
+                       status.error().message);
+    for (size_t index = 0; index < outputs->size(); ++index)
+      known[launch.outputs[index]] = std::move((*outputs)[index]);
+    return {};
+  }
+
+  /// A slot that is filled already, with what casts claim of it.
+  Result<TensorDesc> read(size_t slot) {
+    for (auto claim = claims.find(slot); claim != claims.end();
+         claim = claims.find(slot)) {
+      const Program::Check &check = *claims.extract(claim).mapped();
+      std::optional<TensorDesc> both = meet(known[slot], check.type);
+      if (!both)
+        return makeError("{}: the cast tensor is {}, expected {}",
+                         check.location, known[slot], check.type);
+      known[slot] = *std::move(both);
+    }
+    return known[slot];
+  }
+
+private:
+  static void set(TensorDesc &desc, const TensorView &tensor) {
+    desc = tensor.desc;
+    if (tensor.data)
+      readValues(desc, tensor.data);
+  }
+
+  const Program &program;
+  std::vector<TensorDesc> known;
+  /// By slot, until they are applied.
+  std::multimap<size_t, const Program::Check *> claims;
+};
+
+} // namespace
+
+Result<std::vector<TensorDesc>>
+predictResults(const Program &program, std::span<const LaunchCache> launches,
+               std::span<const TensorView> arguments) {
+  Prediction prediction(program);
+  for (size_t index = 0; index < arguments.size(); ++index)
+    prediction.setArgument(index, arguments[index]);
+  for (size_t index = 0; index < launches.size(); ++index)
+    if (!program.launches[index].isConditional)
+      OPFORGE_TRY(prediction.infer(program.launches[index], launches[index]));
+  std::vector<TensorDesc> results;
+  for (size_t slot : program.results) {
+    OPFORGE_ASSIGN(results.emplace_back(), prediction.read(slot));
+  }
+  return results;
+}
+
+} // namespace opforge
