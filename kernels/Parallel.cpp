@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <algorithm>
+#include <exception>
 
 namespace opforge {
 
@@ -9,14 +10,22 @@ int defaultThreadCount() { return omp_get_max_threads(); }
 
 void runShares(int64_t count, int threads, ShareFunction function,
                const void *state) {
-#pragma omp parallel num_threads(std::min<int64_t>(threads, count)) default(   \
-        none) firstprivate(count, function, state)
+  // An exception that left the region would end the process.
+  std::exception_ptr thrown;
+#pragma omp parallel num_threads(std::min<int64_t>(threads, count))
   {
     // OpenMP may give fewer threads than were asked for.
     int64_t team = omp_get_num_threads();
     int64_t member = omp_get_thread_num();
-    function(state, count * member / team, count * (member + 1) / team);
+    try {
+      function(state, count * member / team, count * (member + 1) / team);
+    } catch (...) {
+#pragma omp critical
+      thrown = std::current_exception();
+    }
   }
+  if (thrown)
+    std::rethrow_exception(thrown);
 }
 
 } // namespace opforge

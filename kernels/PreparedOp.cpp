@@ -33,14 +33,25 @@ Result<PreparedOp> PreparedOp::prepare(const OpContext &op,
         "cannot run as {}, expected every shape and needed value to be known",
         toString(op));
   OPFORGE_ASSIGN(Plan plan, planOp(op, outputs, target));
+  return fromPlan(op.getDef(), std::move(outputs), std::move(plan));
+}
+
+Result<PreparedOp> PreparedOp::fromPlan(const OpDef &def,
+                                        std::vector<TensorDesc> outputs,
+                                        Plan plan) {
   if (plan.loops.find<View>())
     return PreparedOp(std::move(outputs), std::move(plan), nullptr);
-  KernelFactory makeKernel = plan.loops.find<StridedMap>()
-                                 ? makeMoveKernel
-                                 : op.getDef().getKernelFactory();
+  KernelFactory makeKernel =
+      plan.loops.find<StridedMap>() ? makeMoveKernel : def.getKernelFactory();
   if (!makeKernel)
-    return makeError("has no kernel");
-  return PreparedOp(std::move(outputs), std::move(plan), makeKernel);
+    return makeError("has no kernel, expected one for a plan that is not a "
+                     "strided map or a view");
+  return guarded("kernel factory", [&]() -> Result<PreparedOp> {
+    PreparedOp prepared(std::move(outputs), std::move(plan), makeKernel);
+    if (!prepared.kernel)
+      return makeError("its kernel factory gave null, expected a kernel");
+    return prepared;
+  });
 }
 
 Result<PreparedOp> PreparedOp::prepareMove(StridedMap map, TensorDesc output,
@@ -58,7 +69,11 @@ Status PreparedOp::run(KernelArgs args) const {
     return {};
   }
   args.threads = std::min(args.threads, usefulThreads);
-  return kernel->run(args);
+  // A map that only fills still names input 0.
+  static constexpr const std::byte *kNoInput = nullptr;
+  if (args.inputs.empty() && plan->loops.find<StridedMap>())
+    args.inputs = {&kNoInput, 1};
+  return guarded("kernel", [&] { return kernel->run(args); });
 }
 
 void readValues(TensorDesc &tensor, const std::byte *data) {

@@ -13,6 +13,9 @@ class PreparedOp {
 public:
   /// Every shape, and every value that the op's rules need, must be known.
   static Result<PreparedOp> prepare(const OpContext &op, const Target &target);
+  /// For a plan that `planOp` gave for `def`, with these outputs.
+  static Result<PreparedOp>
+  fromPlan(const OpDef &def, std::vector<TensorDesc> outputs, Plan plan);
   /// A strided map that belongs to no operator, such as a change of a file's
   /// element order.
   static Result<PreparedOp> prepareMove(StridedMap map, TensorDesc output,

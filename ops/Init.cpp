@@ -24,16 +24,19 @@ struct CompileOptions : PassPipelineOptions<CompileOptions> {
       *this, "target",
       llvm::cl::desc("A built-in target's name, or the path of a JSON file"),
       llvm::cl::init("host")};
+  ListOption<std::string> plugins{
+      *this, "plugins", llvm::cl::desc("Libraries of operators to load first")};
 };
 
+} // namespace
+
 void buildCompilePipeline(OpPassManager &manager,
-                          const CompileOptions &options) {
+                          const TilePassOptions &options) {
   buildGraphPipeline(manager);
-  manager.addPass(createTilePass(TilePassOptions{options.target}));
+  // It loads the plugins as it is initialized, which is before any pass runs.
+  manager.addPass(createTilePass(options));
   manager.addPass(createLowerToCallsPass());
 }
-
-} // namespace
 
 void buildGraphPipeline(OpPassManager &manager) {
   // The inliner would canonicalize by default, and erase an unused op before
@@ -54,7 +57,10 @@ void registerPasses() {
   npu::registerNpuPasses();
   PassPipelineRegistration<npu::CompileOptions>(
       "npu-compile", "Inline, infer shapes, tile and lower to kernel calls",
-      npu::buildCompilePipeline);
+      [](OpPassManager &manager, const npu::CompileOptions &options) {
+        npu::buildCompilePipeline(
+            manager, {options.target, llvm::to_vector(options.plugins)});
+      });
 }
 
 } // namespace opforge

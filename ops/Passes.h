@@ -19,6 +19,10 @@ std::unique_ptr<mlir::Pass> createTilePass(Target target);
 /// tiling.
 void buildGraphPipeline(mlir::OpPassManager &manager);
 
+/// All of `--npu-compile`.
+void buildCompilePipeline(mlir::OpPassManager &manager,
+                          const TilePassOptions &options = {});
+
 } // namespace opforge::npu
 
 #endif // OPFORGE_OPS_PASSES_H

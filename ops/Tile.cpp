@@ -45,7 +45,25 @@ Result<PlanAttr> planNow(OperatorInterface op, const Target &target) {
   if (!canPlan(use.getContext()))
     return PlanAttr();
   OPFORGE_ASSIGN(Plan plan, planOp(use.getContext(), results, target));
-  return toPlanAttr(plan, Builder(op));
+  return guarded("description of axes", [&] {
+    return Result<PlanAttr>(toPlanAttr(plan, Builder(op)));
+  });
+}
+
+/// Finds what is wrong whatever the operands' values. No verifier has, if the
+/// interface was attached from outside or the plugin was loaded after parsing.
+Status checkCanLaunch(OperatorInterface op) {
+  OPFORGE_ASSIGN(OperatorUse use, OperatorUse::fromTypes(op));
+  OPFORGE_TRY(use.inferResults(LogLevel::Trace));
+  if (op->getNumRegions() > 0 || op->getNumSuccessors() > 0)
+    return makeError("has regions or successors, expected only operands, "
+                     "attributes and results");
+  const OpDef &def = use.getContext().getDef();
+  if (!def.getTilingRule())
+    return makeError("is the operator '{}', which has no tiling rule, expected "
+                     "one to launch it",
+                     def.getName());
+  return {};
 }
 
 class TilePass : public impl::TilePassBase<TilePass> {
@@ -65,8 +83,7 @@ public:
     }
     DTypeSet accepted = chip->dtypes;
     getOperation().walk([&](OperatorInterface op) {
-      warnOfMissingTypes(op, chip->name, accepted);
-      if (failed(replaceWithLaunch(op, *chip)))
+      if (failed(replaceWithLaunch(op, *chip, accepted)))
         signalPassFailure();
     });
   }
@@ -87,7 +104,11 @@ private:
   }
 
   static LogicalResult replaceWithLaunch(OperatorInterface op,
-                                         const Target &chip) {
+                                         const Target &chip,
+                                         DTypeSet &accepted) {
+    if (Status status = checkCanLaunch(op); !status.ok())
+      return report(op, status.error());
+    warnOfMissingTypes(op, chip.name, accepted);
     Result<PlanAttr> plan = planNow(op, chip);
     if (!plan.ok() && alwaysRuns(op))
       return report(op, plan.error());

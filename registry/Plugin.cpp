@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <filesystem>
+#include <set>
 
 namespace opforge {
 namespace {
@@ -12,39 +13,77 @@ Function *findFunction(void *library, const char *name) {
   return reinterpret_cast<Function *>(dlsym(library, name));
 }
 
+Status checkAbi(void *library) {
+  auto *abi = findFunction<int()>(library, "opforge_plugin_abi");
+  if (abi && abi() != OPFORGE_PLUGIN_ABI)
+    return makeError("it was built for ABI version {}, expected {}: rebuild it "
+                     "against this opforge",
+                     abi(), OPFORGE_PLUGIN_ABI);
+  return {};
+}
+
 Result<void *> openLibrary(const std::string &path) {
   // A bare name would make dlopen search the system's folders instead.
   std::error_code error;
   std::filesystem::path file = std::filesystem::canonical(path, error);
   if (error)
     return Error{error.message()};
-  // Binding lazily lets another release's plugin get as far as its version.
-  void *library = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (!library)
-    return Error{dlerror()};
-  return library;
+  if (!std::filesystem::is_regular_file(file, error))
+    return makeError("it is not a regular file, expected a shared library");
+  // Bound lazily, a missing function would end the process at its first call.
+  if (void *library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL))
+    return library;
+  Error failure{dlerror()};
+  // Another release's plugin may lack symbols. Its version says why.
+  std::unique_ptr<void, int (*)(void *)> unbound(
+      dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL), dlclose);
+  if (unbound)
+    OPFORGE_TRY(checkAbi(unbound.get()));
+  return failure;
+}
+
+/// Catches what would otherwise surface as a puzzling error at each use.
+Status checkDeclaration(const OpDef &def) {
+  if (!def.getShapeRule() || def.getOutputs().empty())
+    return makeError("has no {}, expected every operator to have one",
+                     def.getShapeRule() ? "output" : "shape rule");
+  std::set<std::string_view> names;
+  const InputDef *before = nullptr;
+  for (const InputDef &input : def.getInputs()) {
+    if (!names.insert(input.name).second)
+      return makeError(
+          "has two inputs named '{}', expected the operator to be defined once",
+          input.name);
+    if (before &&
+        (before->isVariadic || (before->isOptional && !input.isOptional)))
+      return makeError("has the input '{}' after '{}', expected optional or "
+                       "variadic inputs to come last",
+                       input.name, before->name);
+    before = &input;
+  }
+  for (const AttrDef &attr : def.getAttrs())
+    if (attr.defaultValue && !hasKind(*attr.defaultValue, attr.kind))
+      return makeError(
+          "has the default {} for '{}', expected a value of kind {}",
+          toString(*attr.defaultValue), attr.name, toString(attr.kind));
+  return {};
 }
 
 Result<Registry> readOperators(void *library) {
-  auto *abi = findFunction<int()>(library, "opforge_plugin_abi");
+  OPFORGE_TRY(checkAbi(library));
   auto *fill =
       findFunction<void(Registry &)>(library, "opforge_plugin_register");
-  if (!abi || !fill)
+  if (!fill || !dlsym(library, "opforge_plugin_abi"))
     return makeError(
         "it has no entry point, expected a source file with OPFORGE_PLUGIN");
-  if (abi() != OPFORGE_PLUGIN_ABI)
-    return makeError("it was built for ABI version {}, expected {}: rebuild it "
-                     "against this opforge",
-                     abi(), OPFORGE_PLUGIN_ABI);
   Registry added;
   OPFORGE_TRY(guarded("entry point", [&] {
     fill(added);
     return Status();
   }));
   for (const auto &[name, def] : added.entries())
-    if (!def.getShapeRule() || def.getOutputs().empty())
-      return makeError("'{}' has no {}, expected every operator to have one",
-                       name, def.getShapeRule() ? "output" : "shape rule");
+    if (Status status = checkDeclaration(def); !status.ok())
+      return makeError("'{}' {}", name, status.error().message);
   return added;
 }
 

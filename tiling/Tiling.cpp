@@ -2,6 +2,7 @@
 
 #include "opforge/registry/Log.h"
 #include "opforge/registry/Text.h"
+#include "opforge/tiling/PlanCheck.h"
 
 namespace opforge {
 
@@ -21,7 +22,15 @@ static Ints inputStrides(const MapPiece &piece) {
   return strides;
 }
 
+static Error malformed(const Error &error) {
+  return makeError("has a malformed plan: {}", error.message);
+}
+
 Result<Plan> planMove(StridedMap map, const Target &target) {
+  if (Status status = checkMagnitudes(map); !status.ok())
+    return malformed(status.error());
+  // A negative fill arrives sign-extended.
+  map.fillBits &= ~uint64_t{0} >> (64 - storageBits(map.dtype));
   map = simplify(std::move(map));
   if (storageBits(map.dtype) < 8)
     map = packPairs(map).value_or(map);
@@ -50,8 +59,30 @@ Result<Plan> planMove(StridedMap map, const Target &target) {
   return plan;
 }
 
+static Status checkRequest(const GridRequest &request) {
+  if (!request.bufferBytes)
+    return makeError(
+        "a grid's `bufferBytes` is not set, expected a function of the tile");
+  if (request.bytesMoved < 0)
+    return makeError("a grid moves {} bytes, expected at least 0",
+                     request.bytesMoved);
+  if (!request.inputStrides.empty() &&
+      request.inputStrides.size() != request.extents.size())
+    return makeError(
+        "a grid has the input strides {}, expected one for each of {}",
+        request.inputStrides, request.extents);
+  return checkMagnitudes(request.extents);
+}
+
 Result<Plan> TilingContext::tile(Loops loops,
                                  const GridRequest &request) const {
+  if (Status status = checkRequest(request); !status.ok())
+    return malformed(status.error());
+  if (product(request.extents) == 0)
+    return Plan{std::move(loops)};
+  if (request.extents.empty())
+    return tile(std::move(loops),
+                {{1}, request.bytesMoved, request.dtype, request.bufferBytes});
   OPFORGE_ASSIGN(TileGrid grid, chooseGrid(request, target));
   Plan plan{std::move(loops), {std::move(grid)}};
   plan.shareAmong(target.coresFor(plan.bytesMoved()));
@@ -78,6 +109,13 @@ Result<Plan> planOp(const OpContext &op, std::span<const TensorDesc> outputs,
   OPFORGE_ASSIGN(Plan plan, guarded("tiling rule", [&] {
                    return rule(TilingContext(op, outputs, target));
                  }));
+  for (size_t index = 0; index < outputs.size(); ++index)
+    if (!outputs[index].storageShape().isStatic())
+      return makeError("has a shape rule that gave '{}' as {}, expected every "
+                       "size once the inputs' are known",
+                       op.getDef().outputAt(index), outputs[index]);
+  if (Status status = checkPlan(plan, op, outputs, target); !status.ok())
+    return malformed(status.error());
   if (isLogging(LogLevel::Debug))
     log(LogLevel::Debug,
         fmt::format("tile {} for {}: {}, {} on {}, {} bytes moved",

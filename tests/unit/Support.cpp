@@ -2,6 +2,7 @@
 
 #include "opforge/infershape/Infer.h"
 #include "opforge/kernels/Builtins.h"
+#include "opforge/tiling/PlanCheck.h"
 #include "opforge/tiling/Tiling.h"
 
 namespace opforge::test {
@@ -39,42 +40,22 @@ Result<Plan> plan(const char *op, const std::vector<TensorDesc> &inputs,
   return planOp(context, outputs, target);
 }
 
-/// Calls `visit(output offset)` for each element of a tile.
-static void forEachOutput(const Plan &plan, size_t grid, const Box &box,
-                          const std::function<void(int64_t)> &visit) {
-  Ints strides = denseStrides(plan.grids[grid].extents);
-  int64_t start = 0;
-  if (const auto *map = plan.loops.find<StridedMap>()) {
-    start = map->pieces[grid].outputOffset;
-    std::ranges::transform(map->pieces[grid].axes, strides.begin(),
-                           &MapAxis::outputStride);
-  }
-  Ints sizes;
-  for (size_t axis = 0; axis < strides.size(); ++axis) {
-    sizes.push_back(box[axis].size());
-    start += box[axis].begin * strides[axis];
-  }
-  forEachElement(sizes, [&](int64_t, const Ints &position) {
-    visit(std::inner_product(position.begin(), position.end(), strides.begin(),
-                             start));
-  });
-}
-
 void expectValidPlan(const Result<Plan> &plan, int64_t outputs,
                      const Target &target) {
   ASSERT_TRUE(plan.ok()) << errorOf(plan);
-  EXPECT_LE(plan->bufferBytes(), target.bufferBytes);
-  EXPECT_LE(plan->blockDim(), target.cores);
-  std::vector<int> writes(outputs);
-  for (int64_t core = 0; core < plan->blockDim(); ++core) {
-    EXPECT_LT(plan->coreStarts[core], plan->coreStarts[core + 1])
-        << "an idle core";
-    plan->forEachTile({core, core + 1}, [&](size_t grid, const Box &box) {
-      forEachOutput(*plan, grid, box,
-                    [&](int64_t offset) { ++writes.at(offset); });
-    });
+  ASSERT_EQ(errorOf(checkGrids(*plan, target)), "no error");
+  if (plan->loops.find<StridedMap>()) {
+    EXPECT_EQ(errorOf(checkCoverage(*plan, {outputs})), "no error");
+    return;
   }
-  EXPECT_EQ(std::ranges::count(writes, 1), outputs);
+  // The other engines' grids are over the output itself.
+  ASSERT_EQ(plan->grids.size(), 1);
+  Plan dense = *plan;
+  std::vector<std::vector<Segment>> axes;
+  for (int64_t size : plan->grids.front().extents)
+    axes.push_back({Segment::fill(size)});
+  dense.loops = StridedMap{.pieces = {MapPiece::dense(std::move(axes))}};
+  EXPECT_EQ(errorOf(checkCoverage(dense, {outputs})), "no error");
 }
 
 Ints Random::shape(int64_t rank, int64_t mostElements) {
