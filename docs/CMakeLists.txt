@@ -11,3 +11,8 @@ add_custom_target(opforge-docs ALL DEPENDS ${reference})
 add_custom_target(opforge-update-docs
   COMMAND ${CMAKE_COMMAND} -E copy ${reference} ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS opforge-docs)
+
+# The tests build the examples as projects of their own. This gives clang-tidy their flags.
+file(GLOB_RECURSE examples CONFIGURE_DEPENDS examples/*.cpp)
+add_library(opforge-examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_link_libraries(opforge-examples PRIVATE Opforge::Compiler)

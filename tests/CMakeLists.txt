@@ -1,5 +1,6 @@
 add_subdirectory(unit)
 add_subdirectory(benchmarks)
 if(OPFORGE_COMPILER)
+  add_subdirectory(plugins)
   add_subdirectory(lit)
 endif()

@@ -49,6 +49,7 @@ protected:
       cl::value_desc("name"), cl::init("host"), cl::sub(subcommand)};
 };
 
+std::unique_ptr<Command> makeCheckCommand();
 std::unique_ptr<Command> makeCompareCommand();
 std::unique_ptr<Command> makeFormatCommand();
 std::unique_ptr<Command> makeOpsCommand();

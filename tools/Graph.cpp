@@ -5,6 +5,7 @@
 #include "opforge/ops/Passes.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Files.h"
+#include "opforge/tools/Main.h"
 
 #include <mlir/AsmParser/AsmParser.h>
 #include <mlir/AsmParser/AsmParserState.h>
@@ -24,6 +25,7 @@ DialectRegistry allDialects() {
   DialectRegistry registry;
   registerAllDialects(registry);
   registerDialects(registry);
+  registerOperators(registry);
   return registry;
 }
 
@@ -119,10 +121,16 @@ Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
   return graph;
 }
 
-Status Graph::tile(const Target &target) {
+Status Graph::inferShapes() {
   PassManager manager(&context);
   manager.addPass(createSymbolDCEPass());
   npu::buildGraphPipeline(manager);
+  return asStatus(manager.run(*module));
+}
+
+Status Graph::tile(const Target &target) {
+  OPFORGE_TRY(inferShapes());
+  PassManager manager(&context);
   manager.addPass(npu::createTilePass(target));
   return asStatus(manager.run(*module));
 }

@@ -19,6 +19,8 @@ public:
   static Result<std::unique_ptr<Graph>> load(const std::string &path,
                                              const std::string &entry);
 
+  /// Runs `--npu-compile` as far as shapes.
+  Status inferShapes();
   /// Runs `--npu-compile` as far as launches.
   Status tile(const Target &target);
   /// Runs the rest of it.

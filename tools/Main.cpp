@@ -1,5 +1,7 @@
 #include "opforge/tools/Main.h"
 
+#include "opforge/kernels/Builtins.h"
+#include "opforge/ops/Dialect.h"
 #include "opforge/registry/Log.h"
 
 #include <llvm/Support/CommandLine.h>
@@ -11,6 +13,23 @@
 namespace cl = llvm::cl;
 
 namespace opforge::tools {
+
+static Registry &operators() {
+  static Registry registry = [] {
+    Registry builtins;
+    registerBuiltinOps(builtins);
+    return builtins;
+  }();
+  return registry;
+}
+
+const Registry &getOperators() { return operators(); }
+
+void registerOperators(mlir::DialectRegistry &dialects) {
+  dialects.addExtension(+[](mlir::MLIRContext *, npu::NpuDialect *dialect) {
+    dialect->getRegistry() = operators();
+  });
+}
 
 int runTool(int argc, char **argv, const std::string &overview,
             llvm::function_ref<Status()> run) {
@@ -28,10 +47,16 @@ int runTool(int argc, char **argv, const std::string &overview,
       cl::value_desc("level"), cl::init("warn"),
       cl::sub(cl::SubCommand::getAll()));
 
+  static cl::list<std::string> plugins(
+      "plugin", cl::desc("A library of operators to load; may be repeated"),
+      cl::value_desc("LIB.so"), cl::sub(cl::SubCommand::getAll()));
+
   auto parseAndRun = [&]() -> Status {
     if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
       return makeError("invalid command line; see --help");
     OPFORGE_TRY(setLogLevel(logLevel));
+    for (const std::string &path : plugins)
+      OPFORGE_TRY(operators().loadPlugin(path));
     Status outcome = run();
     llvm::outs().flush();
     std::error_code error = llvm::outs().error();

@@ -43,6 +43,7 @@ int main(int argc, char **argv) {
   mlir::registerAllExtensions(registry);
   mlir::registerAllPasses();
   registerDialects(registry);
+  tools::registerOperators(registry);
   registerPasses();
 
   cl::opt<std::string> input(cl::Positional, cl::desc("<input file>"),

@@ -1,9 +1,9 @@
 // `opforge ops`: the registry's contents.
 
-#include "opforge/kernels/Builtins.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Command.h"
 #include "opforge/tools/Json.h"
+#include "opforge/tools/Main.h"
 #include "opforge/tools/Table.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -14,7 +14,7 @@ namespace {
 std::string signatureOf(const OpDef &def) {
   auto inputs = llvm::map_to_vector(def.getInputs(), [](const InputDef &input) {
     return input.name + (input.needsValue ? "*" : "") +
-           (input.isOptional ? "?" : "");
+           (input.isOptional ? "?" : "") + (input.isVariadic ? "..." : "");
   });
   return fmt::to_string(fmt::join(inputs, ", "));
 }
@@ -27,13 +27,24 @@ void printList(llvm::ArrayRef<const OpDef *> defs) {
   llvm::outs() << "\n* its value decides the result's shape    ? optional\n";
 }
 
+std::string describeFormats(const InputDef &input) {
+  if (!input.takesBlocked())
+    return "";
+  return std::ssize(input.blockedFormats) ==
+                 llvm::count_if(allFormats(), isBlocked)
+             ? "; in any format"
+             : "; plain or in " + listAlternatives(input.blockedFormats);
+}
+
 void printDetails(const OpDef &def) {
   std::vector<TableRow> rows{{def.getName() + ": " + def.getSummary()}};
   for (const InputDef &input : def.getInputs())
     rows.push_back({"  input", input.name,
                     toString(input.dtypes) +
                         (input.needsValue ? "; its value is needed" : "") +
-                        (input.isOptional ? "; optional" : "")});
+                        (input.isOptional ? "; optional" : "") +
+                        (input.isVariadic ? "; one or more" : "") +
+                        describeFormats(input)});
   for (const AttrDef &attr : def.getAttrs()) {
     std::string text = attr.choices.empty()
                            ? std::string(toString(attr.kind))
@@ -57,7 +68,12 @@ json::Value toJson(const OpDef &def) {
     json::Array dtypes;
     for (DType dtype : input.dtypes.members())
       dtypes.push_back(toJson(dtype));
+    json::Array formats;
+    for (Format format : input.blockedFormats)
+      formats.emplace_back(fmt::to_string(format));
     inputs.emplace_back(json::Object{{"name", input.name},
+                                     {"blocked_formats", std::move(formats)},
+                                     {"variadic", input.isVariadic},
                                      {"dtypes", std::move(dtypes)},
                                      {"optional", input.isOptional},
                                      {"needs_value", input.needsValue}});
@@ -83,8 +99,7 @@ public:
       : Command("ops", "List the operators, or describe the named ones") {}
 
   Status run() override {
-    Registry registry;
-    registerBuiltinOps(registry);
+    const Registry &registry = getOperators();
     std::vector<const OpDef *> defs;
     for (const std::string &name : names) {
       OPFORGE_ASSIGN(defs.emplace_back(), registry.lookup(name));

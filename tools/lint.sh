@@ -11,9 +11,10 @@ if [[ ! -x $linters/bin/mypy ]]; then
   "$linters/bin/pip" install --quiet mypy==2.5.0 ruff==0.17.8
 fi
 
-git ls-files -z '*.h' '*.cpp' | xargs -0 clang-format-22 --dry-run --Werror
+git ls-files -z '*.h' '*.c' '*.cpp' | xargs -0 clang-format-22 --dry-run --Werror
 "$linters/bin/ruff" check --quiet
 "$linters/bin/ruff" format --check --quiet
-"$linters/bin/mypy" --strict --ignore-missing-imports --cache-dir=build/mypy tests/benchmarks
+git ls-files -z 'tests/benchmarks/*.py' 'docs/*.py' |
+  xargs -0 "$linters/bin/mypy" --strict --ignore-missing-imports --cache-dir=build/mypy
 git ls-files -z '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet
 echo "lint: no findings"

@@ -1,43 +1,32 @@
 # The manual's examples run, and its generated page is current.
 # RUN: %python %s
-import os
 import re
-import subprocess
-import sys
 import unittest
 from pathlib import Path
 
-from cli import BUILD, SOURCE, CliTest
+from cli import BUILD, SOURCE
+from manual import PAGES, PAGES_THAT_BUILD, ManualTest, blocks
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+PLAIN_PAGES = [page for page in PAGES if page not in PAGES_THAT_BUILD]
 
 
-class Docs(CliTest):
+class Docs(ManualTest):
     def test_graphs_compile(self):
-        graphs = [graph for page in PAGES for graph in blocks(page, "mlir")]
+        graphs = [graph for page in PLAIN_PAGES for graph in blocks(page, "mlir")]
         self.assertTrue(graphs)
         for graph in graphs:
             Path("graph.mlir").write_text(graph)
             self.succeeds("opforge-opt", "graph.mlir", "--npu-compile")
 
     def test_sessions_print_what_they_show(self):
-        """A `console` block is commands after `$ `, each followed by its output. `...` stands for any text."""
-        os.symlink(SOURCE / "docs", "docs")
-        os.environ["PATH"] = os.pathsep.join([str(BUILD / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]])
-        sessions = "".join(session for page in PAGES for session in blocks(page, "console"))
-        steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", sessions, re.MULTILINE)
-        self.assertTrue(steps)
-        for command, shown in steps:
-            with self.subTest(command):
-                printed = subprocess.run(
-                    ["bash", "-c", command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
-                ).stdout
-                pattern = ".*".join(map(re.escape, shown.strip().split("...")))
-                self.assertTrue(re.fullmatch(pattern, printed.strip(), re.DOTALL), printed)
+        self.run_sessions(PLAIN_PAGES, BUILD)
+
+    def test_quoted_code_is_from_the_examples(self):
+        files = [path for path in (SOURCE / "docs/examples").rglob("*") if path.is_file()]
+        sources = [path.read_text() for path in [*files, SOURCE / "tests/plugins/Sound.cpp"]]
+        for page in PAGES_THAT_BUILD:
+            for code in (code for language in ["cmake", "cpp", "mlir"] for code in blocks(page, language)):
+                self.assertTrue(any(code in source for source in sources), f"{page}:\n{code}")
 
     def test_target_files_load(self):
         for target in blocks(SOURCE / "docs/targets.md", "json"):

@@ -13,9 +13,11 @@ function(opforge_install_headers root folder)
 endfunction()
 
 # Installs a binary that finds our libraries at `rpath`, and those outside the
-# loader's path, such as Clang's OpenMP, where the build found them.
+# loader's path, such as MLIR, where the build found them.
 function(opforge_install_binary target rpath)
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${rpath} INSTALL_RPATH_USE_LINK_PATH ON)
+  # To patch a path later, CMake would pad it with empty entries, which stand for the current folder.
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "${rpath}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target} ${ARGN})
 endfunction()
 
@@ -30,7 +32,7 @@ opforge_install_headers(${PROJECT_SOURCE_DIR} registry
   Attributes.h DType.h Dim.h Format.h Formats.def Formatting.h Layout.h Log.h Math.h OpContext.h OpDef.h Plugin.h
   Registry.h Result.h Scalar.h Shape.h TensorDesc.h)
 opforge_install_headers(${PROJECT_SOURCE_DIR} infershape Infer.h Rules.h)
-opforge_install_headers(${PROJECT_SOURCE_DIR} tiling Plan.h Rules.h StridedMap.h Target.h TileGrid.h Tiling.h)
+opforge_install_headers(${PROJECT_SOURCE_DIR} tiling Plan.h Rules.h StridedMap.h Target.h TileGrid.h Tiling.h Window.h)
 
 if(OPFORGE_RUNTIME)
   opforge_install_library(Runtime)
@@ -47,8 +49,10 @@ if(OPFORGE_COMPILER)
     Attrs.h.inc Dialect.h.inc Interfaces.h.inc Ops.h.inc Passes.h.inc)
 
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  opforge_install_binary(opforge $ORIGIN/${bin_to_lib})
-  opforge_install_binary(opforge-opt $ORIGIN/${bin_to_lib})
+  foreach(tool opforge opforge-opt)
+    # The second is the build tree's layout.
+    opforge_install_binary(${tool} "$ORIGIN/${bin_to_lib};$ORIGIN/../lib")
+  endforeach()
   opforge_install_binary(OpforgePlugin $ORIGIN DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 
