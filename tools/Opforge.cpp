@@ -11,8 +11,9 @@ using namespace opforge::tools;
 int main(int argc, char **argv) {
   // libLLVM registers hundreds of flags of its own.
   cl::HideUnrelatedOptions(llvm::ArrayRef<const cl::OptionCategory *>());
-  std::array commands{makeCompareCommand(), makeFormatCommand(),
-                      makeOpsCommand(), makePlanCommand(), makeRunCommand()};
+  std::array commands{makeCheckCommand(),  makeCompareCommand(),
+                      makeFormatCommand(), makeOpsCommand(),
+                      makePlanCommand(),   makeRunCommand()};
   return runTool(
       argc, argv, "shapes, plans and runs graphs of NPU operators\n",
       [&]() -> Status {
