@@ -1,5 +1,6 @@
 #include "opforge/infershape/Infer.h"
 
+#include "opforge/registry/Symbols.h"
 #include "opforge/registry/Text.h"
 
 namespace opforge {
@@ -15,7 +16,18 @@ Status InferContext::requireScalar(size_t input) const {
 
 Status InferContext::learn(const Condition &condition, fmt::string_view format,
                            fmt::format_args args) {
-  return condition.isRefuted() ? Error{fmt::vformat(format, args)} : Status();
+  auto message = [&] { return fmt::vformat(format, args); };
+  if (condition.isSymbolic() &&
+      detail::ownerOf(condition).learn(condition, message))
+    return {};
+  return Error{message()};
+}
+
+bool InferContext::assume(const Condition &condition, std::string_view reason) {
+  return condition.isSymbolic()
+             ? detail::ownerOf(condition).assume(
+                   condition, [&] { return std::string(reason); })
+             : condition.isProven();
 }
 
 Status InferContext::run() {

@@ -73,10 +73,10 @@ Attribute toAttribute(const AttrValue &value, Builder builder) {
       value);
 }
 
-Result<TensorDesc> describeOwnType(Value value) {
+Result<TensorDesc> describeOwnType(Type type) {
   // A fractal alone takes four dims.
   constexpr size_t kLeastBlockedRank = 4;
-  OPFORGE_ASSIGN(TensorDesc desc, describeType(value.getType()));
+  OPFORGE_ASSIGN(TensorDesc desc, describeType(type));
   desc.mayBeBlocked =
       !desc.blocking &&
       (!desc.shape.hasRank() || desc.shape.rank() >= kLeastBlockedRank);
@@ -96,7 +96,7 @@ bool isHandedOn(Value value) {
 
 /// For a value that is not a cast's result, or whose type has a layout.
 Result<TensorDesc> describeSource(Value value) {
-  OPFORGE_ASSIGN(TensorDesc desc, describeOwnType(value));
+  OPFORGE_ASSIGN(TensorDesc desc, describeOwnType(value.getType()));
   auto producer = value.getDefiningOp<OperatorInterface>();
   const OpDef *def =
       producer
@@ -151,7 +151,7 @@ LogicalResult loadPlugins(MLIRContext *context, ArrayRef<std::string> paths) {
 }
 
 Result<TensorDesc> describeValue(Value value) {
-  OPFORGE_ASSIGN(TensorDesc desc, describeOwnType(value));
+  OPFORGE_ASSIGN(TensorDesc desc, describeOwnType(value.getType()));
   while (desc.mayBeBlocked && value.getDefiningOp<tensor::CastOp>() &&
          !getLayoutAttr(value.getType()))
     value = value.getDefiningOp()->getOperand(0);
@@ -164,18 +164,37 @@ Result<TensorDesc> describeValue(Value value) {
 }
 
 Result<OperatorUse> OperatorUse::fromTypes(OperatorInterface op) {
-  return create(op, describeOwnType);
+  return create(op, [&](size_t index) {
+    return describeOwnType(op->getOperand(index).getType());
+  });
+}
+
+Result<OperatorUse> OperatorUse::fromParts(StringRef name, TypeRange operands,
+                                           DictionaryAttr attributes) {
+  return create(
+      name, operands.size(),
+      [&](size_t index) { return describeOwnType(operands[index]); },
+      attributes);
 }
 
 Result<OperatorUse> OperatorUse::create(OperatorInterface op,
-                                        Result<TensorDesc> (*describe)(Value)) {
-  OperatorUse use;
+                                        Describe describe) {
+  OPFORGE_ASSIGN(OperatorUse use,
+                 create(op.getOperatorName(), op->getNumOperands(), describe,
+                        op.getOperatorAttrs()));
   use.op = op;
-  OPFORGE_ASSIGN(use.def,
-                 getRegistry(op.getContext()).lookup(op.getOperatorName()));
-  OPFORGE_ASSIGN(use.attributes, toAttributes(op.getOperatorAttrs()));
-  for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
-    Result<TensorDesc> input = describe(operand);
+  return use;
+}
+
+Result<OperatorUse> OperatorUse::create(StringRef name, size_t numInputs,
+                                        Describe describe,
+                                        DictionaryAttr attributes) {
+  OperatorUse use;
+  OPFORGE_ASSIGN(use.def, getRegistry(attributes.getContext()).lookup(name));
+  OPFORGE_ASSIGN(use.attributes, toAttributes(attributes));
+  use.inputs.reserve(numInputs);
+  for (size_t index = 0; index < numInputs; ++index) {
+    Result<TensorDesc> input = describe(index);
     if (!input.ok())
       return makeError("operand #{} {}", index, input.error().message);
     use.inputs.push_back(*std::move(input));
@@ -184,7 +203,9 @@ Result<OperatorUse> OperatorUse::create(OperatorInterface op,
 }
 
 Result<OperatorUse> OperatorUse::fromOperands(OperatorInterface op) {
-  OPFORGE_ASSIGN(OperatorUse use, create(op, describeValue));
+  OPFORGE_ASSIGN(OperatorUse use, create(op, [&](size_t index) {
+                   return describeValue(op->getOperand(index));
+                 }));
   for (auto [index, operand] : llvm::enumerate(op->getOperands()))
     if (Attribute value; matchPattern(operand, m_Constant(&value)))
       OPFORGE_TRY(use.setConstant(index, value));

@@ -32,7 +32,13 @@ public:
   /// values that the rules need.
   static Result<OperatorUse> fromOperands(OperatorInterface op);
 
+  /// For an op that does not exist yet, and so has no results to check.
+  static Result<OperatorUse> fromParts(llvm::StringRef name,
+                                       mlir::TypeRange operands,
+                                       mlir::DictionaryAttr attributes);
+
   OpContext getContext() const { return {*def, inputs, attributes}; }
+  TensorDesc &getInput(size_t index) { return inputs[index]; }
 
   /// Tells the rules that `input` is the constant `value`, if they need it.
   Status setConstant(size_t input, mlir::Attribute value);
@@ -43,8 +49,11 @@ public:
   inferResults(LogLevel level = LogLevel::Debug) const;
 
 private:
-  static Result<OperatorUse>
-  create(OperatorInterface op, Result<TensorDesc> (*describe)(mlir::Value));
+  using Describe = llvm::function_ref<Result<TensorDesc>(size_t)>;
+  static Result<OperatorUse> create(llvm::StringRef name, size_t numInputs,
+                                    Describe describe,
+                                    mlir::DictionaryAttr attributes);
+  static Result<OperatorUse> create(OperatorInterface op, Describe describe);
 
   mlir::Operation *op = nullptr;
   const OpDef *def = nullptr;
