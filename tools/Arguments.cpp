@@ -158,6 +158,16 @@ Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
   return parameters;
 }
 
+std::vector<std::string> resultNames(func::FuncOp function) {
+  std::vector<std::string> names;
+  for (auto [index, value] :
+       llvm::enumerate(function.front().getTerminator()->getOperands())) {
+    std::string name = nameOf(value);
+    names.push_back(name.empty() ? fmt::format("result{}", index) : name);
+  }
+  return names;
+}
+
 Result<std::vector<Tensor>> loadArguments(ArrayRef<Parameter> parameters,
                                           ArrayRef<std::string> inputs,
                                           std::optional<uint64_t> seed) {

@@ -1,6 +1,7 @@
 // The `opforge` executable.
 
 #include "opforge/tools/Command.h"
+#include "opforge/tools/CompileCommand.h"
 #include "opforge/tools/Main.h"
 
 #include <array>
@@ -11,9 +12,10 @@ using namespace opforge::tools;
 int main(int argc, char **argv) {
   // libLLVM registers hundreds of flags of its own.
   cl::HideUnrelatedOptions(llvm::ArrayRef<const cl::OptionCategory *>());
-  std::array commands{makeCheckCommand(),  makeCompareCommand(),
-                      makeFormatCommand(), makeOpsCommand(),
-                      makePlanCommand(),   makeRunCommand()};
+  std::array commands{makeCheckCommand(),   makeCompareCommand(),
+                      makeCompileCommand(), makeFormatCommand(),
+                      makeOpsCommand(),     makePlanCommand(),
+                      makeRunCommand()};
   return runTool(
       argc, argv, "shapes, plans and runs graphs of NPU operators\n",
       [&]() -> Status {

@@ -33,16 +33,6 @@ Result<double> timeCall(Executor &executor, ArrayRef<TensorView> arguments) {
       .count();
 }
 
-std::vector<std::string> resultNames(func::FuncOp function) {
-  std::vector<std::string> names;
-  for (auto [index, value] :
-       llvm::enumerate(function.front().getTerminator()->getOperands())) {
-    std::string name = nameOf(value);
-    names.push_back(name.empty() ? fmt::format("result{}", index) : name);
-  }
-  return names;
-}
-
 /// The file may hold the result's storage or, for a blocked result, its origin,
 /// and in any element type.
 Result<Comparison> compareWithFile(const TensorView &result,

@@ -1,6 +1,8 @@
 #include "opforge/kernels/Executor.h"
 
+#include "opforge/infershape/Infer.h"
 #include "opforge/kernels/Buffer.h"
+#include "opforge/kernels/Kernel.h"
 #include "opforge/tiling/Tiling.h"
 
 #include "kernels/Harness.h"
@@ -92,6 +94,90 @@ TEST(Executor, RefusesAnUnknownOperator) {
   program.launches[1].op = "Blur";
   EXPECT_THAT(errorOf(Executor::create(program, builtins(), Target::host(), 1)),
               HasSubstr("unknown operator 'Blur'"));
+}
+
+/// "Last" gives a view of its last input, and "Refuse" has a kernel that fails.
+Registry withTestOperators() {
+  struct Refusal : Kernel {
+    using Kernel::Kernel;
+    Status run(const KernelArgs &) const override {
+      return makeError("bad data");
+    }
+  };
+  Registry registry = builtins();
+  auto likeLastInput = [](InferContext &ctx) {
+    ctx.addOutput(F32, ctx.getInputs().back().shape);
+    return Status();
+  };
+  registry.define("Last")
+      .variadicInput("x", {F32})
+      .variadicOutput("y")
+      .inferShape(likeLastInput)
+      .tiling([](const TilingContext &ctx) -> Result<Plan> {
+        return TilingContext::view(ctx.getInputs().size() - 1);
+      });
+  registry.define("Refuse")
+      .input("x1", {F32})
+      .input("x2", {F32})
+      .output("y")
+      .inferShape(likeLastInput)
+      .tiling(builtins().find("Add")->getTilingRule())
+      .kernel([](const Plan &plan) { return std::make_unique<Refusal>(plan); });
+  return registry;
+}
+
+TEST(Executor, AViewSharesItsInputsBufferAndKeepsItAlive) {
+  Registry registry = withTestOperators();
+  Program program = padThenDouble();
+  program.slots.push_back({tensor(F32, {-1})});
+  program.launches = {program.launches[0],
+                      {"Last", {}, {0, 0, 2}, {3}, {2}},
+                      {"Add", {}, {0, 0}, {4}, {4}}};
+  program.entry = [](OpforgeFrame *frame) {
+    for (int64_t index = 0; index < 3; ++index)
+      opforge_launch(frame, index);
+  };
+  Executor executor = *Executor::create(program, registry, Target::host(), 1);
+  std::vector<const std::byte *> made;
+  executor.setObserver([&](const Program::Launch &, const TensorView &tensor) {
+    made.push_back(tensor.data);
+    return Status();
+  });
+  EXPECT_THAT(*call(executor, {1, 2}, {1, 0}), ElementsAre(0, 1, 2));
+  EXPECT_THAT(made, ElementsAre(made[0], made[0], testing::Ne(made[0])));
+}
+
+TEST(Executor, ReportsAKernelsFailureAndAWrongNumberOfResults) {
+  Registry registry = withTestOperators();
+  auto errorWith = [&](const char *op, std::vector<size_t> outputs) {
+    Program program = padThenDouble();
+    program.launches[1].op = op;
+    program.launches[1].outputs = std::move(outputs);
+    Executor executor = *Executor::create(program, registry, Target::host(), 1);
+    return errorOf(call(executor, {1}, {0, 0}));
+  };
+  EXPECT_EQ(errorWith("Refuse", {3}), "graph.mlir:3:3: Refuse: bad data");
+  EXPECT_EQ(errorWith("Last", {3, 3}), "graph.mlir:3:3: Last: gives 1 result, "
+                                       "expected 2 (its declared results)");
+}
+
+TEST(Executor, AKernelWritesStraightIntoItsDestination) {
+  Program program = padThenDouble();
+  Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
+  const std::byte *written = nullptr;
+  executor.setObserver([&](const Program::Launch &, const TensorView &tensor) {
+    written = tensor.data;
+    return Status();
+  });
+  HostTensor x = HostTensor::of(F32, {1}, {3});
+  HostTensor pads = HostTensor::indices({0, 0});
+  std::array<std::byte, 4> memory{};
+  ASSERT_TRUE(executor
+                  .run(std::array{TensorView{x.desc, x.bytes.data()},
+                                  TensorView{pads.desc, pads.bytes.data()}},
+                       std::array{Executor::Destination(memory)})
+                  .ok());
+  EXPECT_EQ(written, memory.data());
 }
 
 TEST(Executor, ThreadsShareAProgram) {

@@ -1,0 +1,156 @@
+#include "opforge/tools/CompileCommand.h"
+
+#include "opforge/ops/codegen/CompiledProgram.h"
+#include "opforge/registry/Text.h"
+#include "opforge/tools/Arguments.h"
+#include "opforge/tools/Files.h"
+#include "opforge/tools/Graph.h"
+#include "opforge/tools/Linker.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+using namespace mlir;
+namespace fs = llvm::sys::fs;
+
+namespace opforge::tools {
+namespace {
+
+/// "my-net" for "libmy-net.so.1".
+std::string stemOf(StringRef fileName) {
+  size_t versioned = fileName.find(".so.");
+  StringRef stem = versioned != StringRef::npos
+                       ? fileName.take_front(versioned)
+                       : llvm::sys::path::stem(fileName);
+  stem.consume_front("lib");
+  return stem.empty() ? "model" : stem.str();
+}
+
+std::string toIdentifier(std::string text) {
+  std::ranges::replace_if(text, std::not_fn(llvm::isAlnum), '_');
+  return llvm::isAlpha(text.front()) ? text : "model_" + text;
+}
+
+void printPorts(llvm::raw_ostream &stream, StringRef kind,
+                const Program &program, ArrayRef<size_t> slots,
+                ArrayRef<std::string> names) {
+  // Escaped and quoted, a name can neither end the comment nor continue it.
+  for (auto [index, slot, name] : llvm::enumerate(slots, names)) {
+    (stream << "//   " << kind << " " << index << " \"").write_escaped(name);
+    stream << "\": " << toString(program.slots[slot].type) << "\n";
+  }
+}
+
+void printHeader(llvm::raw_ostream &stream, const StoredProgram &stored,
+                 const std::string &function) {
+  stream << "// Written by `opforge compile`. Link with the library and with "
+            "OpforgeRuntime.\n";
+  printPorts(stream, "input", stored.program, stored.program.arguments,
+             stored.argumentNames);
+  printPorts(stream, "output", stored.program, stored.program.results,
+             stored.resultNames);
+  stream << fmt::format(R"(
+#ifndef OPFORGE_COMPILED_{0}
+#define OPFORGE_COMPILED_{0}
+
+#include <opforge/kernels/CApi.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/// Pass it to opforge_model_open.
+const OpforgeLibrary *{0}(void);
+
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+)",
+                        function);
+}
+
+/// Lets whoever may read the file execute it, as a linker does.
+void makeExecutable(const std::string &path) {
+  if (llvm::ErrorOr<fs::perms> mode = fs::getPermissions(path))
+    std::ignore = fs::setPermissions(
+        path, *mode | static_cast<fs::perms>((*mode & fs::all_read) >> 2));
+}
+
+class CompileCommand : public GraphCommand {
+public:
+  CompileCommand()
+      : GraphCommand("compile",
+                     "Compile a function to a shared library and a C header") {}
+
+  Status run() override {
+    OPFORGE_TRY(checkOutput());
+    OPFORGE_ASSIGN(Target target, Target::load(targetName));
+    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, Graph::load(file, entryName));
+    OPFORGE_TRY(graph->tile(target));
+    func::FuncOp entry = graph->getEntry();
+    std::string name = entry.getName().str();
+    StoredProgram stored{.argumentNames = {},
+                         .resultNames = resultNames(entry)};
+    for (Value argument : entry.getArguments())
+      stored.argumentNames.push_back(nameOf(argument));
+    if (toLower(targetName) != "host")
+      stored.target = target;
+    OPFORGE_TRY(graph->lowerToCalls());
+    FailureOr<npu::CompiledProgram> compiled = npu::CompiledProgram::compile(
+        graph->getModule(), name, npu::Cpu::Generic);
+    if (failed(compiled))
+      return Error();
+    stored.program = std::move(compiled->program);
+    return write(stored, compiled->objects);
+  }
+
+private:
+  Status checkOutput() const {
+    fs::file_status existing;
+    if (output.empty() || output == "-" || output.back() == '/' ||
+        (!fs::status(output, existing) && !fs::is_regular_file(existing)))
+      return makeError(
+          "-o is '{}', expected the name of a file, such as libgraph.so",
+          output.getValue());
+    if (fs::equivalent(output, file))
+      return makeError("-o is the graph's own file, '{}', expected another",
+                       output.getValue());
+    return {};
+  }
+
+  Status write(const StoredProgram &stored, ArrayRef<npu::Object> code) const {
+    StringRef fileName = llvm::sys::path::filename(output);
+    std::string stem = stemOf(fileName);
+    std::string function = toIdentifier(stem) + "_library";
+    std::string header =
+        StringRef(output).drop_back(fileName.size()).str() + stem + ".h";
+    OutputFiles files;
+    OPFORGE_TRY(files.write(header, [&](llvm::raw_ostream &stream) {
+      printHeader(stream, stored, function);
+    }));
+    OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> library,
+                   linkLibrary(stored, code, function, fileName));
+    OPFORGE_TRY(files.write(output, [&](llvm::raw_ostream &stream) {
+      stream << library->getBuffer();
+    }));
+    OPFORGE_TRY(files.commit());
+    makeExecutable(output);
+    return {};
+  }
+
+  cl::opt<std::string> output{
+      "o", cl::Required,
+      cl::desc(
+          "The library; its header goes beside it, as graph.h for libgraph.so"),
+      cl::value_desc("libgraph.so"), cl::sub(subcommand)};
+};
+
+} // namespace
+
+std::unique_ptr<Command> makeCompileCommand() {
+  return std::make_unique<CompileCommand>();
+}
+
+} // namespace opforge::tools
