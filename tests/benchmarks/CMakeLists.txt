@@ -14,3 +14,7 @@ target_link_libraries(opforge-benchmark PRIVATE
 
 # Checks that every case still runs. It asserts nothing about time.
 add_test(NAME benchmark-cases COMMAND opforge-benchmark --benchmark_min_time=0)
+
+if(OPFORGE_COMPILER)
+  add_subdirectory(calls)
+endif()

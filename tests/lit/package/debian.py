@@ -13,7 +13,7 @@ class Debian(CliTest):
 
         field = self.succeeds("dpkg-deb", "--field", package, "Depends")
         depends = {entry.split()[0] for entry in field.split(",")}
-        libraries = {"libc6", "libstdc++6", "libmlir-22", "libllvm22", "libhwy1"}
+        libraries = {"libc6", "libstdc++6", "libmlir-22", "libhwy1"}
         self.assertLessEqual(libraries | {"libfmt-dev", "libmlir-22-dev", "llvm-22-dev", "gcc"}, depends)
         self.assertRegex(field, "libomp|libgomp")
         self.assertRegex(field, "libspdlog[0-9]")
@@ -22,7 +22,7 @@ class Debian(CliTest):
         self.succeeds("dpkg-deb", "--extract", package, "root")
         names = {path.name for path in Path("root/usr").rglob("*")}
         libraries = {f"libOpforge{name}.so.0" for name in ["Rules", "Runtime", "Compiler"]}
-        self.assertLessEqual(libraries | {"opforge-opt", "OpforgePlugin.so", "OpforgeConfig.cmake", "Ops.td"}, names)
+        self.assertLessEqual(libraries | {"opforge-opt", "OpforgePlugin.so", "OpforgeConfig.cmake", "CApi.h"}, names)
         self.assertFalse(names & {"Executor.h", "Adapter.h", "LaunchOps.h", "Pad.h", "sound.so"})
         printed = self.succeeds("root/usr/bin/opforge", "run", SOURCE / "docs/examples/halo.mlir")
         self.assertIn("padded: f32[3, 7]", printed)

@@ -22,11 +22,18 @@ class FetchContent(CliTest):
         for arguments in [["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=All"]]:
             self.succeeds(*git, *arguments)
 
+        Path("faster.cmake").write_text(f"""function(precompile)
+            foreach(layer registry infershape tiling)
+              target_precompile_headers(opforge-${{layer}} PRIVATE "{SOURCE}/tests/lit/Inputs/Prelude.h")
+            endforeach()
+          endfunction()
+          cmake_language(DEFER CALL precompile)""")
         self.succeeds(
             *["cmake", "-GNinja", "-S", SOURCE / "docs/examples/rules", "-B", "build"],
             f"-DOPFORGE_URL={origin.as_uri()}",
             f"-DCMAKE_CXX_COMPILER={os.environ['OPFORGE_CXX']}",
             "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+            f"-DCMAKE_PROJECT_opforge_INCLUDE={Path.cwd()}/faster.cmake",
             *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in HIDDEN),
         )
         self.succeeds("cmake", "--build", "build")

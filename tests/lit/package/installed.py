@@ -1,6 +1,7 @@
 # The installed tree works after it has been moved, and other projects build against it.
 # RUN: %python %s
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -23,6 +24,11 @@ class Installed(ManualTest):
     def test_the_manuals_projects_build_and_run(self):
         self.run_sessions(PAGES_THAT_BUILD, self.prefix)
 
+    def test_compiles_a_library_against_its_own_runtime(self):
+        self.succeeds(self.prefix / "bin/opforge", "compile", SOURCE / "docs/examples/pad.mlir", "-o", "libpad.so")
+        self.succeeds("cc", "-fsyntax-only", "-I", self.include, "pad.h")
+        self.assertNotIn(str(BUILD), self.succeeds("ldd", "./libpad.so"))
+
     def test_nothing_leads_back_to_the_checkout(self):
         for path in self.prefix.rglob("*"):
             if path.is_symlink():
@@ -40,6 +46,9 @@ class Installed(ManualTest):
         lower = [header for header in headers if header.parent.name != "ops"]
         self.assertIn(self.include / "opforge/registry/Plugin.h", lower)
         compile_ = [os.environ["OPFORGE_CXX"], "-std=c++20", "-fsyntax-only", "-I", self.include, "-x", "c++"]
+        prelude = shutil.copy(SOURCE / "tests/lit/Inputs/Prelude.h", ".")
+        self.succeeds(os.environ["OPFORGE_CXX"], "-std=c++20", "-x", "c++-header", prelude, "-o", "Prelude.h.gch")
+        compile_ += ["-include", prelude]
         self.succeeds(*compile_, *lower)
         self.succeeds(*compile_, "-isystem", MLIR_INCLUDE, *(header for header in headers if header not in lower))
 
@@ -59,7 +68,15 @@ class Installed(ManualTest):
               endif()
             endforeach()"""
         )
-        command = ["cmake", "-GNinja", "-B", "build", f"-DCMAKE_PREFIX_PATH={self.prefix}", *flags]
+        command = [
+            "cmake",
+            "-GNinja",
+            "--no-warn-unused-cli",
+            "-B",
+            "build",
+            f"-DCMAKE_PREFIX_PATH={self.prefix}",
+            *flags,
+        ]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         return result.returncode, " ".join(result.stderr.split())
 
