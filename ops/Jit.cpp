@@ -47,7 +47,10 @@ llvm::Error JitProgram::link() {
                               .moveInto(jit))
     return error;
   // The default reporter prints. The lookup that caused the error fails too.
-  jit->getExecutionSession().setErrorReporter(llvm::consumeError);
+  jit->getExecutionSession().setErrorReporter(
+      [causes = causes](llvm::Error error) {
+        *causes += llvm::toString(std::move(error)) + ": ";
+      });
   if (llvm::Error error = jit->getMainJITDylib().define(
           orc::absoluteSymbols(runtimeSymbols(*jit))))
     return error;
@@ -69,7 +72,7 @@ FailureOr<JitProgram> JitProgram::compile(ModuleOp module, StringRef entry) {
   JitProgram program(std::move(*compiled));
   if (llvm::Error error = program.link())
     return module.emitError("cannot link the compiled code: ")
-           << llvm::toString(std::move(error));
+           << *program.causes << llvm::toString(std::move(error));
   return program;
 }
 

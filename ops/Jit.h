@@ -28,6 +28,8 @@ private:
   llvm::Error link();
 
   CompiledProgram compiled;
+  /// What the JIT reported before a lookup failed, such as a missing symbol.
+  std::shared_ptr<std::string> causes = std::make_shared<std::string>();
   std::unique_ptr<llvm::orc::LLJIT> jit;
 };
 

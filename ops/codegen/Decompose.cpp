@@ -5,6 +5,7 @@
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
 #include <mlir/Dialect/Linalg/Utils/Utils.h>
+#include <mlir/Dialect/Math/Transforms/Passes.h>
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
 using namespace mlir;
@@ -164,7 +165,9 @@ void decomposeMemRefOps(ModuleOp module) {
 void decomposeScalarOps(ModuleOp module) {
   // LLVM's intrinsics cover fewer functions, and expm1 and log1p only roughly.
   RewritePatternSet patterns(module.getContext());
-  populateMathToLibmConversionPatterns(patterns);
+  populateMathToLibmConversionPatterns(patterns, /*benefit=*/0);
+  // Debian 12's libm lacks this one.
+  math::populateExpansionPatterns(patterns, {"rsqrt"});
   std::ignore = applyPatternsGreedily(module, std::move(patterns));
   module.walk([](arith::TruncFOp op) {
     if (op.getType().isBF16() && !op.getIn().getType().isF32())

@@ -110,7 +110,7 @@ void addConversionToLLVM(Stages &stages) {
   stages.add(createConvertComplexToStandardPass());
   stages.add(createConvertMathToFuncs());
   stages.add(decomposeScalarOps);
-  // LLVM would call a function for bf16 that GCC's library lacks.
+  // LLVM would call a function for each rounding to bf16.
   stages.add(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
   stages.add(arith::createArithExpandOpsPass({.includeBf16 = true}));
   stages.add(createSCFToControlFlowPass());

@@ -2,6 +2,7 @@
 
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -11,6 +12,28 @@
 using llvm::orc::JITTargetMachineBuilder;
 
 namespace opforge::npu {
+
+/// The back end calls this even to select between two bf16 values, and GCC 12's
+/// library lacks it. It returns an f16, which goes in the same register.
+static void defineBFloatRounding(llvm::Module &code) {
+  llvm::IRBuilder<> b(code.getContext());
+  auto *function = llvm::Function::Create(
+      llvm::FunctionType::get(b.getHalfTy(), b.getFloatTy(), false),
+      llvm::GlobalValue::InternalLinkage, "__truncsfbf2", code);
+  b.SetInsertPoint(llvm::BasicBlock::Create(code.getContext(), "", function));
+  llvm::Value *value = function->getArg(0);
+  llvm::Value *bits = b.CreateBitCast(value, b.getInt32Ty());
+  llvm::Value *isOdd = b.CreateAnd(b.CreateLShr(bits, 16), 1);
+  llvm::Value *rounded =
+      b.CreateAdd(bits, b.CreateAdd(isOdd, b.getInt32(0x7FFF)));
+  // A NaN that was a bf16 keeps its bits, and any other is made quiet.
+  llvm::Value *nan = b.CreateSelect(b.CreateIsNull(b.CreateAnd(bits, 0xFFFF)),
+                                    bits, b.CreateOr(bits, 0x400000));
+  llvm::Value *result =
+      b.CreateSelect(b.CreateFCmpUNO(value, value), nan, rounded);
+  b.CreateRet(b.CreateBitCast(
+      b.CreateTrunc(b.CreateLShr(result, 16), b.getInt16Ty()), b.getHalfTy()));
+}
 
 static llvm::Expected<Object> compile(llvm::Module &code, Cpu cpu,
                                       Effort effort) {
@@ -30,10 +53,12 @@ static llvm::Expected<Object> compile(llvm::Module &code, Cpu cpu,
     return machine.takeError();
   code.setTargetTriple((*machine)->getTargetTriple());
   code.setDataLayout((*machine)->createDataLayout());
-  if (effort == Effort::Full)
+  if (effort == Effort::Full) {
     if (llvm::Error error =
             mlir::makeOptimizingTransformer(2, 0, machine->get())(&code))
       return error;
+    defineBFloatRounding(code);
+  }
   return llvm::orc::SimpleCompiler(**machine)(code);
 }
 

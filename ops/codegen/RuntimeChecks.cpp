@@ -8,6 +8,7 @@
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
+#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Interfaces/RuntimeVerifiableOpInterface.h>
 
 using namespace mlir;
@@ -69,6 +70,14 @@ public:
         arith::ConstantOp::create(b, b.getZeroAttr(op.getStep().getType()));
     require(op.getUnsignedCmp() ? Predicate::ult : Predicate::slt, zero,
             op.getStep(), kBadStepMessage);
+  }
+
+  void check(math::IPowIOp op) {
+    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(op.getType()));
+    Value isZero = arith::CmpIOp::create(b, Predicate::eq, op.getLhs(), zero);
+    require(Predicate::sge,
+            arith::SelectOp::create(b, isZero, op.getRhs(), zero), zero,
+            "0 is raised to a negative power");
   }
 
   void check(memref::AllocOp op) {
@@ -142,7 +151,8 @@ SmallVector<Op> collect(ModuleOp module) {
 void checkDivision(Operation *op) {
   ImplicitLocOpBuilder b(op->getLoc(), op);
   auto type = dyn_cast<IntegerType>(op->getResult(0).getType());
-  if (!type)
+  // A function with a result is a helper of upstream's, and has no frame.
+  if (!type || op->getParentOfType<LLVM::LLVMFuncOp>().getNumResults() > 0)
     return;
   auto constant = [&](const APInt &value) -> Value {
     return LLVM::ConstantOp::create(b, type, value);
@@ -186,7 +196,7 @@ void checkAccesses(ModuleOp module) {
   for (Operation *op : collect<Operation *>(module)) {
     llvm::TypeSwitch<Operation *>(op)
         .Case<memref::SubViewOp, memref::ExpandShapeOp, memref::ReshapeOp,
-              scf::ForOp>(
+              math::IPowIOp, scf::ForOp>(
             [](auto checked) { Checker(checked).check(checked); });
     // Upstream's check of this one is weaker than ours, and divides by zero.
     if (!isa<memref::ExpandShapeOp>(op))

@@ -81,6 +81,20 @@ func.func @brain_floats(%x: tensor<?xf64>) -> (tensor<?xbf16>, tensor<?xbf16>) {
   return %y, %most : tensor<?xbf16>, tensor<?xbf16>
 }
 
+// The sum is carried from one iteration to the next as a bf16.
+func.func @brain_sum(%x: tensor<?xbf16>) -> bf16 {
+  %zero = arith.constant dense<0.0> : tensor<bf16>
+  %roots = math.rsqrt %x : tensor<?xbf16>
+  %sum = linalg.reduce { arith.addf } ins(%roots : tensor<?xbf16>) outs(%zero : tensor<bf16>) dimensions = [0]
+  %y = tensor.extract %sum[] : tensor<bf16>
+  return %y : bf16
+}
+
+func.func @power(%a: i32, %b: i32) -> i32 {
+  %y = math.ipowi %a, %b : i32
+  return %y : i32
+}
+
 func.func @unsigned(%x: tensor<?xui8>) -> tensor<?xui8> {
   %bits = tensor.bitcast %x : tensor<?xui8> to tensor<?xi8>
   %square = arith.muli %bits, %bits : tensor<?xi8>

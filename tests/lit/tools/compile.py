@@ -63,7 +63,7 @@ class Compile(CliTest):
         x = np.array([0.5, -3])
         tanh, _, exp, _ = self.compile(MIXED, "functions", "--entry=functions")(x, x.astype("c8"))
         np.testing.assert_allclose([tanh, exp], [np.tanh(x), np.exp(x)], rtol=1e-3)
-        self.succeeds("opforge", "compile", MIXED, "--entry=brain_floats", "-o", "libbf16.so")
+        self.succeeds("opforge", "compile", MIXED, "--entry=brain_sum", "-o", "libbf16.so")
         self.assertNotRegex(self.succeeds("objdump", "-d", "libfunctions.so"), "%[yz]mm", "it must not need AVX")
 
     def test_a_big_constant_is_stored_once_and_aligned(self):

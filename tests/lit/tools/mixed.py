@@ -64,6 +64,11 @@ class Mixed(CliTest):
         x = np.array([1 + 2**-8, 1 + 2**-8 + 2**-40, -1 - 3 * 2**-8 + 2**-40, 1e300])
         self.check("brain_floats", [x], np.uint16([[0x3F80, 0x3F81, 0xBF81, 0x7F80], [0x4000, 0x4001, 0xBF81, 0x7F80]]))
 
+    def test_functions_that_the_c_library_lacks(self):
+        self.check("brain_sum", [np.uint16([0x3F80, 0x4080, 0x4180])], [np.uint16(0x3FE0)])  # 1 + 1/2 + 1/4
+        self.check("power", np.int32([-3, 3]), [np.int32(-27)])
+        self.fails("math.ipowi: 0 is raised to a negative power", "power", *np.int32([0, -1]))
+
     def test_unsigned_and_unranked_tensors(self):
         self.check("unsigned", [np.uint8([3, 200])], [np.uint8([9, 64])])
         self.check("unranked", [X, np.zeros((2, 5, 1), "f4"), 1], [-2 * X, 3, 5])
