@@ -29,3 +29,20 @@ def LowerToCallsPass : Pass<"npu-lower-to-calls", "::mlir::ModuleOp"> {
     "::opforge::npu::NpuDialect",
   ];
 }
+
+def ToLinalgPass : Pass<"npu-to-linalg", "::mlir::ModuleOp"> {
+  let summary = "Infer shapes, and lower every operator to linalg, tensor and arith";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::complex::ComplexDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::tensor::TensorDialect",
+    "::opforge::npu::NpuDialect",
+  ];
+  let options = [PluginsOption];
+}
+
+def ImportUpstreamPass : Pass<"npu-import-upstream", "::mlir::ModuleOp"> {
+  let summary = "Turn tensor.pad, and packs and unpacks of our formats, into operators";
+  let dependentDialects = ["::opforge::npu::NpuDialect"];
+}

@@ -1,0 +1,73 @@
+// Upstream ops that compute as our kernels do: f16 and bf16 in f32, with one
+// rounding at the end.
+
+#ifndef OPFORGE_OPS_LINALG_ARITHMETIC_H
+#define OPFORGE_OPS_LINALG_ARITHMETIC_H
+
+#include "opforge/ops/linalg/Moves.h"
+
+namespace opforge::npu::upstream {
+
+/// Emits one element's arithmetic. The operands have been widened, and `dtype`
+/// is the first one's.
+using ScalarBuilder = mlir::Value (*)(mlir::ImplicitLocOpBuilder &, DType dtype,
+                                      mlir::ValueRange operands);
+
+/// Stands in `byKind` for a kind that the operator does not take.
+struct NoOp {};
+
+/// The scalar builder that is one upstream op for each kind of element.
+template <typename BoolOp, typename SignedOp, typename UnsignedOp,
+          typename FloatOp, typename ComplexOp = NoOp>
+mlir::Value byKind(mlir::ImplicitLocOpBuilder &builder, DType dtype,
+                   mlir::ValueRange operands) {
+  auto create = [&]<typename Op>(std::type_identity<Op>) -> mlir::Value {
+    if constexpr (std::is_same_v<Op, NoOp>)
+      return operands.front();
+    else
+      return Op::create(builder, operands,
+                        llvm::ArrayRef<mlir::NamedAttribute>());
+  };
+  switch (kindOf(dtype)) {
+  case DTypeKind::Bool:
+    return create(std::type_identity<BoolOp>());
+  case DTypeKind::Signed:
+    return create(std::type_identity<SignedOp>());
+  case DTypeKind::Unsigned:
+    return create(std::type_identity<UnsignedOp>());
+  case DTypeKind::Float:
+    return create(std::type_identity<FloatOp>());
+  case DTypeKind::Complex:
+    break;
+  }
+  return create(std::type_identity<ComplexOp>());
+}
+
+mlir::Value add(mlir::ImplicitLocOpBuilder &builder, DType dtype,
+                mlir::ValueRange operands);
+
+struct Reducer {
+  /// The bits to start from, for the type that is computed in.
+  uint64_t (*identity)(DType);
+  ScalarBuilder combine;
+};
+constexpr Reducer kSum{[](DType) { return uint64_t{0}; }, add};
+
+/// Refuses the element types that upstream can move but not compute with.
+Status checkArithmeticTypes(const LoweringContext &ctx);
+
+/// f32 for f16 and bf16.
+DType widened(DType dtype);
+/// `x` as `dtype`, which it was widened from.
+Tensor narrow(LoweringContext &ctx, const Tensor &x, DType dtype);
+
+/// `map`, with the operands widened and the result narrowed to `dtype`.
+Tensor compute(LoweringContext &ctx, llvm::ArrayRef<Tensor> inputs, DType dtype,
+               const Shape &shape, ScalarBuilder element);
+/// Drops the `axes`, which ascend. The result is still widened.
+Tensor reduce(LoweringContext &ctx, const Tensor &x,
+              llvm::ArrayRef<int64_t> axes, const Reducer &reducer);
+
+} // namespace opforge::npu::upstream
+
+#endif // OPFORGE_OPS_LINALG_ARITHMETIC_H

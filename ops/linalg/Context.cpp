@@ -1,0 +1,87 @@
+#include "opforge/ops/linalg/Context.h"
+
+#include "opforge/ops/linalg/Retype.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Arith/Utils/Utils.h>
+#include <mlir/Dialect/Tensor/IR/Tensor.h>
+
+using namespace mlir;
+
+namespace opforge::npu::upstream {
+
+LoweringContext::LoweringContext(const OpContext &op,
+                                 std::span<const TensorDesc> outputs,
+                                 ValueRange values, ReifiedOp &symbols,
+                                 ImplicitLocOpBuilder &builder)
+    : OpContext(op), outputs(outputs), symbols(symbols), builder(builder) {
+  for (auto [value, input] : llvm::zip_equal(values, op.getInputs()))
+    operands.push_back(describe(value, input.dtype, input.storageShape()));
+}
+
+Dim LoweringContext::bind(Value integer, Interval range) {
+  return symbols.bind(getValueOrCreateCastToIndexLike(builder, builder.getLoc(),
+                                                      builder.getIndexType(),
+                                                      integer),
+                      range);
+}
+
+Dim LoweringContext::compute(Dim dim) {
+  return dim.isConstant() ? dim : bind(emit(dim), dim.range());
+}
+
+Dim LoweringContext::select(const Condition &condition, Dim then,
+                            Dim otherwise) {
+  if (condition.isProven() || then.isSameAs(otherwise))
+    return then;
+  if (condition.isRefuted())
+    return otherwise;
+  std::array operands{emit(condition), emit(then), emit(otherwise)};
+  return bind(
+      arith::SelectOp::create(builder, operands[0], operands[1], operands[2]),
+      {std::min(then.range().min, otherwise.range().min),
+       std::max(then.range().max, otherwise.range().max)});
+}
+
+Value LoweringContext::emit(Dim dim) {
+  if (OpFoldResult size = symbols.emit(builder, dim))
+    return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size);
+  hasUnknown = true;
+  return emit(Dim(0));
+}
+
+Value LoweringContext::emit(const Condition &condition) {
+  if (Value holds = symbols.emit(builder, condition))
+    return holds;
+  hasUnknown = true;
+  return emit(Condition(false));
+}
+
+SmallVector<OpFoldResult> LoweringContext::emitMixed(ArrayRef<Dim> dims) {
+  return llvm::map_to_vector(dims, [&](Dim dim) {
+    return dim.isConstant() ? OpFoldResult(builder.getIndexAttr(dim.value()))
+                            : OpFoldResult(emit(dim));
+  });
+}
+
+Type LoweringContext::getType(DType dtype) const {
+  return lowerType(toElementType(dtype, builder.getContext()));
+}
+
+RankedTensorType LoweringContext::getType(DType dtype,
+                                          const Shape &shape) const {
+  return cast<RankedTensorType>(
+      withShape(RankedTensorType::get({}, getType(dtype)), shape));
+}
+
+Tensor LoweringContext::describe(Value value, DType dtype, Shape shape) const {
+  return {castTo(builder, getType(dtype, shape), value), dtype,
+          std::move(shape)};
+}
+
+Value castTo(ImplicitLocOpBuilder &builder, Type type, Value value) {
+  return value.getType() == type ? value
+                                 : tensor::CastOp::create(builder, type, value);
+}
+
+} // namespace opforge::npu::upstream

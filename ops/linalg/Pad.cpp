@@ -1,0 +1,187 @@
+// Constant pads as tensor.pad and a slice, the other modes as gathers, and the
+// gradient as borders that are added back.
+
+#include "opforge/infershape/Pad.h"
+
+#include "opforge/ops/linalg/Arithmetic.h"
+#include "opforge/ops/linalg/Families.h"
+
+using namespace mlir;
+
+namespace opforge::npu::upstream {
+namespace {
+
+constexpr size_t kX = 0;
+constexpr size_t kPaddings = 1;
+constexpr size_t kConstantValues = 2;
+
+/// The rank says how many paddings there are, where their type does not.
+Padding loadPaddings(LoweringContext &ctx) {
+  size_t rank = ctx.shape(kX).rank();
+  if (ctx.values(kPaddings))
+    return readPaddings(ctx, rank);
+  auto count = static_cast<int64_t>(2 * rank);
+  Tensor flat = reshape(ctx, ctx.operand(kPaddings), {count});
+  std::vector<Dim> values;
+  values.reserve(count);
+  for (int64_t index = 0; index < count; ++index)
+    values.push_back(ctx.bind(extract(ctx, flat, {index})));
+  std::array inputs{ctx.input(kX), TensorDesc{flat.dtype, flat.shape, values}};
+  return readPaddings({ctx.getDef(), inputs, ctx.getAttributes()}, rank);
+}
+
+Shape paddedShape(Shape shape, ArrayRef<AxisPadding> axes) {
+  for (auto [axis, sides] : llvm::enumerate(axes))
+    shape[axis] = shape[axis] + (sides.low + sides.high);
+  return shape;
+}
+
+Tensor padAndCrop(LoweringContext &ctx, const Tensor &x,
+                  ArrayRef<AxisPadding> axes, Value scalar) {
+  Position low;
+  Position high;
+  Position start;
+  for (const AxisPadding &sides : axes) {
+    low.push_back(max(sides.low, 0));
+    high.push_back(max(sides.high, 0));
+    start.push_back(max(-sides.low, 0));
+  }
+  return slice(ctx, pad(ctx, x, low, high, scalar), start,
+               paddedShape(x.shape, axes));
+}
+
+/// The position that stands in for `at`, which may lie off an axis of `size`.
+Dim sourceOf(LoweringContext &ctx, PadMode mode, Dim size, AxisPadding sides,
+             Dim at) {
+  Dim before = 0;
+  Dim after = size - 1;
+  if (mode == PadMode::Reflect) {
+    before = -at;
+    after = 2 * size - 2 - at;
+  } else if (mode == PadMode::Symmetric) {
+    before = -at - 1;
+    after = 2 * size - 1 - at;
+  } else if (mode == PadMode::Circular) {
+    before = at + size;
+    after = at - size;
+  }
+  return ctx.select(at < 0, before,
+                    ctx.select(sides.high > 0 && at >= size, after, at));
+}
+
+Status convertPad(LoweringContext &ctx) {
+  const Tensor &x = ctx.operand(kX);
+  Padding padding = loadPaddings(ctx);
+  if (padding.mode == PadMode::Constant) {
+    Value scalar = ctx.hasInput(kConstantValues)
+                       ? extractScalar(ctx, ctx.operand(kConstantValues))
+                       : constant(ctx, x.dtype);
+    ctx.addResult(padAndCrop(ctx, x, padding.axes, scalar));
+    return {};
+  }
+  ctx.addResult(
+      gather(ctx, x, paddedShape(x.shape, padding.axes), [&](Position at) {
+        for (auto [index, size, sides] :
+             llvm::zip_equal(at, x.shape.dims(), padding.axes))
+          index = sourceOf(ctx, padding.mode, size, sides, index - sides.low);
+        return at;
+      }));
+  return {};
+}
+
+Status convertConstantPadNd(LoweringContext &ctx) {
+  const Tensor &x = ctx.operand(kX);
+  OPFORGE_ASSIGN(uint64_t bits, readFillAttr(ctx));
+  ctx.addResult(padAndCrop(ctx, x, readPadAttr(ctx, x.shape.rank()).axes,
+                           constant(ctx, x.dtype, bits)));
+  return {};
+}
+
+Position offsetAlong(const Tensor &x, size_t axis, Dim offset) {
+  Position start(x.shape.rank(), 0);
+  start[axis] = offset;
+  return start;
+}
+
+Tensor sliceAlong(LoweringContext &ctx, const Tensor &x, size_t axis, Dim start,
+                  Dim length) {
+  Shape shape = x.shape;
+  shape[axis] = length;
+  return slice(ctx, x, offsetAlong(x, axis, start), shape);
+}
+
+/// A border's gradient, in the order of the positions that it was read from.
+Tensor foldBorder(LoweringContext &ctx, PadMode mode, const Tensor &border,
+                  size_t axis) {
+  Dim width = border.shape[axis];
+  if (mode == PadMode::Circular || width.is(1))
+    return border;
+  if (mode != PadMode::Edge)
+    return gather(ctx, border, border.shape, [&](Position at) {
+      at[axis] = width - 1 - at[axis];
+      return at;
+    });
+  Shape line = border.shape;
+  line[axis] = 1;
+  Tensor total = reduce(ctx, border, {static_cast<int64_t>(axis)}, kSum);
+  // An empty axis has no edge, even to add nothing to.
+  return sliceAlong(ctx, reshape(ctx, total, line), axis, 0, min(width, 1));
+}
+
+/// Undoes the padding of one axis of a gradient.
+Tensor unpadAxis(LoweringContext &ctx, PadMode mode, const Tensor &padded,
+                 size_t axis, AxisPadding sides) {
+  std::vector<AxisPadding> inverse(padded.shape.rank());
+  inverse[axis] = {-sides.low, -sides.high};
+  Tensor sums = padAndCrop(ctx, padded, inverse, constant(ctx, padded.dtype));
+  for (bool isLow : {true, false}) {
+    Dim width = max(isLow ? sides.low : sides.high, 0);
+    if (width.is(0))
+      continue;
+    Tensor terms =
+        foldBorder(ctx, mode,
+                   sliceAlong(ctx, padded, axis,
+                              isLow ? 0 : padded.shape[axis] - width, width),
+                   axis);
+    Dim length = terms.shape[axis];
+    Dim inset = mode == PadMode::Reflect ? min(width, 1) : 0;
+    Dim start = isLow != (mode == PadMode::Circular)
+                    ? inset
+                    : sums.shape[axis] - inset - length;
+    Tensor window = sliceAlong(ctx, sums, axis, start, length);
+    sums =
+        insert(ctx, compute(ctx, {window, terms}, sums.dtype, terms.shape, add),
+               sums, offsetAlong(sums, axis, start));
+  }
+  return sums;
+}
+
+Status convertPadGrad(LoweringContext &ctx) {
+  const Tensor &x = ctx.operand(kX);
+  Padding padding = loadPaddings(ctx);
+  if (padding.mode == PadMode::Constant) {
+    for (AxisPadding &sides : padding.axes)
+      sides = {-sides.low, -sides.high};
+    ctx.addResult(padAndCrop(ctx, x, padding.axes, constant(ctx, x.dtype)));
+    return {};
+  }
+  // Every sum starts from +0, even that of one term.
+  DType wide = widened(x.dtype);
+  Tensor sums = compute(ctx, {x, fill(ctx, wide, Shape(), constant(ctx, wide))},
+                        wide, x.shape, add);
+  for (auto [axis, sides] : llvm::enumerate(padding.axes))
+    sums = unpadAxis(ctx, padding.mode, sums, axis, sides);
+  ctx.addResult(narrow(ctx, sums, x.dtype));
+  return {};
+}
+
+} // namespace
+
+void registerPadConverters(Converters &converters) {
+  for (const char *name : {"PadV3", "Pad", "MirrorPad"})
+    converters[name] = convertPad;
+  converters["ConstantPadNd"] = convertConstantPadNd;
+  converters["PadV3Grad"] = convertPadGrad;
+}
+
+} // namespace opforge::npu::upstream
