@@ -66,6 +66,15 @@ class Compile(CliTest):
         self.succeeds("opforge", "compile", MIXED, "--entry=brain_sum", "-o", "libbf16.so")
         self.assertNotRegex(self.succeeds("objdump", "-d", "libfunctions.so"), "%[yz]mm", "it must not need AVX")
 
+    def test_a_plugin_belongs_to_one_model(self):
+        plugin = f"{BUILD}/lib/test/im2col.so"
+        self.succeeds("opforge", "compile", EXAMPLES / "im2col/columns.mlir", f"--plugin={plugin}", "-o", "libcol.so")
+        x = np.arange(60, dtype="f4").reshape(1, 3, 4, 5)
+        with Graph(os.path.abspath("libcol.so"), "col_library", [plugin]) as columns:
+            self.assert_same(columns(x)[0][:, 4::9], x[:, :, ::2, ::2])
+            with self.assertRaisesRegex(RuntimeError, "columns.mlir:2:8: Im2col: unknown operator"):
+                self.load("libcol.so", "col_library")
+
     def test_a_big_constant_is_stored_once_and_aligned(self):
         weights = np.random.default_rng(0).integers(0, 99, 2**20, dtype="i4")
         t = f"tensor<{weights.size}xi32>"
