@@ -19,6 +19,9 @@ namespace {
 /// Upstream's deallocation and LLVM are both superlinear in the size of a
 /// function.
 constexpr int64_t kMaxOpsPerRun = 256;
+/// An op that makes a tensor becomes a loop nest with checks, and counts as
+/// this many more.
+constexpr int64_t kOpsPerLoopNest = 16;
 /// Cutting up a loop costs a copy of what it updates in each iteration, so only
 /// a very large one is.
 constexpr int64_t kMaxOpsPerLoop = 2048;
@@ -159,6 +162,8 @@ private:
     });
     run.insert(op);
     size += countOps(op);
+    if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
+      size += kOpsPerLoopNest;
     for (Value result : op->getResults()) {
       if (canCross(result.getType()))
         continue;

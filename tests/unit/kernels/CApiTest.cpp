@@ -55,7 +55,8 @@ Ints shapeOf(const OpforgeTensor &tensor) {
 
 std::vector<float> floatsOf(const OpforgeTensor &tensor) {
   const auto *data = static_cast<const float *>(tensor.data);
-  return {data, data + tensor.bytes / sizeof(float)};
+  int64_t count = tensor.bytes / 4;
+  return {data, data + count};
 }
 
 class CApi : public testing::Test {
