@@ -22,10 +22,12 @@ Result<Shape> broadcastShapes(const InferContext &ctx, const Shape &a,
   for (size_t axis = 0; axis < rank; ++axis) {
     Dim left = alignedDim(a, rank, axis);
     Dim right = alignedDim(b, rank, axis);
-    OPFORGE_TRY(ctx.require(left == right || left == 1 || right == 1,
-                            "cannot broadcast {} with {}: axis {} has sizes {} "
-                            "and {}, expected them equal or one of them 1",
-                            a, b, axis, left, right));
+    OPFORGE_TRY(
+        ctx.require({{0, axis + a.rank() - rank}, {1, axis + b.rank() - rank}},
+                    left == right || left == 1 || right == 1,
+                    "cannot broadcast {} with {}: axis {} has sizes {} "
+                    "and {}, expected them equal or one of them 1",
+                    a, b, axis, left, right));
     result.append(broadcast(left, right));
   }
   return result;

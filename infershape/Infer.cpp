@@ -1,5 +1,6 @@
 #include "opforge/infershape/Infer.h"
 
+#include "opforge/infershape/Values.h"
 #include "opforge/registry/Symbols.h"
 #include "opforge/registry/Text.h"
 
@@ -17,10 +18,7 @@ Status InferContext::requireScalar(size_t input) const {
 Status InferContext::learn(const Condition &condition, fmt::string_view format,
                            fmt::format_args args) {
   auto message = [&] { return fmt::vformat(format, args); };
-  if (condition.isSymbolic() &&
-      detail::ownerOf(condition).learn(condition, message))
-    return {};
-  return Error{message()};
+  return opforge::learn(condition, message) ? Status() : Error{message()};
 }
 
 bool InferContext::assume(const Condition &condition, std::string_view reason) {
@@ -28,6 +26,17 @@ bool InferContext::assume(const Condition &condition, std::string_view reason) {
              ? detail::ownerOf(condition).assume(
                    condition, [&] { return std::string(reason); })
              : condition.isProven();
+}
+
+/// A rule may give values freely. Those that the output cannot carry go.
+static void settleValues(TensorDesc &output) {
+  if (!output.values)
+    return;
+  if (!carriesValues(output) ||
+      std::ssize(*output.values) != output.numStored())
+    return output.values.reset();
+  for (Dim &value : *output.values)
+    value = asElement(value, output.dtype);
 }
 
 Status InferContext::run() {
@@ -46,6 +55,7 @@ Status InferContext::run() {
     if (Status status = checkLimits(outputs[index]); !status.ok())
       return makeError("result '{}' {}", def.outputAt(index),
                        status.error().message);
+  std::ranges::for_each(outputs, settleValues);
   return {};
 }
 

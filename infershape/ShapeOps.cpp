@@ -5,7 +5,10 @@
 namespace opforge {
 
 static Status inferRank(InferContext &ctx) {
-  ctx.addOutput(DType::I32, Shape());
+  TensorDesc rank{DType::I32};
+  if (ctx.shape(0).hasRank() && !ctx.input(0).mayBeBlocked)
+    rank.values = {static_cast<int64_t>(ctx.shape(0).rank())};
+  ctx.addOutput(std::move(rank));
   return {};
 }
 

@@ -3,6 +3,8 @@
 #include "opforge/infershape/Infer.h"
 #include "opforge/kernels/PreparedOp.h"
 #include "opforge/ops/Constants.h"
+#include "opforge/ops/analysis/Origins.h"
+#include "opforge/registry/Symbols.h"
 #include "opforge/registry/Text.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -163,8 +165,26 @@ Result<TensorDesc> describeValue(Value value) {
   return source.blocking ? meet(source, desc).value_or(source) : desc;
 }
 
+std::optional<TensorDesc> meetAndLearn(const TensorDesc &known,
+                                       const TensorDesc &type) {
+  std::optional<TensorDesc> both = meet(known, type);
+  const Shape &sizes =
+      known.blocking && type.blocking ? known.shape : known.storageShape();
+  const Shape &claimed =
+      known.blocking && type.blocking ? type.shape : type.storageShape();
+  if (!both || !sizes.hasRank() || !claimed.hasRank())
+    return both;
+  for (auto [size, claim] : llvm::zip_equal(sizes.dims(), claimed.dims()))
+    if (size.isSymbolic() && !learn(size == claim, [&] {
+          return fmt::format(
+              "the result is {}, expected {} (its declared type)", known, type);
+        }))
+      return std::nullopt;
+  return both;
+}
+
 Result<OperatorUse> OperatorUse::fromTypes(OperatorInterface op) {
-  return create(op, [&](size_t index) {
+  return fromDescs(op, [&](size_t index) {
     return describeOwnType(op->getOperand(index).getType());
   });
 }
@@ -177,8 +197,8 @@ Result<OperatorUse> OperatorUse::fromParts(StringRef name, TypeRange operands,
       attributes);
 }
 
-Result<OperatorUse> OperatorUse::create(OperatorInterface op,
-                                        Describe describe) {
+Result<OperatorUse> OperatorUse::fromDescs(OperatorInterface op,
+                                           Describe describe) {
   OPFORGE_ASSIGN(OperatorUse use,
                  create(op.getOperatorName(), op->getNumOperands(), describe,
                         op.getOperatorAttrs()));
@@ -203,7 +223,7 @@ Result<OperatorUse> OperatorUse::create(StringRef name, size_t numInputs,
 }
 
 Result<OperatorUse> OperatorUse::fromOperands(OperatorInterface op) {
-  OPFORGE_ASSIGN(OperatorUse use, create(op, [&](size_t index) {
+  OPFORGE_ASSIGN(OperatorUse use, fromDescs(op, [&](size_t index) {
                    return describeValue(op->getOperand(index));
                  }));
   for (auto [index, operand] : llvm::enumerate(op->getOperands()))
@@ -239,7 +259,7 @@ OperatorUse::inferResults(LogLevel level) const {
     Result<TensorDesc> declared = describeType(type);
     if (!declared.ok())
       return makeError("result '{}' {}", name, declared.error().message);
-    std::optional<TensorDesc> both = meet(inferred, *declared);
+    std::optional<TensorDesc> both = meetAndLearn(inferred, *declared);
     if (!both)
       return makeError("result '{}' is declared as {}, expected {} (inferred "
                        "from the operands)",
@@ -255,7 +275,12 @@ bool alwaysRuns(Operation *op) {
 }
 
 LogicalResult report(Operation *op, const Error &error) {
-  return op->emitOpError(error.message);
+  InFlightDiagnostic diagnostic = op->emitOpError(error.message);
+  noteOrigins(diagnostic, op, error, [](Value value) {
+    Result<TensorDesc> desc = describeType(value.getType());
+    return desc.ok() ? std::optional(*desc) : std::nullopt;
+  });
+  return diagnostic;
 }
 
 LogicalResult verifyOperator(Operation *op) {

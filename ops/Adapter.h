@@ -23,6 +23,11 @@ mlir::LogicalResult loadPlugins(mlir::MLIRContext *context,
 /// say: a layout belongs to the value, and casts drop encodings freely.
 Result<TensorDesc> describeValue(mlir::Value value);
 
+/// `meet`. A type's sizes are checked at run time, so they also become facts
+/// about `known`.
+std::optional<TensorDesc> meetAndLearn(const TensorDesc &known,
+                                       const TensorDesc &type);
+
 /// An op, in the registry's terms.
 class OperatorUse {
 public:
@@ -32,6 +37,9 @@ public:
   /// values that the rules need.
   static Result<OperatorUse> fromOperands(OperatorInterface op);
 
+  /// With what an analysis knows of each operand, by its index.
+  using Describe = llvm::function_ref<Result<TensorDesc>(size_t)>;
+  static Result<OperatorUse> fromDescs(OperatorInterface op, Describe describe);
   /// For an op that does not exist yet, and so has no results to check.
   static Result<OperatorUse> fromParts(llvm::StringRef name,
                                        mlir::TypeRange operands,
@@ -49,11 +57,9 @@ public:
   inferResults(LogLevel level = LogLevel::Debug) const;
 
 private:
-  using Describe = llvm::function_ref<Result<TensorDesc>(size_t)>;
   static Result<OperatorUse> create(llvm::StringRef name, size_t numInputs,
                                     Describe describe,
                                     mlir::DictionaryAttr attributes);
-  static Result<OperatorUse> create(OperatorInterface op, Describe describe);
 
   mlir::Operation *op = nullptr;
   const OpDef *def = nullptr;
@@ -65,7 +71,8 @@ private:
 /// operands' values reveal must wait for run time.
 bool alwaysRuns(mlir::Operation *op);
 
-/// Emits the error at the op.
+/// Emits the error at the op, with the origins of its culprits as far as types
+/// show them.
 mlir::LogicalResult report(mlir::Operation *op, const Error &error);
 
 } // namespace opforge::npu

@@ -35,6 +35,8 @@ def Npu_Dialect : Dialect {
     "::mlir::tensor::TensorDialect",
   ];
   let hasConstantMaterializer = 1;
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
   let extraClassDeclaration = [{
     /// This context's operators. Add to it before any pass runs.
     Registry &getRegistry() { return registry; }

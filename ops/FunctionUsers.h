@@ -19,6 +19,12 @@ public:
     return !otherwiseUsed.contains(function.getSymNameAttr());
   }
 
+  /// Whether nothing in the module refers to it, so that every run starts
+  /// there.
+  bool isEntry(mlir::func::FuncOp function) const {
+    return canChangeSignature(function) && !calls.contains(function);
+  }
+
   llvm::SmallVector<mlir::func::CallOp>
   callsTo(mlir::Operation *function) const {
     return calls.lookup(function);

@@ -1,8 +1,9 @@
-// --npu-infer-shapes: one forward sweep over each function, callees first.
+// --npu-infer-shapes: infers and refines each function, callees first.
 
 #include "opforge/ops/Adapter.h"
 #include "opforge/ops/BlockedFlow.h"
 #include "opforge/ops/Passes.h"
+#include "opforge/ops/Refine.h"
 
 #include <llvm/ADT/SCCIterator.h>
 #include <mlir/Analysis/CallGraph.h>
@@ -18,96 +19,6 @@ namespace opforge::npu {
 #include "opforge/ops/Passes.h.inc"
 
 namespace {
-
-/// Whether an operand may change to a more precise type. Returns are mended
-/// afterwards.
-bool acceptsRefinement(OpOperand &use) {
-  return isa<OperatorInterface, tensor::CastOp, func::ReturnOp>(use.getOwner());
-}
-
-void castOperand(OpOperand &use, Type type) {
-  OpBuilder builder(use.getOwner());
-  if (use.get().getType() != type)
-    use.set(tensor::CastOp::create(builder, use.getOwner()->getLoc(), type,
-                                   use.get()));
-}
-
-/// Refines the values in one function's body.
-class BodyRefiner {
-public:
-  LogicalResult refine(func::FuncOp function) {
-    SmallVector<Operation *> ops;
-    function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<OperatorInterface, tensor::CastOp>(op)) {
-        ops.push_back(op);
-        if (!alwaysRuns(op))
-          originalOperandTypes.try_emplace(op, op->getOperandTypes());
-      }
-      return isa<func::FuncOp>(op) ? WalkResult::skip() : WalkResult::advance();
-    });
-    bool allValid = true;
-    for (Operation *op : ops) {
-      auto castOp = dyn_cast<tensor::CastOp>(op);
-      Status status = castOp ? refineCast(castOp)
-                             : refineOperator(cast<OperatorInterface>(op));
-      if (!status.ok() && failed(handleError(op, status.error())))
-        allValid = false;
-    }
-    return success(allValid);
-  }
-
-private:
-  static void refineResult(OpResult result, const TensorDesc &desc) {
-    IRRewriter rewriter(result.getContext());
-    setResultType(result, refineType(cast<TensorType>(result.getType()), desc),
-                  std::not_fn(acceptsRefinement), rewriter);
-  }
-
-  static Status refineOperator(OperatorInterface op) {
-    OPFORGE_ASSIGN(OperatorUse use, OperatorUse::fromOperands(op));
-    OPFORGE_ASSIGN(std::vector<TensorDesc> results, use.inferResults());
-    for (auto [result, inferred] : llvm::zip_equal(op->getResults(), results))
-      refineResult(result, inferred);
-    return {};
-  }
-
-  static Status refineCast(tensor::CastOp op) {
-    Result<TensorDesc> source = describeValue(op.getSource());
-    Result<TensorDesc> claimed = describeType(op.getType());
-    // A tensor that no operator could take is none of this pass's business.
-    if (!source.ok() || !claimed.ok())
-      return {};
-    std::optional<TensorDesc> both = meet(*source, *claimed);
-    if (!both)
-      return makeError("casts to {}, expected {} (inferred for its operand)",
-                       *claimed, *source);
-    if (refineType(op.getType(), *both) != op.getSource().getType()) {
-      refineResult(op->getResult(0), *both);
-      return {};
-    }
-    // The cast only forgets. It stays for the users that need its type.
-    op.getResult().replaceUsesWithIf(op.getSource(), acceptsRefinement);
-    if (op->use_empty())
-      op.erase();
-    return {};
-  }
-
-  LogicalResult handleError(Operation *op, const Error &error) {
-    auto original = originalOperandTypes.find(op);
-    if (original == originalOperandTypes.end())
-      return report(op, error);
-    op->emitWarning() << "'" << op->getName()
-                      << "' op fails if it runs: " << error.message;
-    // With its refined operands it might no longer verify.
-    for (auto [use, type] :
-         llvm::zip_equal(op->getOpOperands(), original->second))
-      castOperand(use, type);
-    return success();
-  }
-
-  /// For the ops that may not run.
-  DenseMap<Operation *, SmallVector<Type>> originalOperandTypes;
-};
 
 /// The most precise type that every return has at `index`.
 Type joinReturned(ArrayRef<func::ReturnOp> returns, size_t index,
@@ -152,6 +63,7 @@ struct InferShapesPass : impl::InferShapesPassBase<InferShapesPass> {
 
   void runOnOperation() override {
     FunctionUsers users(getOperation());
+    Callees calls(getOperation());
     const CallGraph &graph = getAnalysis<CallGraph>();
     for (auto cycle = llvm::scc_begin(&graph); !cycle.isAtEnd(); ++cycle) {
       for (const CallGraphNode *node : *cycle) {
@@ -161,8 +73,17 @@ struct InferShapesPass : impl::InferShapesPassBase<InferShapesPass> {
                                   node->getCallableRegion()->getParentOp());
         if (!function)
           continue;
-        if (failed(BodyRefiner().refine(function)))
+        InferenceState state(calls);
+        std::unique_ptr<FunctionShapes> shapes =
+            FunctionShapes::infer(function, state,
+                                  {.isEntry = users.isEntry(function),
+                                   .mayAssume = true,
+                                   .keepsOnlyCheckedFacts = true});
+        if (failed(reportFailures(*shapes))) {
           signalPassFailure();
+          continue;
+        }
+        refineBody(function, *shapes);
         refineSignature(function, users);
       }
     }

@@ -7,6 +7,7 @@
 
 #include <mlir/Bytecode/BytecodeOpInterface.h>
 #include <mlir/IR/OpImplementation.h>
+#include <mlir/IR/PatternMatch.h>
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
 #define GET_OP_CLASSES

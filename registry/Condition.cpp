@@ -87,11 +87,13 @@ Condition operator!=(Dim a, Dim b) {
 }
 
 Condition operator<=(Dim a, Dim b) {
+  if (a.isConstant() && b.isConstant())
+    return a.value() <= b.value();
   if (a.isInvalid() || b.isInvalid())
     return false;
   if (a.isUnknown() || b.isUnknown())
     return Condition::unknown();
-  // This settles constants, and ends such as 2^63 - 1 that would overflow a
+  // This settles ends such as 2^63 - 1 that would overflow a
   // difference.
   Interval left = a.range();
   Interval right = b.range();

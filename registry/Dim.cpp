@@ -113,6 +113,11 @@ Dim operator-(Dim a, Dim b) {
 Dim operator-(Dim a) { return Dim(0) - a; }
 
 Dim operator*(Dim a, Dim b) {
+  // The runtime multiplies constants on every call.
+  if (int64_t product = 0; a.isConstant() && b.isConstant())
+    return __builtin_mul_overflow(a.value(), b.value(), &product)
+               ? Dim::invalid()
+               : product;
   if ((a.is(0) && !b.isInvalid()) || (b.is(0) && !a.isInvalid()))
     return 0;
   if (a.isConstant() || b.isConstant())

@@ -124,6 +124,21 @@ Dim detail::whereZero(Dim dim, Dim zero) {
   return dim;
 }
 
+bool learn(const Condition &condition,
+           const std::function<std::string()> &reason) {
+  return condition.isSymbolic() ? ownerOf(condition).learn(condition, reason)
+                                : !condition.isRefuted();
+}
+
+bool hasSymbolicDivisor(Dim dim) {
+  bool found = false;
+  forEachAtom(dim, [&](const Atom *atom) {
+    found |=
+        atom->kind == Atom::Kind::FloorDiv && !atom->operands[1].isConstant();
+  });
+  return found;
+}
+
 std::vector<size_t> symbolsIn(Dim dim) {
   std::vector<size_t> symbols;
   collectSymbols(dim, symbols);

@@ -4,13 +4,14 @@
 #define OPFORGE_REGISTRY_SYMBOLS_H
 
 #include "opforge/registry/Expr.h"
+#include "opforge/registry/TensorDesc.h"
 
 #include <utility>
 
 namespace opforge {
 
 /// Sizes are never negative. They may be zero.
-constexpr Interval kAnySize{0};
+constexpr Interval kAnySize{0, int64_t{1} << kMaxElementsLog2};
 
 /// A condition that was open, and is now taken to hold.
 struct Fact {
@@ -89,6 +90,14 @@ private:
   int caseDepth = 0;
   int casesLeft = 0;
 };
+
+/// `Symbols::learn`, for a condition that may be settled or unknown.
+bool learn(const Condition &condition,
+           const std::function<std::string()> &reason);
+
+/// Whether evaluating `dim` might divide by zero, where nothing has ruled that
+/// out.
+bool hasSymbolicDivisor(Dim dim);
 
 /// The numbers of the symbols in an expression, ascending.
 std::vector<size_t> symbolsIn(Dim dim);

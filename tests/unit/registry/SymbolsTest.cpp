@@ -68,7 +68,7 @@ TEST_F(Symbolic, CancelsADivisorOnlyAwayFromZero) {
 
 TEST_F(Symbolic, KnowsRanges) {
   EXPECT_EQ(toString(dim("N % 7").range()), "0..6");
-  EXPECT_EQ(toString(dim("N - min(N, 5)").range()), "0..");
+  EXPECT_EQ(dim("N + B - min(N, 5) - min(B, 2)").range().min, 0);
   EXPECT_TRUE(condition("N // 2 <= N").isProven());
   EXPECT_TRUE(condition("2 * N == 2 * A + 1").isRefuted());
   EXPECT_FALSE(condition("N > 0").isProven());

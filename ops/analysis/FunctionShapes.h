@@ -1,0 +1,139 @@
+// Symbolic inference over one function: a forward sweep, in which each op may
+// add facts that sharpen what came before it too.
+
+#ifndef OPFORGE_OPS_ANALYSIS_FUNCTIONSHAPES_H
+#define OPFORGE_OPS_ANALYSIS_FUNCTIONSHAPES_H
+
+#include "opforge/ops/Dialect.h"
+#include "opforge/ops/Locations.h"
+#include "opforge/ops/Names.h"
+#include "opforge/ops/analysis/InferenceState.h"
+#include "opforge/registry/DimParser.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <mlir/Interfaces/FunctionInterfaces.h>
+
+#include <deque>
+
+namespace mlir::scf {
+class IfOp;
+} // namespace mlir::scf
+
+namespace opforge::npu {
+
+struct InferenceOptions {
+  /// Whether every run starts here, where the function's bounds and conditions
+  /// are checked.
+  bool isEntry = false;
+  /// Whether the requirements will be checked on entry too, so that inference
+  /// may add its own.
+  bool mayAssume = false;
+  /// For rewriting: a fact outlasts its op only if a check on entry can stand
+  /// in for that op.
+  bool keepsOnlyCheckedFacts = false;
+};
+
+/// A fact that every run must meet, and the op that it is for.
+struct Requirement {
+  Fact fact;
+  mlir::Operation *op;
+};
+
+class FunctionShapes {
+public:
+  static std::unique_ptr<FunctionShapes>
+  infer(mlir::FunctionOpInterface function, InferenceState &state,
+        InferenceOptions options);
+
+  /// Stops before the body, with what the bounds and conditions say.
+  static std::unique_ptr<FunctionShapes>
+  inferArguments(mlir::FunctionOpInterface function, InferenceState &state,
+                 InferenceOptions options = {.isEntry = true});
+
+  /// With all that has been learned. Nothing unless it is a tensor or an
+  /// integer.
+  std::optional<TensorDesc> find(mlir::Value value) const;
+
+  /// The ops that cannot succeed. Their results have what their types say.
+  const llvm::MapVector<mlir::Operation *, Error> &getFailures() const {
+    return failures;
+  }
+  /// In order, without those that a later bound on the same expression implies.
+  std::vector<Requirement> getRequirements() const;
+  /// Whether the op checks something that is not among the requirements.
+  bool hasOwnChecks(mlir::Operation *op) const {
+    return opsWithOwnChecks.contains(op);
+  }
+  const InferenceState &getState() const { return state; }
+
+private:
+  using Descs = std::vector<std::optional<TensorDesc>>;
+
+  FunctionShapes(InferenceState &state, InferenceOptions options, int callDepth)
+      : state(state), symbols(state.symbols), options(options),
+        callDepth(callDepth) {}
+
+  // Values.cpp: what is known of each value.
+  Status defineArguments(mlir::FunctionOpInterface function);
+  /// Gives each unknown dim a symbol, which `reason` explains.
+  TensorDesc &define(mlir::Value value, TensorDesc desc,
+                     const llvm::Twine &reason = "");
+  void defineByType(mlir::ValueRange values, const llvm::Twine &reason);
+  /// From its type, if the value has not been met yet. Null as for `find`.
+  TensorDesc *entryOf(mlir::Value value);
+  /// Gives each unknown element of a small integer tensor a symbol.
+  void nameElements(mlir::Value value, SymbolKind kind = SymbolKind::Opaque);
+  void resolve(TensorDesc &desc) const;
+  Descs describeAll(mlir::ValueRange values);
+  static std::optional<TensorDesc> describeByType(mlir::Value value);
+
+  // FunctionShapes.cpp: the sweep, and our own ops.
+  void visitBody(mlir::Region &body);
+  void visit(mlir::Operation *op);
+  Status visitOperator(OperatorInterface op);
+  Status visitCast(mlir::Operation *op);
+  void settleFacts(mlir::Operation *op, Symbols::Checkpoint before);
+
+  // ControlFlow.cpp: regions and calls.
+  bool visitControlFlow(mlir::Operation *op);
+  /// Calls `run`, and forgets what it learned.
+  void inScope(llvm::function_ref<void()> run);
+  /// Returns what the terminator passes on.
+  Descs visitBlock(mlir::Block &block);
+  void visitIf(mlir::scf::IfOp op);
+  void visitLoop(mlir::Operation *loop, mlir::ValueRange initial,
+                 mlir::ValueRange carried, llvm::function_ref<Descs()> runBody);
+  bool visitCall(mlir::CallOpInterface call);
+  void defineAll(mlir::ValueRange values, const Descs &descs,
+                 const llvm::Twine &reason);
+
+  // Upstream.cpp: other dialects' ops.
+  void visitUpstream(mlir::Operation *op);
+  bool visitThroughReification(mlir::Operation *op);
+  std::optional<std::vector<Dim>> computeIntegers(mlir::Operation *op);
+  Dim integerOf(mlir::OpFoldResult integer);
+
+  InferenceState &state;
+  Symbols &symbols;
+  InferenceOptions options;
+  int callDepth;
+  int scopeDepth = 0;
+
+  std::deque<TensorDesc> descs;
+  llvm::DenseMap<mlir::Value, TensorDesc *> entries;
+  llvm::MapVector<mlir::Operation *, Error> failures;
+  std::vector<Requirement> requirements;
+  llvm::DenseSet<mlir::Operation *> opsWithOwnChecks;
+  /// What each loop was found to change, so that a loop in a loop is not solved
+  /// afresh each time.
+  llvm::DenseMap<mlir::Operation *, Descs> widened;
+};
+
+/// The arguments' dim names, with the name that inference gives to each other
+/// `?`.
+std::vector<std::vector<NamedDim>>
+nameAllDims(mlir::FunctionOpInterface function);
+
+} // namespace opforge::npu
+
+#endif // OPFORGE_OPS_ANALYSIS_FUNCTIONSHAPES_H

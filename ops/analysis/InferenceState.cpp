@@ -1,0 +1,52 @@
+#include "opforge/ops/analysis/InferenceState.h"
+
+#include "opforge/registry/DimParser.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+using namespace mlir;
+
+namespace opforge::npu {
+
+constexpr int64_t kOpsAlwaysAllowed = 100'000;
+constexpr int64_t kTimesEachOp = 4;
+
+Dim InferenceState::addSymbol(StringRef name, SymbolKind kind, Interval range,
+                              Location loc, std::string reason) {
+  std::string unique = name.str();
+  if (kind != SymbolKind::NamedDim) {
+    std::ranges::replace_if(unique, std::not_fn(llvm::isAlnum), '_');
+    std::string stem = isDimName(unique) ? unique : "t" + unique;
+    unique = stem;
+    while (!timesNamed.try_emplace(unique, 1).second)
+      unique = fmt::format("{}_{}", stem, ++timesNamed[stem]);
+  }
+  Dim dim = symbols.add(unique, kind, range);
+  infos.push_back({dim, std::move(unique), kind, loc, std::move(reason)});
+  return dim;
+}
+
+Dim InferenceState::addInputDim(StringRef name, BlockArgument argument,
+                                size_t axis) {
+  Dim dim = addSymbol(name, SymbolKind::InputDim, kAnySize, argument.getLoc());
+  infos.back().argument = argument.getArgNumber();
+  infos.back().axis = axis;
+  return dim;
+}
+
+Callees::Callees(Operation *root) : root(root), opsLeft(kOpsAlwaysAllowed) {
+  root->walk([&](Operation *) { opsLeft += kTimesEachOp; });
+}
+
+FunctionOpInterface Callees::find(CallOpInterface call) {
+  // Another thread may be rewriting what lies outside the root.
+  if (opsLeft <= 0 || !root->hasTrait<OpTrait::SymbolTable>())
+    return nullptr;
+  auto callee = dyn_cast_if_present<FunctionOpInterface>(
+      call.resolveCallableInTable(&symbolTables));
+  bool isFollowed = callee && callee.getFunctionBody().hasOneBlock() &&
+                    callee.getNumArguments() == call.getArgOperands().size();
+  return isFollowed ? callee : nullptr;
+}
+
+} // namespace opforge::npu
