@@ -4,6 +4,8 @@
 #include "opforge/kernels/Prediction.h"
 #include "opforge/registry/Text.h"
 
+#include <utility>
+
 namespace opforge {
 namespace {
 
@@ -77,6 +79,20 @@ Status Executor::checkArguments(std::span<const TensorView> arguments) const {
         (given.blocking && !type.blocking))
       return makeError("argument {} is {}, expected {}", index, given, type);
   }
+  return checkSignature(arguments);
+}
+
+Status Executor::checkSignature(std::span<const TensorView> arguments) const {
+  const Signature &signature = frame->program.signature;
+  namedSizes.resize(signature.dims.size());
+  for (size_t index = 0; index < namedSizes.size(); ++index) {
+    const Signature::NamedAxis &dim = signature.dims[index];
+    int64_t size = arguments[dim.argument].desc.shape[dim.axis].value();
+    meetsSignature &= std::exchange(namedSizes[index], size) == size;
+  }
+  if (!meetsSignature)
+    OPFORGE_TRY(signature.check(namedSizes));
+  meetsSignature = true;
   return {};
 }
 
@@ -156,7 +172,10 @@ Status Executor::run(std::span<const TensorView> arguments,
 Result<std::vector<TensorDesc>>
 Executor::predict(std::span<const TensorView> arguments) const {
   OPFORGE_TRY(checkArguments(arguments));
-  return predictResults(frame->program, frame->caches, arguments);
+  OPFORGE_ASSIGN(std::vector<TensorDesc> predicted,
+                 predictResults(frame->program, frame->caches, arguments));
+  frame->program.signature.complete(predicted, namedSizes);
+  return predicted;
 }
 
 void Executor::setObserver(Observer observer) {

@@ -59,6 +59,7 @@ private:
   explicit Executor(std::unique_ptr<OpforgeFrame> frame);
 
   Status checkArguments(std::span<const TensorView> arguments) const;
+  Status checkSignature(std::span<const TensorView> arguments) const;
   void recycle(std::span<const TensorView> arguments,
                std::span<const Destination> destinations);
   Status bind(std::span<const TensorView> arguments,
@@ -69,6 +70,10 @@ private:
   std::vector<TensorView> results;
   /// The buffers of earlier results that the caller may still be using.
   std::vector<SharedBuffer> lent;
+  /// The sizes of the signature's dims in the last call, and whether they met
+  /// it.
+  mutable Ints namedSizes;
+  mutable bool meetsSignature = false;
 };
 
 } // namespace opforge

@@ -120,6 +120,7 @@ public:
       program.calls.push_back({slotsAt(call, "inputs"),
                                slotsAt(call, "outputs"), slotsAt(call, "frees"),
                                call.at("location")});
+    readSignature(root);
     require(library.entry && library.outlinedCount == program.calls.size(),
             "its code does not match its description");
     program.entry = library.entry;
@@ -161,6 +162,28 @@ private:
     for (const Json &entry : entries) {
       slots.push_back(toSlot(entry.at("slot")));
       names.push_back(entry.at("name"));
+    }
+  }
+
+  /// A list that is absent is empty.
+  void readSignature(const Json &root) {
+    Signature &signature = program.signature;
+    for (const Json &dim : root.value("dims", Json::array_t())) {
+      auto &[name, argument, axis] = signature.dims.emplace_back(
+          dim.at("name"), dim.at("argument"), dim.at("axis"));
+      const Shape &shape =
+          program.slots[program.arguments.at(argument)].type.shape;
+      require(shape.hasRank() && axis < shape.rank(),
+              "it names axis {} of {}, which has none", axis, shape);
+    }
+    for (const Json &entry : root.value("requirements", Json::array_t()))
+      signature.requirements.push_back(
+          {entry.at("condition"), entry.at("message")});
+    for (const Json &size : root.value("result_sizes", Json::array_t())) {
+      signature.resultSizes.push_back(
+          {size.at("result"), size.at("axis"), size.at("size")});
+      require(signature.resultSizes.back().result < program.results.size(),
+              "it gives a size for a result that it lacks");
     }
   }
 

@@ -92,6 +92,19 @@ Json toJson(const Program::Call &call) {
           {"location", call.location}};
 }
 
+Json toJson(const Signature::NamedAxis &dim) {
+  return {{"name", dim.name}, {"argument", dim.argument}, {"axis", dim.axis}};
+}
+
+Json toJson(const Signature::Requirement &requirement) {
+  return {{"condition", requirement.condition},
+          {"message", requirement.message}};
+}
+
+Json toJson(const Signature::ResultSize &size) {
+  return {{"result", size.result}, {"axis", size.axis}, {"size", size.size}};
+}
+
 /// As a target's file has it.
 Json toJson(const Target &target) {
   auto byBits = [](const std::map<int, int64_t> &sizes) {
@@ -149,7 +162,10 @@ writeDescription(const StoredProgram &stored,
             {"launches", toJson(program.launches)},
             {"checks", toJson(program.checks)},
             {"moves", toJson(program.moves)},
-            {"calls", toJson(program.calls)}};
+            {"calls", toJson(program.calls)},
+            {"dims", toJson(program.signature.dims)},
+            {"requirements", toJson(program.signature.requirements)},
+            {"result_sizes", toJson(program.signature.resultSizes)}};
   // A file's name need not be UTF-8.
   return root.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

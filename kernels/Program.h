@@ -5,6 +5,7 @@
 #define OPFORGE_KERNELS_PROGRAM_H
 
 #include "opforge/kernels/Runtime.h"
+#include "opforge/kernels/Signature.h"
 #include "opforge/registry/Attributes.h"
 #include "opforge/registry/TensorDesc.h"
 
@@ -71,6 +72,7 @@ struct Program {
   OpforgeEntry entry = nullptr;
   /// One function for each of `calls`.
   const OpforgeOutlined *outlined = nullptr;
+  Signature signature;
 };
 
 } // namespace opforge

@@ -73,6 +73,24 @@ def Npu_TableMoveOp : Npu_TableEntry<"move"> {
   let assemblyFormat = "$index $inputs `->` $outputs `frees` $frees attr-dict";
 }
 
+def Npu_TableDimOp : Npu_TableEntry<"dim"> {
+  let summary = "A name for an axis of an argument";
+  let arguments = (ins StrAttr:$dim_name, I64Attr:$argument, I64Attr:$axis);
+  let assemblyFormat = "$dim_name `argument` $argument `axis` $axis attr-dict";
+}
+
+def Npu_TableRequireOp : Npu_TableEntry<"require"> {
+  let summary = "A condition on the named axes, which is checked on entry";
+  let arguments = (ins StrAttr:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition `else` $message attr-dict";
+}
+
+def Npu_TableSizeOp : Npu_TableEntry<"size"> {
+  let summary = "A result's size, over the named axes";
+  let arguments = (ins StrAttr:$size, I64Attr:$result_index, I64Attr:$axis);
+  let assemblyFormat = "$size `result` $result_index `axis` $axis attr-dict";
+}
+
 def Npu_TableCheckOp : Npu_TableEntry<"check"> {
   let summary = "A cast's claim about the shape in a slot";
   let arguments = (ins

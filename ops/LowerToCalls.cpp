@@ -2,9 +2,11 @@
 // one `call(frame, index)` for each step. That JIT-compiles some thirty times
 // faster than calls that pass memref descriptors.
 
+#include "opforge/ops/DimNames.h"
 #include "opforge/ops/FrameLayout.h"
 #include "opforge/ops/Outline.h"
 #include "opforge/ops/Passes.h"
+#include "opforge/ops/Signature.h"
 #include "opforge/ops/Slots.h"
 
 #include <llvm/Support/SaveAndRestore.h>
@@ -84,7 +86,7 @@ public:
   FunctionLowering(func::FuncOp function, Callees &callees)
       : function(function), callees(callees), entries(function) {}
 
-  void lower(const FrameLayout &layout) {
+  void lower(const FrameLayout &layout, const Signature &signature) {
     auto table = LaunchTableOp::create(
         entries, function.getLoc(), function.getName(),
         layout.slotsOf(function.getArguments()),
@@ -93,9 +95,17 @@ public:
     for (auto [index, slot] : llvm::enumerate(layout.getSlots()))
       TableSlotOp::create(entries, slot.loc, index, slot.type, slot.constant);
 
+    for (const auto &[name, argument, axis] : signature.dims)
+      TableDimOp::create(entries, function.getLoc(), name, argument, axis);
+    for (const auto &[condition, message] : signature.requirements)
+      TableRequireOp::create(entries, function.getLoc(), condition, message);
+    for (const auto &[result, axis, size] : signature.resultSizes)
+      TableSizeOp::create(entries, function.getLoc(), size, result, axis);
+
     // The steps refer to the old body.
     Region old;
     old.takeBody(function.getBody());
+    function->removeAttr(kConditionsAttr);
     function.removeArgAttrsAttr();
     function.removeResAttrsAttr();
     function.setFunctionType(
@@ -250,11 +260,12 @@ struct LowerToCallsPass : impl::LowerToCallsPassBase<LowerToCallsPass> {
          llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (function.isExternal())
         continue;
+      Signature signature = readSignature(function);
       FailureOr<FrameLayout> layout = failure();
       if (succeeded(outlineForeignOps(function, symbols)))
         layout = FrameLayout::compute(function);
       if (succeeded(layout))
-        FunctionLowering(function, callees).lower(*layout);
+        FunctionLowering(function, callees).lower(*layout, signature);
       else
         signalPassFailure();
     }

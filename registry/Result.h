@@ -26,7 +26,7 @@ struct InputAxis {
 struct Error {
   std::string message;
   /// The dims at fault, whose origins the compiler then points out.
-  std::vector<InputAxis> culprits = {};
+  std::vector<InputAxis> culprits = {}; // NOLINT(*-redundant-member-init)
 };
 
 template <typename... Args>

@@ -4,6 +4,7 @@
 #include "opforge/ops/LaunchOps.h"
 #include "opforge/ops/Slots.h"
 #include "opforge/registry/Text.h"
+#include "opforge/tools/DimFlags.h"
 #include "opforge/tools/Graph.h"
 #include "opforge/tools/Npy.h"
 
@@ -17,7 +18,8 @@ using namespace mlir;
 namespace opforge::tools {
 namespace {
 
-/// The size that a random input gets for each `?`.
+/// The size that a random input gets for each `?`, or the nearest within its
+/// bounds.
 constexpr int64_t kRandomDimSize = 8;
 
 /// A path for each parameter, where one was given.
@@ -111,7 +113,9 @@ Result<Tensor> randomArgument(const Parameter &parameter,
   if (!desc.shape.isStatic()) {
     for (size_t axis = 0; axis < desc.shape.rank(); ++axis)
       if (!desc.shape[axis].isConstant())
-        desc.shape[axis] = kRandomDimSize;
+        desc.shape[axis] =
+            std::max(std::min(kRandomDimSize, parameter.bounds[axis].max),
+                     parameter.bounds[axis].min);
     if (desc.blocking) {
       OPFORGE_ASSIGN(desc, TensorDesc::inLayout(desc.dtype, desc.shape,
                                                 desc.blocking->layout));
@@ -135,12 +139,14 @@ Result<Tensor> randomArgument(const Parameter &parameter,
 
 Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
   std::vector<Parameter> parameters;
+  std::vector<std::vector<Interval>> bounds = readDimBounds(function);
   for (BlockArgument argument : function.getArguments()) {
     Result<TensorDesc> type = npu::describeSlot(argument.getType());
     if (!type.ok())
       return makeError("argument '{}' {}", nameOf(argument),
                        type.error().message);
     Parameter &parameter = parameters.emplace_back(nameOf(argument), *type);
+    parameter.bounds = std::move(bounds[argument.getArgNumber()]);
     Operation *first = nullptr;
     for (OpOperand &use : argument.getUses()) {
       auto launch = dyn_cast<npu::LaunchOp>(use.getOwner());

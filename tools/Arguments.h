@@ -16,6 +16,8 @@ struct Parameter {
   std::string reader;
   /// Whether a shape rule reads its value, which then cannot be random.
   bool decidesShape = false;
+  /// The sizes that each axis may have.
+  std::vector<Interval> bounds;
 };
 
 /// The parameters of a tiled function.

@@ -49,14 +49,15 @@ std::string reportOutcome(Operation *op, const Result<CheckSummary> &summary) {
                          : "");
 }
 
-class CheckCommand : public Command {
+class CheckCommand : public GraphCommand {
 public:
   CheckCommand()
-      : Command("check", "Test each operator's shapes, tiles and kernel, at "
-                         "many sizes on every target") {}
+      : GraphCommand("check",
+                     "Test each operator's shapes, tiles and kernel, at "
+                     "many sizes on every target") {}
 
   Status run() override {
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, Graph::load(file, entryName));
+    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
     OPFORGE_TRY(graph->inferShapes());
     std::vector<TableRow> rows{{"name", "op", "outcome"}};
     int failures = 0;
@@ -74,14 +75,6 @@ public:
   }
 
 private:
-  cl::opt<std::string> file{cl::Positional, cl::Required,
-                            cl::desc("<.mlir or .mlirbc file>"),
-                            cl::sub(subcommand)};
-  cl::opt<std::string> entryName{
-      "entry",
-      cl::desc(
-          "The function to check (default: @main, or the only public one)"),
-      cl::value_desc("name"), cl::sub(subcommand)};
   cl::opt<uint64_t> seed{"seed", cl::desc("Chooses other sizes and data"),
                          cl::sub(subcommand)};
 };

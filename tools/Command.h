@@ -28,20 +28,35 @@ protected:
   cl::SubCommand subcommand;
 };
 
-/// A command on a graph, for a target.
+class Graph;
+
+/// A command on a graph.
 class GraphCommand : public Command {
 public:
   using Command::Command;
 
 protected:
+  Result<std::unique_ptr<Graph>> loadGraph() const;
+
   cl::opt<std::string> file{cl::Positional, cl::Required,
                             cl::desc("<.mlir or .mlirbc file>"),
                             cl::sub(subcommand)};
   cl::opt<std::string> entryName{
       "entry",
-      cl::desc(
-          "The function to compile (default: @main, or the only public one)"),
+      cl::desc("The function to use (default: @main, or the only public one)"),
       cl::value_desc("name"), cl::sub(subcommand)};
+  cl::list<std::string> dims{
+      "dim",
+      cl::desc("Fix a dim, as in batch=8, or bound it, as in batch=1..32"),
+      cl::value_desc("name=size"), cl::sub(subcommand)};
+};
+
+/// A command on a graph, for a target.
+class TargetCommand : public GraphCommand {
+public:
+  using GraphCommand::GraphCommand;
+
+protected:
   cl::opt<std::string> targetName{
       "target",
       cl::desc("host (default), ascend910a, ascend910b, ascend910_93, "
@@ -51,10 +66,12 @@ protected:
 
 std::unique_ptr<Command> makeCheckCommand();
 std::unique_ptr<Command> makeCompareCommand();
+std::unique_ptr<Command> makeCompileCommand();
 std::unique_ptr<Command> makeFormatCommand();
 std::unique_ptr<Command> makeOpsCommand();
 std::unique_ptr<Command> makePlanCommand();
 std::unique_ptr<Command> makeRunCommand();
+std::unique_ptr<Command> makeShapesCommand();
 
 } // namespace opforge::tools
 

@@ -1,8 +1,7 @@
-#include "opforge/tools/CompileCommand.h"
-
 #include "opforge/ops/codegen/CompiledProgram.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Arguments.h"
+#include "opforge/tools/Command.h"
 #include "opforge/tools/Files.h"
 #include "opforge/tools/Graph.h"
 #include "opforge/tools/Linker.h"
@@ -78,16 +77,17 @@ void makeExecutable(const std::string &path) {
         path, *mode | static_cast<fs::perms>((*mode & fs::all_read) >> 2));
 }
 
-class CompileCommand : public GraphCommand {
+class CompileCommand : public TargetCommand {
 public:
   CompileCommand()
-      : GraphCommand("compile",
-                     "Compile a function to a shared library and a C header") {}
+      : TargetCommand("compile",
+                      "Compile a function to a shared library and a C header") {
+  }
 
   Status run() override {
     OPFORGE_TRY(checkOutput());
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, Graph::load(file, entryName));
+    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
     OPFORGE_TRY(graph->tile(target));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();

@@ -1,7 +1,6 @@
 #include "opforge/tools/Graph.h"
 
 #include "opforge/ops/Init.h"
-#include "opforge/ops/Locations.h"
 #include "opforge/ops/Passes.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Files.h"
@@ -29,14 +28,17 @@ DialectRegistry allDialects() {
   return registry;
 }
 
-/// `loc` with the SSA name that `definition` spans, unless it has a name
-/// already.
-Location named(Location loc, llvm::SMRange definition) {
+std::string ssaName(llvm::SMRange definition) {
   StringRef name(definition.Start.getPointer(),
                  definition.End.getPointer() - definition.Start.getPointer());
-  if (isa<NameLoc>(loc) || !name.consume_front("%"))
-    return loc;
-  return NameLoc::get(StringAttr::get(loc.getContext(), name), loc);
+  return name.consume_front("%") ? name.str() : "";
+}
+
+/// A name in the source's own location wins.
+Location named(Location loc, ArrayRef<std::string> names) {
+  return isa<NameLoc>(loc) || names.empty() || names.front().empty()
+             ? loc
+             : npu::withResultNames(loc, names);
 }
 
 /// The parser drops SSA names. Keeping them in locations lets flags and tables
@@ -45,11 +47,20 @@ void keepNames(const AsmParserState &state) {
   for (const AsmParserState::BlockDefinition &block : state.getBlockDefs())
     for (auto [argument, definition] :
          llvm::zip(block.block->getArguments(), block.arguments))
-      argument.setLoc(named(argument.getLoc(), definition.loc));
-  for (const AsmParserState::OperationDefinition &op : state.getOpDefs())
-    if (!op.resultGroups.empty())
-      op.op->setLoc(
-          named(op.op->getLoc(), op.resultGroups.front().definition.loc));
+      argument.setLoc(named(argument.getLoc(), ssaName(definition.loc)));
+  for (const AsmParserState::OperationDefinition &op : state.getOpDefs()) {
+    std::vector<std::string> names(op.op->getNumResults());
+    // Each group overwrites the tail of the one before.
+    for (const auto &[start, definition] : op.resultGroups)
+      for (size_t index = start;
+           index < names.size() &&
+           (index == start || op.resultGroups.size() < names.size());
+           ++index)
+        names[index] =
+            ssaName(definition.loc) +
+            (index == start ? "" : fmt::format("#{}", index - start));
+    op.op->setLoc(named(op.op->getLoc(), names));
+  }
 }
 
 Status asStatus(LogicalResult result) {
@@ -121,6 +132,12 @@ Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
   return graph;
 }
 
+Status Graph::inlineCalls() {
+  PassManager manager(&context);
+  manager.addPass(createInlinerPass({}, nullptr));
+  return asStatus(manager.run(*module));
+}
+
 Status Graph::inferShapes() {
   PassManager manager(&context);
   manager.addPass(createSymbolDCEPass());
@@ -139,13 +156,6 @@ Status Graph::lowerToCalls() {
   PassManager manager(&context);
   manager.addPass(npu::createLowerToCallsPass());
   return asStatus(manager.run(*module));
-}
-
-std::string nameOf(Value value) {
-  if (std::string name = npu::nameIn(value.getLoc()); !name.empty())
-    return name;
-  auto argument = dyn_cast<BlockArgument>(value);
-  return argument ? fmt::format("arg{}", argument.getArgNumber()) : "";
 }
 
 } // namespace opforge::tools

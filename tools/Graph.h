@@ -3,6 +3,7 @@
 #ifndef OPFORGE_TOOLS_GRAPH_H
 #define OPFORGE_TOOLS_GRAPH_H
 
+#include "opforge/ops/Names.h"
 #include "opforge/tiling/Target.h"
 
 #include <llvm/Support/SourceMgr.h>
@@ -19,6 +20,8 @@ public:
   static Result<std::unique_ptr<Graph>> load(const std::string &path,
                                              const std::string &entry);
 
+  /// The first step of `--npu-compile`.
+  Status inlineCalls();
   /// Runs `--npu-compile` as far as shapes.
   Status inferShapes();
   /// Runs `--npu-compile` as far as launches.
@@ -41,9 +44,7 @@ private:
   mlir::func::FuncOp entry;
 };
 
-/// The name that the source gave a value, without its '%'. An argument that has
-/// none is "arg0", and so on; any other value, "".
-std::string nameOf(mlir::Value value);
+using npu::nameOf;
 
 } // namespace opforge::tools
 

@@ -1,11 +1,18 @@
 #include "opforge/tools/Json.h"
 
+#include "opforge/registry/Expr.h"
+
 namespace opforge::tools {
 
 json::Value toJson(DType dtype) { return std::string(toString(dtype)); }
 
 json::Value toJson(Dim dim) {
-  return dim.isConstant() ? json::Value(dim.value()) : nullptr;
+  if (dim.isConstant())
+    return dim.value();
+  // A symbol for something lost would mean nothing to the reader.
+  bool isOverInputs = dim.isSymbolic() &&
+                      detail::summaryOf(dim).leastKnown < SymbolKind::Opaque;
+  return isOverInputs ? json::Value(toString(dim)) : nullptr;
 }
 
 json::Value toJson(const Shape &shape) {

@@ -1,7 +1,6 @@
 // The `opforge` executable.
 
 #include "opforge/tools/Command.h"
-#include "opforge/tools/CompileCommand.h"
 #include "opforge/tools/Main.h"
 
 #include <array>
@@ -15,7 +14,7 @@ int main(int argc, char **argv) {
   std::array commands{makeCheckCommand(),   makeCompareCommand(),
                       makeCompileCommand(), makeFormatCommand(),
                       makeOpsCommand(),     makePlanCommand(),
-                      makeRunCommand()};
+                      makeRunCommand(),     makeShapesCommand()};
   return runTool(
       argc, argv, "shapes, plans and runs graphs of NPU operators\n",
       [&]() -> Status {

@@ -169,14 +169,14 @@ json::Value toJson(LaunchOp launch) {
   return entry;
 }
 
-class PlanCommand : public GraphCommand {
+class PlanCommand : public TargetCommand {
 public:
   PlanCommand()
-      : GraphCommand("plan", "Show how each launch is tiled for a target") {}
+      : TargetCommand("plan", "Show how each launch is tiled for a target") {}
 
   Status run() override {
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, Graph::load(file, entryName));
+    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
     OPFORGE_TRY(graph->tile(target));
     SymbolTable symbols(graph->getModule());
     if (failed(npu::outlineForeignOps(graph->getEntry(), symbols)))

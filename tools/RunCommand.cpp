@@ -67,10 +67,10 @@ Result<Comparison> compareWithFile(const TensorView &result,
   return other.bad < best.bad ? other : best;
 }
 
-class RunCommand : public GraphCommand {
+class RunCommand : public TargetCommand {
 public:
   RunCommand()
-      : GraphCommand("run", "Compile a function and run it on .npy files") {}
+      : TargetCommand("run", "Compile a function and run it on .npy files") {}
 
   Status run() override {
     OPFORGE_TRY(checkFlags());
@@ -81,7 +81,7 @@ public:
     if (toLower(targetName) == "host")
       target.cores = threadCount;
 
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, Graph::load(file, entryName));
+    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
     OPFORGE_TRY(graph->tile(target));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();

@@ -49,6 +49,15 @@ Status readEntry(Operation &entry, CompiledProgram &compiled) {
     program.checks.push_back({check.getSlot(), std::move(type),
                               describePlace(entry.getLoc()),
                               check.getConditional()});
+  } else if (auto dim = dyn_cast<TableDimOp>(entry)) {
+    program.signature.dims.push_back(
+        {dim.getDimName().str(), dim.getArgument(), dim.getAxis()});
+  } else if (auto require = dyn_cast<TableRequireOp>(entry)) {
+    program.signature.requirements.push_back(
+        {require.getCondition().str(), require.getMessage().str()});
+  } else if (auto size = dyn_cast<TableSizeOp>(entry)) {
+    program.signature.resultSizes.push_back(
+        {size.getResultIndex(), size.getAxis(), size.getSize().str()});
   } else if (auto move = dyn_cast<TableMoveOp>(entry)) {
     program.moves.push_back({toIndices(move.getInputs()),
                              toIndices(move.getOutputs()),

@@ -35,7 +35,8 @@ class Docs(ManualTest):
 
     def test_links_lead_somewhere(self):
         for page in PAGES:
-            for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+            for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
                 self.assertTrue((page.parent / link).exists(), f"{page}: {link}")
 
     def test_operator_reference_is_current(self):

@@ -29,8 +29,8 @@ endmacro()
 
 opforge_install_library(Rules)
 opforge_install_headers(${PROJECT_SOURCE_DIR} registry
-  Attributes.h DType.h Dim.h Format.h Formats.def Formatting.h Layout.h Log.h Math.h OpContext.h OpDef.h Plugin.h
-  Registry.h Result.h Scalar.h Shape.h TensorDesc.h)
+  Attributes.h Axes.h AxisValues.h DType.h Dim.h Format.h Formats.def Formatting.h Layout.h Log.h Math.h
+  OpContext.h OpDef.h Plugin.h Registry.h Result.h Scalar.h Shape.h TensorDesc.h)
 opforge_install_headers(${PROJECT_SOURCE_DIR} infershape Infer.h Rules.h)
 opforge_install_headers(${PROJECT_SOURCE_DIR} tiling Plan.h Rules.h StridedMap.h Target.h TileGrid.h Tiling.h Window.h)
 
@@ -44,7 +44,7 @@ if(OPFORGE_COMPILER)
   # Launches are how our passes talk to each other, and may change.
   file(GLOB definitions RELATIVE ${PROJECT_SOURCE_DIR}/ops CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.td)
   list(FILTER definitions EXCLUDE REGEX "^Launch")
-  opforge_install_headers(${PROJECT_SOURCE_DIR} ops Dialect.h Init.h Ops.h Passes.h ${definitions})
+  opforge_install_headers(${PROJECT_SOURCE_DIR} ops Dialect.h Init.h Ops.h Passes.h ShapeAnalysis.h ${definitions})
   opforge_install_headers(${PROJECT_BINARY_DIR}/include/generated/opforge ops
     Attrs.h.inc Dialect.h.inc Interfaces.h.inc Ops.h.inc Passes.h.inc)
 

@@ -9,7 +9,7 @@ from cli import SOURCE, CliTest
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 # These build against an installed tree, so package/installed.py runs them.
-PAGES_THAT_BUILD = [SOURCE / "docs/embedding.md", SOURCE / "docs/plugins.md"]
+PAGES_THAT_BUILD = [SOURCE / f"docs/{name}.md" for name in ["embedding", "own-dialect", "plugins"]]
 
 
 def blocks(page, language):

@@ -20,7 +20,7 @@ class Agreement(CliTest):
             for constraint, argument in op["arguments"]["args"]:
                 record = records[constraint["def"]]
                 if "Attr" not in record["!superclasses"]:
-                    inputs.append((argument, "Optional" in record["!superclasses"]))
+                    inputs.append((argument, *(kind in record["!superclasses"] for kind in ["Optional", "Variadic"])))
                 elif record["defaultValue"]:
                     attributes[argument] = json.loads(record["defaultValue"])
                 else:
@@ -34,10 +34,10 @@ class Agreement(CliTest):
             attributes = {}
             for attribute in op["attributes"]:
                 # ODS has no defaults for attributes of several types, or for lists.
-                has_default = attribute["default"] is not None and attribute["kind"] not in ("number", "int list")
+                has_default = attribute["default"] is not None and attribute["kind"] in ("bool", "int", "string")
                 presence = "required" if attribute["required"] else "optional"
                 attributes[attribute["name"]] = attribute["default"] if has_default else presence
-            inputs = [(operand["name"], operand["optional"]) for operand in op["inputs"]]
+            inputs = [(operand["name"], operand["optional"], operand["variadic"]) for operand in op["inputs"]]
             registered[op["name"]] = (op["summary"], inputs, attributes, op["outputs"])
         self.maxDiff = None
         self.assertEqual(declared, registered)

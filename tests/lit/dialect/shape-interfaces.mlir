@@ -1,6 +1,13 @@
 // RUN: opforge-opt %s --split-input-file --resolve-ranked-shaped-type-result-dims --canonicalize | FileCheck %s
 // RUN: opforge-opt %s --split-input-file --resolve-shaped-type-result-dims --canonicalize | FileCheck %s
-// RUN: opforge-opt %s --split-input-file --tosa-infer-shapes | FileCheck %s --check-prefix=TYPES
+// RUN: opforge-opt %s --split-input-file --load-pass-plugin=%libdir/test/shape-interface.so \
+// RUN:   --pass-pipeline='builtin.module(test-ask-shapes)' 2>&1 | FileCheck %s --check-prefix=TYPES
+
+// TYPES: remark: 'tensor<?x8xf32>'
+// TYPES: remark: 'tensor<?x10xf32>'
+// TYPES: remark: 'tensor<?xf32>'
+// TYPES: remark: 'tensor<1x?x2x2x16xf16, #npu.layout<NC1HWC0
+// TYPES: error: Unheard: unknown operator
 
 // CHECK-LABEL: @through_two_ops
 // CHECK-NOT: npu.
@@ -52,14 +59,4 @@ func.func @no_expression(%x: tensor<?xf32>) -> index {
   %y = npu.custom "Unheard"(%x) : (tensor<?xf32>) -> tensor<?xf32>
   %size = tensor.dim %y, %c0 : tensor<?xf32>
   return %size : index
-}
-
-// -----
-
-// An upstream pass that knows only InferShapedTypeOpInterface.
-// TYPES-LABEL: @result_types
-// TYPES: npu.constant_pad_nd {{.*}} -> tensor<?x11xf32>
-func.func @result_types(%x: tensor<?x8xf32>) -> tensor<*xf32> {
-  %y = npu.constant_pad_nd %x pad [1, 2] : tensor<?x8xf32> -> tensor<*xf32>
-  return %y : tensor<*xf32>
 }

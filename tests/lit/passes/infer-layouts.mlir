@@ -22,8 +22,7 @@ func.func private @block(%x: tensor<20x40xi8>) -> tensor<*xi8> {
 
 // -----
 
-// The origin arrives with the value, at run time.
-// CHECK-LABEL: @through_control_flow({{.*}}) -> tensor<*xi8>
+// CHECK-LABEL: @through_control_flow({{.*}}) -> tensor<20x40xi8>
 func.func @through_control_flow(%x: tensor<20x40xi8>, %c: i1) -> tensor<*xi8> {
   %0 = npu.trans_data %x from "ND" to "NZ" : tensor<20x40xi8> -> tensor<*xi8>
   %1 = scf.if %c -> tensor<*xi8> {

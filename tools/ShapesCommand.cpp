@@ -1,0 +1,285 @@
+// `opforge shapes`: every tensor's dims as expressions, and where they come
+// from.
+
+#include "opforge/ops/DimNames.h"
+#include "opforge/ops/Locations.h"
+#include "opforge/ops/Refine.h"
+#include "opforge/ops/Types.h"
+#include "opforge/ops/analysis/Origins.h"
+#include "opforge/registry/Intervals.h"
+#include "opforge/tools/Command.h"
+#include "opforge/tools/Graph.h"
+#include "opforge/tools/Json.h"
+#include "opforge/tools/Table.h"
+
+using namespace mlir;
+
+namespace opforge::tools {
+namespace {
+
+using npu::FunctionShapes;
+
+struct NamedTensor {
+  std::string name;
+  Value value;
+  TensorDesc desc;
+};
+
+/// In the order of the source. A name that is used again gets "~2".
+std::vector<NamedTensor> listTensors(func::FuncOp function,
+                                     const FunctionShapes &shapes) {
+  std::vector<NamedTensor> tensors;
+  llvm::StringMap<int64_t> timesUsed;
+  auto add = [&](ValueRange values) {
+    for (Value value : values) {
+      std::optional<TensorDesc> desc =
+          isa<TensorType>(value.getType()) ? shapes.find(value) : std::nullopt;
+      if (!desc)
+        continue;
+      std::string name = npu::nameOf(value);
+      if (name.empty())
+        name = std::to_string(tensors.size());
+      int64_t times = ++timesUsed[name];
+      tensors.push_back(
+          {times > 1 ? fmt::format("{}~{}", name, times) : name, value, *desc});
+    }
+  };
+  function->walk([&](Operation *op, const WalkStage &stage) {
+    if (stage.isAfterAllRegions())
+      return add(op->getResults());
+    for (Block &block : op->getRegion(stage.getNextRegion()))
+      add(block.getArguments());
+  });
+  return tensors;
+}
+
+/// Ends that only reflect the limit on a tensor's size are left open.
+Interval shownRange(Dim dim) {
+  constexpr int64_t kHuge = int64_t{1} << 32;
+  auto [least, most] = dim.range();
+  return dim.isConstant() ? exactly(least)
+                          : Interval{least < -kHuge ? Interval().min : least,
+                                     most > kHuge ? Interval().max : most};
+}
+
+std::string describeRanges(const Shape &shape) {
+  if (!shape.hasRank() || shape.isStatic())
+    return "";
+  return fmt::format(
+      "[{}]",
+      fmt::join(llvm::map_to_vector(shape.dims(),
+                                    [](Dim dim) {
+                                      return dim.isConstant()
+                                                 ? toString(dim)
+                                                 : toString(shownRange(dim));
+                                    }),
+                ", "));
+}
+
+/// The analysis stands f32 in for a type that no operator takes.
+std::string describeTensor(const NamedTensor &tensor) {
+  std::string text = toString(tensor.desc);
+  return npu::printed(
+             cast<TensorType>(tensor.value.getType()).getElementType()) +
+         text.substr(text.find('['));
+}
+
+struct ShownCondition {
+  std::string text;
+  bool isAssumed;
+  std::string source;
+  std::string message;
+};
+
+/// Those that the function states, and those found that speak only of its
+/// inputs.
+std::vector<ShownCondition> listConditions(func::FuncOp function,
+                                           const FunctionShapes &shapes) {
+  std::vector<ShownCondition> conditions;
+  for (const npu::EntryCondition &stated : *npu::readConditions(function))
+    conditions.push_back(
+        {stated.text, false,
+         "the function, at " + npu::describePlace(function.getLoc()),
+         stated.message});
+  for (const auto &[fact, op] : shapes.getRequirements())
+    if (opforge::detail::summaryOf(fact.condition).leastKnown <
+        SymbolKind::Opaque)
+      conditions.push_back(
+          {toString(fact.condition), fact.isAssumed,
+           npu::describeOp(op) + " at " + npu::describePlace(op->getLoc()),
+           fact.reason});
+  return conditions;
+}
+
+void printTensors(ArrayRef<NamedTensor> tensors,
+                  ArrayRef<ShownCondition> conditions) {
+  std::vector<TableRow> rows{{"name", "op", "type", "ranges"}};
+  for (const NamedTensor &tensor : tensors) {
+    Operation *producer = tensor.value.getDefiningOp();
+    TableRow &row = rows.emplace_back(
+        TableRow{tensor.name, producer ? npu::describeOp(producer) : "argument",
+                 describeTensor(tensor)});
+    if (std::string ranges = describeRanges(tensor.desc.shape); !ranges.empty())
+      row.push_back(ranges);
+  }
+  printTable(llvm::outs(), rows);
+  if (conditions.empty())
+    return;
+  llvm::outs() << "\nThe inputs must meet:\n";
+  rows.clear();
+  for (const ShownCondition &condition : conditions)
+    rows.push_back({"  " + condition.text,
+                    (condition.isAssumed ? "assumed for " : "required by ") +
+                        condition.source});
+  printTable(llvm::outs(), rows);
+}
+
+using tools::toJson;
+
+json::Value rangesToJson(const Shape &shape) {
+  if (!shape.hasRank())
+    return nullptr;
+  auto end = [](int64_t value, int64_t open) {
+    return value == open ? json::Value(nullptr) : value;
+  };
+  json::Array ranges;
+  for (Interval range : llvm::map_range(shape.dims(), shownRange))
+    ranges.push_back(json::Array{end(range.min, Interval().min),
+                                 end(range.max, Interval().max)});
+  return ranges;
+}
+
+void printAsJson(ArrayRef<NamedTensor> tensors,
+                 ArrayRef<ShownCondition> conditions) {
+  json::Object byName;
+  for (const NamedTensor &tensor : tensors) {
+    json::Object entry = toJson(tensor.desc);
+    entry["dtype"] =
+        npu::printed(cast<TensorType>(tensor.value.getType()).getElementType());
+    entry["ranges"] = rangesToJson(tensor.desc.storageShape());
+    if (tensor.desc.values)
+      entry["values"] = toJson(Shape(*tensor.desc.values));
+    byName[json::fixUTF8(tensor.name)] = std::move(entry);
+  }
+  json::Array list;
+  for (const ShownCondition &condition : conditions)
+    list.push_back(json::Object{{"condition", condition.text},
+                                {"assumed", condition.isAssumed},
+                                {"source", json::fixUTF8(condition.source)},
+                                {"message", json::fixUTF8(condition.message)}});
+  printJson(json::Object{{"tensors", std::move(byName)},
+                         {"conditions", std::move(list)}});
+}
+
+/// A line for the dim's origin, and one for each symbol in it that stands for
+/// something lost.
+std::vector<std::string> explainDim(npu::TensorAxis dim,
+                                    const FunctionShapes &shapes) {
+  auto describe = [&](Value value) { return shapes.find(value); };
+  npu::DimOrigin origin = npu::traceDim(dim, describe);
+  std::vector<std::string> lines{
+      npu::describeOrigin(origin, describe) + ", at " +
+      npu::describePlace(origin.first.value.getLoc())};
+  for (size_t symbol : symbolsIn(shapes.find(dim.value)->shape[dim.axis]))
+    if (const npu::SymbolInfo &info =
+            shapes.getState().getSymbolInfos()[symbol];
+        info.kind == SymbolKind::Opaque)
+      lines.push_back(fmt::format("{} was lost at {}: {}", info.name,
+                                  npu::describePlace(info.loc), info.reason));
+  return lines;
+}
+
+/// Goes back to the first value whose rank is unknown.
+std::string explainRank(Value value, const FunctionShapes &shapes) {
+  auto isUnranked = [&](Value operand) {
+    std::optional<TensorDesc> desc = shapes.find(operand);
+    return desc && !desc->shape.hasRank();
+  };
+  while (Operation *op = value.getDefiningOp()) {
+    auto operand = llvm::find_if(op->getOperands(), isUnranked);
+    if (operand == op->getOperands().end())
+      return fmt::format("the rank was lost at {}: for {} it depends on sizes "
+                         "or values that only a run reveals",
+                         npu::describePlace(op->getLoc()), npu::describeOp(op));
+    value = *operand;
+  }
+  return fmt::format(
+      "the rank is that of the argument '{}', at {}, whose type has none",
+      npu::nameOf(value), npu::describePlace(value.getLoc()));
+}
+
+void explain(const NamedTensor &tensor, const FunctionShapes &shapes,
+             bool asJson) {
+  const Shape &shape = tensor.desc.shape;
+  std::vector<TableRow> rows;
+  json::Array axes;
+  for (size_t axis = 0; shape.hasRank() && axis < shape.rank(); ++axis) {
+    std::vector<std::string> lines = explainDim({tensor.value, axis}, shapes);
+    for (auto [index, line] : llvm::enumerate(lines))
+      rows.push_back(index == 0 ? TableRow{fmt::format("  axis {}", axis),
+                                           toString(shape[axis]), line}
+                                : TableRow{"", "", line});
+    axes.push_back(json::Object{
+        {"dim", toJson(shape[axis])},
+        {"why", json::Array(llvm::map_range(lines, json::fixUTF8))}});
+  }
+  std::string rank = shape.hasRank() ? "" : explainRank(tensor.value, shapes);
+  if (asJson)
+    return printJson(
+        json::Object{{"name", json::fixUTF8(tensor.name)},
+                     {"axes", std::move(axes)},
+                     {"unknown_rank", rank.empty() ? json::Value(nullptr)
+                                                   : json::fixUTF8(rank)}});
+  llvm::outs() << tensor.name << ": " << describeTensor(tensor) << "\n"
+               << (rank.empty() ? "" : "  " + rank + "\n");
+  printTable(llvm::outs(), rows);
+}
+
+class ShapesCommand : public GraphCommand {
+public:
+  ShapesCommand()
+      : GraphCommand(
+            "shapes",
+            "Show every tensor's dims as expressions over the inputs'") {}
+
+  Status run() override {
+    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    OPFORGE_TRY(graph->inlineCalls());
+    npu::Callees callees(graph->getModule());
+    npu::InferenceState state(callees);
+    std::unique_ptr<FunctionShapes> shapes = FunctionShapes::infer(
+        graph->getEntry(), state, {.isEntry = true, .mayAssume = true});
+    if (failed(npu::reportFailures(*shapes)))
+      return Error();
+    std::vector<NamedTensor> tensors = listTensors(graph->getEntry(), *shapes);
+    if (why.getNumOccurrences() == 0) {
+      (asJson ? printAsJson : printTensors)(
+          tensors, listConditions(graph->getEntry(), *shapes));
+      return {};
+    }
+    auto tensor = std::ranges::find(tensors, StringRef(why).ltrim('%'),
+                                    &NamedTensor::name);
+    if (tensor == tensors.end())
+      return makeError("--why names '{}', expected a tensor in the table that "
+                       "`opforge shapes` prints",
+                       why.getValue());
+    explain(*tensor, *shapes, asJson);
+    return {};
+  }
+
+private:
+  cl::opt<std::string> why{
+      "why",
+      cl::desc(
+          "Say where each dim of this tensor comes from, or where it was lost"),
+      cl::value_desc("tensor"), cl::sub(subcommand)};
+  cl::opt<bool> asJson{"json", cl::desc("Print JSON"), cl::sub(subcommand)};
+};
+
+} // namespace
+
+std::unique_ptr<Command> makeShapesCommand() {
+  return std::make_unique<ShapesCommand>();
+}
+
+} // namespace opforge::tools
