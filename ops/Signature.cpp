@@ -56,7 +56,8 @@ Signature readSignature(func::FuncOp function) {
             {fmt::format("{} <= {}", dim.name, dim.range.max), message});
     }
   }
-  for (const auto &[text, message] : *readConditions(function))
+  std::vector<EntryCondition> conditions = *readConditions(function);
+  for (const auto &[text, message] : conditions)
     signature.requirements.push_back(
         {text,
          message.empty() ? place + ": the function has a condition" : message});

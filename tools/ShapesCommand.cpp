@@ -96,7 +96,9 @@ struct ShownCondition {
 std::vector<ShownCondition> listConditions(func::FuncOp function,
                                            const FunctionShapes &shapes) {
   std::vector<ShownCondition> conditions;
-  for (const npu::EntryCondition &stated : *npu::readConditions(function))
+  std::vector<npu::EntryCondition> own = *npu::readConditions(function);
+  conditions.reserve(own.size());
+  for (const npu::EntryCondition &stated : own)
     conditions.push_back(
         {stated.text, false,
          "the function, at " + npu::describePlace(function.getLoc()),

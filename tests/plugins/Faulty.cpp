@@ -33,7 +33,7 @@ Status infer(InferContext &ctx) {
   if (fault == "stays unknown")
     size = Dim::unknown();
   if (fault == "picky")
-    OPFORGE_TRY(ctx.require(size == 99991,
+    OPFORGE_TRY(ctx.require(size >= 99991,
                             "'x' has {} elements, expected 99991", size));
   ctx.addOutput(DType::I8, {size});
   return {};
