@@ -25,6 +25,7 @@
 #include <mlir/Dialect/Bufferization/Transforms/Passes.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Linalg/Passes.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/MemRef/Transforms/Passes.h>
 #include <mlir/InitAllDialects.h>
 #include <mlir/Pass/PassManager.h>
@@ -78,6 +79,28 @@ void putNamesInLocations(ModuleOp module) {
   });
 }
 
+/// Upstream casts a view with dynamic strides to a packed buffer unchecked,
+/// since a packed buffer's strides are dynamic too. Its rows may well have
+/// gaps.
+void copyViewsToPackedBuffers(ModuleOp module) {
+  module.walk([](memref::CastOp op) {
+    auto from = dyn_cast<MemRefType>(op.getSource().getType());
+    auto to = dyn_cast<MemRefType>(op.getType());
+    if (!from || !to || from.getLayout().isIdentity() ||
+        !to.getLayout().isIdentity())
+      return;
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    SmallVector<Value> sizes;
+    for (int64_t axis = 0; axis < to.getRank(); ++axis)
+      if (to.isDynamicDim(axis))
+        sizes.push_back(memref::DimOp::create(b, op.getSource(), axis));
+    Value packed = memref::AllocOp::create(b, to, sizes);
+    memref::CopyOp::create(b, op.getSource(), packed);
+    op.replaceAllUsesWith(packed);
+    op.erase();
+  });
+}
+
 /// Nothing canonicalizes tensors: that would fold them into constants.
 void addBufferization(Stages &stages) {
   stages.add(createLowerAffinePass());
@@ -87,6 +110,7 @@ void addBufferization(Stages &stages) {
   stages.add(bufferization::createEmptyTensorToAllocTensorPass());
   stages.add(bufferization::createOneShotBufferizePass(
       {.allowReturnAllocsFromLoops = true, .allowUnknownOps = true}));
+  stages.add(copyViewsToPackedBuffers);
 }
 
 void addChecksAndDeallocation(Stages &stages) {

@@ -233,3 +233,10 @@ func.func @squares(%n: index) -> tensor<?xindex> {
   }
   return %y : tensor<?xindex>
 }
+
+func.func @corner(%x: !matrix, %n: index) -> (!matrix, !matrix) {
+  %negated = arith.negf %x : !matrix
+  %0 = tensor.extract_slice %x[0, 0][%n, %n][1, 1] : !matrix to !matrix
+  %1 = tensor.extract_slice %negated[0, 0][%n, %n][1, 1] : !matrix to !matrix
+  return %0, %1 : !matrix, !matrix
+}

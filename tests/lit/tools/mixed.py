@@ -35,6 +35,10 @@ class Mixed(CliTest):
         y = np.pad(X, 2) * 3
         self.check("between", [X, np.float32(2), 2], [y, y > 2, np.float32(3), 7])
 
+    def test_a_returned_slice_is_packed(self):
+        x = np.arange(9, dtype="f4").reshape(3, 3)
+        self.check("corner", [x, 2], [x[:2, :2], -x[:2, :2]])
+
     def test_named_linalg_ops(self):
         a, b = np.float32([[1, 0, 2], [0, -1, 0]]), np.float32([[1, 2], [3, 4], [0, 1]])
         y, soft = self.call("matmul", 2, a, b)
