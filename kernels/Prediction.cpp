@@ -1,6 +1,7 @@
 #include "opforge/kernels/Prediction.h"
 
 #include "opforge/infershape/Infer.h"
+#include "opforge/tiling/MovedValues.h"
 
 namespace opforge {
 namespace {
@@ -34,6 +35,7 @@ public:
     if (!status.ok())
       return makeError("{}: {}: {}", launch.location, launch.op,
                        status.error().message);
+    moveValues({cache.getDef(), inputs, launch.attributes}, *outputs);
     for (size_t index = 0; index < outputs->size(); ++index)
       known[launch.outputs[index]] = std::move((*outputs)[index]);
     return {};

@@ -168,6 +168,7 @@ private:
            producer->hasTrait<OpTrait::ConstantLike>()))
         mayBeDead.insert(producer);
     }
+    hasChanged |= isOurOperator(op);
     op->erase();
   }
 
@@ -239,12 +240,7 @@ void refineBody(FunctionOpInterface function, const FunctionShapes &shapes) {
   size_t stated = conditions.size();
   DenseSet<size_t> used;
   for (const auto &[fact, op] : shapes.getRequirements()) {
-    // A choice between cases teaches inference nothing, so its op is the only
-    // check it needs.
-    bool isChoice =
-        opforge::detail::Access::junction(fact.condition) != nullptr;
-    if (isChoice && !fact.isAssumed)
-      continue;
+
     conditions.push_back({toString(fact.condition),
                           fmt::format("{}: {}: {}", describePlace(op->getLoc()),
                                       describeOp(op), fact.reason)});

@@ -9,12 +9,37 @@ using Kind = Access::Kind;
 
 namespace {
 
+Condition notNegative(Dim dim);
+
+/// A bound on a min or max is one on each operand. Where all but one of those
+/// are settled, that one is simpler. This also gets a comparison back from its
+/// 0 or 1.
+std::optional<Condition> boundOperands(Dim dim) {
+  std::span<const Term> terms = termsOf(dim);
+  if (terms.size() != 1 || (terms[0].atom->kind != Atom::Kind::Min &&
+                            terms[0].atom->kind != Atom::Kind::Max))
+    return std::nullopt;
+  auto [coefficient, atom] = terms[0];
+  bool needsAll = (atom->kind == Atom::Kind::Min) == (coefficient > 0);
+  Condition result = needsAll;
+  for (Dim operand : atom->operands) {
+    Condition part =
+        notNegative(plusScaled(Access::constant(dim), coefficient, operand));
+    result = needsAll ? result && part : result || part;
+  }
+  bool isSimpler =
+      !Access::junction(result) && Access::kind(result) != Kind::Unknown;
+  return isSimpler ? std::optional(result) : std::nullopt;
+}
+
 Condition notNegative(Dim dim) {
   if (!dim.isSymbolic())
     return dim.isConstant() ? dim.value() >= 0 : Condition::unknown();
   Interval range = dim.range();
   if (range.min >= 0 || range.max < 0)
     return range.min >= 0;
+  if (std::optional<Condition> simpler = boundOperands(dim))
+    return *simpler;
   return Access::condition(Kind::NotNegative,
                            floorDiv(dim, std::abs(Access::sum(dim)->content)));
 }
@@ -50,6 +75,12 @@ Condition join(Kind kind, const Condition &a, const Condition &b) {
   if (!a.isSymbolic() || !b.isSymbolic() ||
       summaryOf(a).size + summaryOf(b).size > kMaxExprSize)
     return Condition::unknown();
+  // Two bounds that face each other leave one value, or leave one out.
+  if (Access::kind(a) == Kind::NotNegative &&
+      Access::kind(b) == Kind::NotNegative &&
+      plusScaled(Access::operand(a), 1, Access::operand(b))
+          .is(decisive ? -2 : 0))
+    return decisive ? Access::operand(a) != -1 : Access::operand(a) == 0;
   const Junction *junction = ownerOf(a).pool.junction(kind, a, b);
   return junction->isLearned ? true : Access::condition(kind, 0, junction);
 }

@@ -136,6 +136,8 @@ void FunctionShapes::visitLoop(Operation *loop, ValueRange initial,
       desc = join(*desc, *before, [](Dim now, Dim then) {
         return then.isUnknown() ? then : now;
       });
+    else
+      desc.reset();
   for (int round = 0;; ++round) {
     if (round == kMaxLoopRounds)
       invariant.assign(invariant.size(), std::nullopt);

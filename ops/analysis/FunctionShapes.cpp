@@ -157,9 +157,17 @@ void FunctionShapes::settleFacts(Operation *op, Symbols::Checkpoint before) {
       symbols.learn(
           fact.condition, [&] { return fact.reason; }, fact.isAssumed);
   }
-  if (holdsOnEntry)
-    for (Fact &fact : facts)
+  if (!holdsOnEntry)
+    return;
+  for (Fact &fact : facts) {
+    // A choice between cases teaches inference nothing, so its op is the only
+    // check it needs.
+    if (options.keepsOnlyCheckedFacts && !fact.isAssumed &&
+        opforge::detail::Access::junction(fact.condition))
+      opsWithOwnChecks.insert(op);
+    else
       requirements.push_back({std::move(fact), op});
+  }
 }
 
 std::vector<Requirement> FunctionShapes::getRequirements() const {

@@ -121,6 +121,8 @@ private:
 
   std::deque<TensorDesc> descs;
   llvm::DenseMap<mlir::Value, TensorDesc *> entries;
+  /// By value and axis, so that each round of a loop gives the same symbol.
+  llvm::DenseMap<std::pair<mlir::Value, size_t>, Dim> lostDims;
   llvm::MapVector<mlir::Operation *, Error> failures;
   std::vector<Requirement> requirements;
   llvm::DenseSet<mlir::Operation *> opsWithOwnChecks;

@@ -74,9 +74,12 @@ std::optional<TensorDesc> FunctionShapes::describeByType(Value value) {
 TensorDesc &FunctionShapes::define(Value value, TensorDesc desc,
                                    const Twine &reason) {
   fillUnknownDims(desc, [&](size_t axis) {
-    return state.addSymbol(fmt::format("{}_{}", nameOf(value), axis),
-                           SymbolKind::Opaque, kAnySize, value.getLoc(),
-                           reason.str());
+    auto [lost, isNew] = lostDims.try_emplace({value, axis}, 0);
+    if (isNew)
+      lost->second = state.addSymbol(fmt::format("{}_{}", nameOf(value), axis),
+                                     SymbolKind::Opaque, kAnySize,
+                                     value.getLoc(), reason.str());
+    return lost->second;
   });
   resolve(desc);
   return *(entries[value] = &descs.emplace_back(std::move(desc)));

@@ -34,7 +34,7 @@ Status infer(InferContext &ctx) {
     size = Dim::unknown();
   if (fault == "picky")
     OPFORGE_TRY(ctx.require(size >= 99991,
-                            "'x' has {} elements, expected 99991", size));
+                            "'x' has {} elements, expected 99991+", size));
   ctx.addOutput(DType::I8, {size});
   return {};
 }

@@ -4,14 +4,16 @@
 
 // CHECK-LABEL: npu.launch_table for @main arguments [0] results [4, 0]
 // CHECK: npu.table.slot 1 : tensor<2xi32> = dense<1>
+// CHECK: npu.table.dim "arg0_0" argument 0 axis 0
+// CHECK: npu.table.require "arg0_0 == 3" else "{{.*}}: tensor.cast: the result is f32[arg0_0 + 2], expected f32[5]
+// CHECK: npu.table.check 0 slot 0 : tensor<3xf32>
 // CHECK: npu.table.launch 0 "Pad" {} [0, 1] -> [2] frees []
-// CHECK: npu.table.check 0 slot 2 : tensor<5xf32>
-// CHECK: npu.table.launch 1 "Rank" {} [2] -> [3] frees [3]
+// CHECK: npu.table.launch 1 "Add" {} [2, 2] -> [3] frees [3]
 // CHECK: npu.table.launch 2 "Add" {} [2, 2] -> [4] frees [2]
 // CHECK: func.func @main(%[[FRAME:.*]]: !llvm.ptr) {
-// CHECK: call @opforge_kernel_pad(%[[FRAME]], %c0_i64)
-// CHECK: call @opforge_check(%[[FRAME]], %c0_i64
-// CHECK: call @opforge_kernel_rank(%[[FRAME]], %c1_i64)
+// CHECK: call @opforge_check(%[[FRAME]], %c0_i64)
+// CHECK: call @opforge_kernel_pad(%[[FRAME]], %c0_i64
+// CHECK: call @opforge_kernel_add(%[[FRAME]], %c1_i64)
 // CHECK: call @opforge_kernel_add(%[[FRAME]], %c2_i64)
 // CHECK: func.func private @opforge_kernel_pad(
 // CHECK-NEXT: call @opforge_launch(
@@ -19,7 +21,7 @@ func.func @main(%x: tensor<?xf32>) -> (tensor<5xf32>, tensor<?xf32>) {
   %p = arith.constant dense<1> : tensor<2xi32>
   %0 = npu.pad %x by %p : (tensor<?xf32>, tensor<2xi32>) -> tensor<?xf32>
   %1 = tensor.cast %0 : tensor<?xf32> to tensor<5xf32>
-  %unused = npu.rank %0 : tensor<?xf32> -> tensor<i32>
+  %unused = npu.add %0, %0 : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
   %2 = call @twice(%1) : (tensor<5xf32>) -> tensor<5xf32>
   return %2, %x : tensor<5xf32>, tensor<?xf32>
 }

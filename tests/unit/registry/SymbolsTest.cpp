@@ -89,6 +89,14 @@ TEST_F(Symbolic, LearnsEqualitiesUntilRolledBack) {
   EXPECT_TRUE(symbols.getFacts().empty());
 }
 
+TEST_F(Symbolic, AComparisonSurvivesBeingAValue) {
+  for (const char *text : {"A >= N + 1", "A == N", "A != N"})
+    EXPECT_EQ(toString(select(condition(text), 1, 0) != 0), text);
+  EXPECT_EQ(
+      toString(select(select(condition("N < 9"), 1, 0) != 0, 9, dim("N"))),
+      "max(N, 9)");
+}
+
 TEST_F(Symbolic, BroadcastingIsNotEquality) {
   EXPECT_EQ(toString(broadcast(dim("N"), 1)), "N");
   EXPECT_EQ(toString(broadcast(dim("N"), 3)), "3");
