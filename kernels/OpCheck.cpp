@@ -1,6 +1,7 @@
 #include "opforge/kernels/OpCheck.h"
 
 #include "opforge/infershape/Infer.h"
+#include "opforge/infershape/SymbolicCheck.h"
 #include "opforge/kernels/PreparedOp.h"
 #include "opforge/tiling/Tiling.h"
 
@@ -229,6 +230,9 @@ private:
     OPFORGE_TRY(outputs);
     OPFORGE_TRY(checkInference(op.getInputs(), *outputs));
     OPFORGE_TRY(checkInference(partlyRevealed(), *outputs));
+    for (int64_t odds : {1, 2, 3})
+      OPFORGE_TRY(checkSymbolically(real(), *outputs,
+                                    [&] { return sampler.below(odds) == 0; }));
     OPFORGE_ASSIGN(std::vector<Bytes> results, runKernels(*outputs));
     for (size_t index = 0; index < results.size(); ++index) {
       TensorDesc computed = (*outputs)[index];

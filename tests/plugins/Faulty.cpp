@@ -30,6 +30,8 @@ Status infer(InferContext &ctx) {
     throw std::runtime_error("out of ideas");
   if (fault == "guesses" && !size.isConstant())
     size = 7;
+  if (fault == "forgets zero" && size.isSymbolic())
+    size = max(size, 1);
   if (fault == "stays unknown")
     size = Dim::unknown();
   if (fault == "picky")
