@@ -1,5 +1,6 @@
 #include "opforge/kernels/Builtins.h"
 
+#include "opforge/infershape/Elementwise.h"
 #include "opforge/infershape/Rules.h"
 #include "opforge/kernels/Engines.h"
 #include "opforge/tiling/Rules.h"
@@ -10,7 +11,8 @@ void registerBuiltinOps(Registry &registry) {
   registerShapeRules(registry);
   registerTilingRules(registry);
   // The other operators are strided maps, which need no kernel of their own.
-  registry.define("Add").kernel(makeAddKernel);
+  for (std::string_view op : elementwiseOps())
+    registry.define(std::string(op)).kernel(makeElementwiseKernel);
   registry.define("PadV3Grad").kernel(makeGatherSumKernel);
   registry.define("ReduceSum").kernel(makeReduceSumKernel);
 }

@@ -1,142 +1,264 @@
-// Runs binary loops. Along a row, each input is contiguous or one repeated
-// element.
+// Runs elementwise loops, one strip of the output at a time.
+//
+// A strip is a range on one axis and all of the axes after it, so its elements
+// are contiguous in the output and in each input. An input that must be widened
+// or broadcast first goes through a buffer in the L1 cache, which later strips
+// reuse where they can. The others are read in place.
+
+#include "opforge/tiling/Elementwise.h"
 
 #include "opforge/kernels/Engines.h"
-#include "opforge/kernels/SimdTargets.h"
+#include "opforge/kernels/Staging.h"
+#include "opforge/kernels/StripStages.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "opforge/kernels/Elementwise.cpp"
-#include <hwy/foreach_target.h>
+#include <atomic>
 
-#include "opforge/kernels/Lanes-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace opforge::HWY_NAMESPACE {
+namespace opforge {
 namespace {
 
-using RowFunction = void (*)(std::byte *out, const std::byte *left,
-                             const std::byte *right, int64_t length);
+constexpr int64_t kBufferBytes = 4096;
 
-struct Addition {
-  template <typename L, typename V>
-  static HWY_INLINE V apply(V a, V b) {
-    return L::add(a, b);
-  }
+struct alignas(kLineBytes) StripBuffer {
+  std::array<std::byte, kBufferBytes> bytes;
 };
 
-template <typename L, bool kRepeats>
-class Operand {
+/// What one thread keeps from strip to strip.
+struct Scratch {
+  struct Input {
+    StripBuffer widened;
+    StripBuffer spread;
+    /// The strip that the buffers were filled for.
+    const std::byte *source = nullptr;
+    int64_t count = 0;
+  };
+
+  std::array<Input, kMaxStripInputs> inputs;
+  StripBuffer result;
+};
+
+/// How a broadcast input gets to the loop.
+enum class Spread : uint8_t {
+  /// In place: rows are repeated by their stride.
+  None,
+  /// Each row is one element, of which the buffer holds a vector.
+  Vectors,
+  /// The buffer holds an element for each of the output's.
+  Whole,
+};
+
+struct InputRoute {
+  /// In elements.
+  Ints strides;
+  int64_t storedWidth;
+  /// Once it is widened.
+  int64_t width;
+  /// Its elements for each position on the cut axis.
+  int64_t inner = 1;
+  Spread spread = Spread::None;
+  MoveLoops moves;
+};
+
+class ElementwiseKernel : public Kernel {
 public:
-  explicit Operand(const std::byte *data)
-      : data(data), first(hn::GetLane(loadWide<L, 1>(data))) {}
-
-  template <int64_t kCount>
-  HWY_INLINE auto at(int64_t index) const {
-    if constexpr (kRepeats)
-      return hn::Set(WideTag<L, kCount>(), first);
-    else
-      return loadWide<L, kCount>(data, index);
-  }
-
-private:
-  const std::byte *data;
-  L::Wide first;
-};
-
-template <typename Op, typename Out, typename Left, typename Right>
-void binaryRow(std::byte *out, const std::byte *leftData,
-               const std::byte *rightData, int64_t length) {
-  Left left(leftData);
-  Right right(rightData);
-  forEachVector<kLanes<Out>>(
-      0, length, [&](int64_t index, auto lanes) HWY_ATTR {
-        storeWide<Out>(
-            Op::template apply<Out>(left.template at<lanes()>(index),
-                                    right.template at<lanes()>(index)),
-            out, index);
-      });
-}
-
-template <typename Op, typename Out, typename Left, typename Right>
-RowFunction selectSteps(const BinaryLoops::Axis &row) {
-  if (row.inputStrides[0] == 0)
-    return binaryRow<Op, Out, Operand<Left, true>, Operand<Right, false>>;
-  if (row.inputStrides[1] == 0)
-    return binaryRow<Op, Out, Operand<Left, false>, Operand<Right, true>>;
-  return binaryRow<Op, Out, Operand<Left, false>, Operand<Right, false>>;
-}
-
-template <typename Op>
-RowFunction selectRow(const BinaryLoops &nest) {
-  using F32Lanes = PlainLanes<float>;
-  auto [left, right] = nest.inputTypes;
-  return withLanesOf(left == DType::F32 ? right : left, [&]<typename L>(L) {
-    if constexpr (std::is_base_of_v<HalfLanes, L>) {
-      if (nest.inputTypes[0] == DType::F32)
-        return selectSteps<Op, F32Lanes, F32Lanes, L>(nest.axes.back());
-      if (nest.inputTypes[1] == DType::F32)
-        return selectSteps<Op, F32Lanes, L, F32Lanes>(nest.axes.back());
+  explicit ElementwiseKernel(const Plan &plan)
+      : Kernel(plan), nest(plan.loops.get<ElementwiseLoops>()),
+        stages(StripStages::choose(nest)), sizes(plan.grids.front().extents),
+        outStrides(denseStrides(sizes)),
+        outWidth(storageBytes(nest.outputType, 1)), lastAxis(sizes.size() - 1),
+        hasLongRows(sizes.back() >= kMaxStepBytes) {
+    chooseStrips(plan.grids.front().tile);
+    int64_t scannedBytes = 0;
+    for (size_t input = 0; input < nest.inputTypes.size(); ++input) {
+      const InputRoute &route = routes.emplace_back(routeOf(input));
+      if (route.strides == outStrides) {
+        scannedInput = input;
+        scannedBytes = product(sizes) * route.storedWidth;
+      }
     }
-    return selectSteps<Op, L, L, L>(nest.axes.back());
-  });
-}
-
-class BinaryKernel : public Kernel {
-public:
-  BinaryKernel(const Plan &plan, RowFunction computeRow)
-      : Kernel(plan), nest(plan.loops.get<BinaryLoops>()),
-        computeRow(computeRow), outWidth(storageBytes(nest.outputType, 1)),
-        leftWidth(storageBytes(nest.inputTypes[0], 1)),
-        rightWidth(storageBytes(nest.inputTypes[1], 1)) {}
+    staging =
+        Staging::choose(plan.grids.front(), outStrides,
+                        static_cast<int>(outWidth), scannedBytes / outWidth);
+  }
 
   Status run(const KernelArgs &args) const override {
-    forEachTile(args, [&](size_t, const Box &box) {
-      compute(box, 0, args.outputs[0], 0, args.inputs[0], args.inputs[1]);
-    });
-    return {};
+    std::atomic<bool> dividedByZero = false;
+    parallelFor(
+        getPlan().blockDim(), args.threads, [&](int64_t begin, int64_t end) {
+          Scratch scratch;
+          auto build = [&](const Box &box, std::byte *out) {
+            Pointers inputs{};
+            std::ranges::copy(args.inputs, inputs.begin());
+            if (!runBox(box, 0, out, inputs, scratch))
+              dividedByZero = true;
+          };
+          getPlan().forEachTile({begin, end}, [&](size_t, const Box &tile) {
+            if (staging)
+              staging->write(tile, args.outputs[0], args.inputs[scannedInput],
+                             build);
+            else
+              build(tile, args.outputs[0]);
+          });
+        });
+    if (!dividedByZero)
+      return {};
+    if (nest.op == "Pow")
+      return makeError(
+          "raises 0 to a negative power, expected no integer division by zero");
+    return makeError(
+        "'x2' has an element that is 0, expected no integer division by zero");
   }
 
 private:
-  /// `row` is the output's index over the axes before `axis`.
-  void compute(const Box &box, size_t axis, std::byte *out, int64_t row,
-               const std::byte *left, const std::byte *right) const {
-    const BinaryLoops::Axis &loop = nest.axes[axis];
-    int64_t leftStride = loop.inputStrides[0] * leftWidth;
-    int64_t rightStride = loop.inputStrides[1] * rightWidth;
-    auto [begin, end] = box[axis];
-    if (axis + 1 == nest.axes.size())
-      return computeRow(out + (row * loop.size + begin) * outWidth,
-                        left + begin * leftStride, right + begin * rightStride,
-                        end - begin);
-    for (int64_t index = begin; index < end; ++index)
-      compute(box, axis + 1, out, row * loop.size + index,
-              left + index * leftStride, right + index * rightStride);
+  using Pointers = std::array<const std::byte *, kMaxStripInputs>;
+
+  /// The loop walks long rows itself. Short ones are joined into one.
+  void chooseStrips(const Ints &tile) {
+    const StripLoop &loop = stages.compute;
+    int64_t widest =
+        std::max(loop.outputWidth, std::ranges::max(loop.inputWidths));
+    int64_t mostElements = hasLongRows && !stages.converts()
+                               ? product(sizes)
+                               : kBufferBytes / widest;
+    cutAxis = lastAxis;
+    while (cutAxis > 0 && (!hasLongRows || cutAxis == lastAxis) &&
+           tile[cutAxis] >= sizes[cutAxis] &&
+           outStrides[cutAxis - 1] <= mostElements)
+      --cutAxis;
+    stripSize = mostElements / outStrides[cutAxis];
+    if (hasLongRows && cutAxis != lastAxis)
+      stripSize = std::min(stripSize, kBufferBytes / kMaxStepBytes);
+    // The next strip then starts as well aligned as this one.
+    if (stripSize > kMaxStepBytes && stripSize < sizes[cutAxis])
+      stripSize -= stripSize % kMaxStepBytes;
+    rowsAxis = cutAxis;
+    int64_t mostRows = std::min(stripSize, tile[cutAxis]);
+    for (size_t axis = cutAxis + 1; axis < lastAxis; ++axis)
+      if (std::exchange(mostRows, std::max(mostRows, sizes[axis])) <
+          sizes[axis])
+        rowsAxis = axis;
   }
 
-  const BinaryLoops &nest;
-  RowFunction computeRow;
+  InputRoute routeOf(size_t input) const {
+    InputRoute route{.storedWidth = storageBytes(nest.inputTypes[input], 1),
+                     .width = stages.compute.inputWidths[input]};
+    route.moves = selectMoveLoops(static_cast<int>(route.width));
+    route.strides.reserve(sizes.size());
+    for (const ElementwiseLoops::Axis &axis : nest.axes)
+      route.strides.push_back(axis.inputStrides[input]);
+    for (size_t axis = cutAxis; axis <= lastAxis; ++axis) {
+      if (route.strides[axis] == 0 && !hasLongRows)
+        route.spread = Spread::Whole;
+      else if (route.strides[axis] == 0 && axis == lastAxis)
+        route.spread = Spread::Vectors;
+      else if (route.strides[axis] != 0 && axis != cutAxis)
+        route.inner *= sizes[axis];
+    }
+    return route;
+  }
+
+  /// The pointers are at the box's position on the axes before `axis`.
+  bool runBox(const Box &box, size_t axis, std::byte *out,
+              const Pointers &inputs, Scratch &scratch) const {
+    auto [begin, end] = box[axis];
+    int64_t step = axis == cutAxis ? stripSize : 1;
+    for (int64_t index = begin; index < end; index += step) {
+      Pointers from = inputs;
+      for (size_t input = 0; input < routes.size(); ++input)
+        from[input] +=
+            index * routes[input].strides[axis] * routes[input].storedWidth;
+      std::byte *to = out + index * outStrides[axis] * outWidth;
+      if (!(axis == cutAxis
+                ? runStrip(std::min(step, end - index), to, from, scratch)
+                : runBox(box, axis + 1, to, from, scratch)))
+        return false;
+    }
+    return true;
+  }
+
+  /// `count` is the strip's size on the cut axis.
+  bool runStrip(int64_t count, std::byte *out, const Pointers &inputs,
+                Scratch &scratch) const {
+    int64_t elements = count * outStrides[cutAxis];
+    std::byte *result = scratch.result.bytes.data();
+    Strip strip{.out = stages.narrow ? result : out, .length = elements};
+    if (hasLongRows && cutAxis != lastAxis) {
+      strip.length = sizes.back();
+      strip.rows = count;
+    }
+    for (size_t input = 0; input < routes.size(); ++input)
+      strip.inputs[input] =
+          load(input, inputs[input], count, scratch.inputs[input]);
+    return stages.compute.run(strip) &&
+           (!stages.narrow || stages.narrow.run({out, {{{result}}}, elements}));
+  }
+
+  Strip::Input load(size_t input, const std::byte *source, int64_t count,
+                    Scratch::Input &scratch) const {
+    const InputRoute &route = routes[input];
+    bool isStale = source != scratch.source || count > scratch.count;
+    if (isStale) {
+      scratch.source = source;
+      scratch.count = count;
+    }
+    bool advances = route.strides[cutAxis] != 0;
+    int64_t elements = advances ? count * route.inner : route.inner;
+    if (const StripLoop &widen = stages.widen[input]) {
+      if (isStale)
+        widen.run({scratch.widened.bytes.data(), {{{source}}}, elements});
+      source = scratch.widened.bytes.data();
+    }
+    if (route.spread == Spread::None)
+      return {source, route.strides[cutAxis] * route.width};
+    std::byte *buffer = scratch.spread.bytes.data();
+    if (route.spread == Spread::Whole) {
+      if (isStale)
+        spreadWhole(route, cutAxis, count, {buffer, source});
+      return {buffer};
+    }
+    if (isStale)
+      route.moves.repeat({buffer, source, kMaxStepBytes, route.width, elements},
+                         kMaxStepBytes);
+    return {buffer, advances ? kMaxStepBytes : 0, 0};
+  }
+
+  void spreadWhole(const InputRoute &route, size_t axis, int64_t count,
+                   Rows rows) const {
+    int64_t size = axis == cutAxis ? count : sizes[axis];
+    if (axis == lastAxis)
+      return (route.strides[axis] == 0 ? route.moves.repeat : route.moves.copy)(
+          rows, size * route.width);
+    int64_t outStride = outStrides[axis] * route.width;
+    int64_t inStride = route.strides[axis] * route.width;
+    if (axis == rowsAxis)
+      return spreadWhole(route, axis + 1, count,
+                         {rows.out, rows.in, outStride, inStride, size});
+    for (int64_t index = 0; index < size; ++index)
+      spreadWhole(route, axis + 1, count,
+                  rows.shifted(index * outStride, index * inStride));
+  }
+
+  const ElementwiseLoops &nest;
+  StripStages stages;
+  const Ints &sizes;
+  Ints outStrides;
   int64_t outWidth;
-  int64_t leftWidth;
-  int64_t rightWidth;
+  size_t lastAxis;
+  bool hasLongRows;
+  /// A strip takes up to `stripSize` positions on this axis.
+  size_t cutAxis = 0;
+  int64_t stripSize = 0;
+  /// A strip's longest axis but the last, which spreading does in one call.
+  size_t rowsAxis = 0;
+  std::vector<InputRoute> routes;
+  std::optional<Staging> staging;
+  /// The input to prefetch while the output is streamed.
+  size_t scannedInput = 0;
 };
 
-std::unique_ptr<Kernel> addKernel(const Plan &plan) {
-  return std::make_unique<BinaryKernel>(
-      plan, selectRow<Addition>(plan.loops.get<BinaryLoops>()));
-}
-
 } // namespace
-} // namespace opforge::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace opforge {
-
-HWY_EXPORT(addKernel);
-
-std::unique_ptr<Kernel> makeAddKernel(const Plan &plan) {
-  return HWY_DYNAMIC_DISPATCH(addKernel)(plan);
+std::unique_ptr<Kernel> makeElementwiseKernel(const Plan &plan) {
+  return std::make_unique<ElementwiseKernel>(plan);
 }
 
 } // namespace opforge
-#endif

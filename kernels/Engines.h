@@ -16,7 +16,7 @@ std::unique_ptr<Kernel> makeMoveKernel(const Plan &plan);
 /// Runs a map of 4-bit elements that splits their pairs.
 std::unique_ptr<Kernel> makeNibbleMoveKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeGatherSumKernel(const Plan &plan);
-std::unique_ptr<Kernel> makeAddKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeElementwiseKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeReduceSumKernel(const Plan &plan);
 
 } // namespace opforge

@@ -92,14 +92,15 @@ struct BF16Lanes : HalfLanes {
                        hn::ShiftLeft<16>(hn::PromoteTo(Bits<V>(), stored)));
   }
 
-  /// For sums of bf16 values. Their NaNs have no low bits set, so rounding
-  /// leaves them NaN.
   template <typename V>
   static HWY_INLINE auto narrow(V wide) {
     hn::Rebind<uint32_t, hn::DFromV<V>> d;
-    return hn::DemoteTo(
-        Halves<V>(),
-        hn::BitCast(Bits<V>(), roundOff<16>(hn::BitCast(d, wide))));
+    auto bits = hn::BitCast(d, wide);
+    // Rounding a NaN's payload could make it an infinity or a zero.
+    auto quieted = hn::Or(hn::ShiftRight<16>(bits), hn::Set(d, 0x40));
+    auto result = hn::IfThenElse(hn::RebindMask(d, hn::IsNaN(wide)), quieted,
+                                 roundOff<16>(bits));
+    return hn::DemoteTo(Halves<V>(), hn::BitCast(Bits<V>(), result));
   }
 };
 

@@ -1,9 +1,14 @@
 // Broadcasting as a loop nest with as few axes as possible.
 
+#include "opforge/tiling/Elementwise.h"
+
+#include "opforge/infershape/Elementwise.h"
 #include "opforge/tiling/Families.h"
 
 namespace opforge {
 namespace {
+
+using Axis = ElementwiseLoops::Axis;
 
 /// The strides of an input along the axes of a result of `rank`.
 Ints broadcastStrides(const Ints &sizes, size_t rank) {
@@ -15,50 +20,65 @@ Ints broadcastStrides(const Ints &sizes, size_t rank) {
   return strides;
 }
 
-std::vector<BinaryLoops::Axis> mergedAxes(const Ints &sizes, const Ints &left,
-                                          const Ints &right) {
-  std::vector<BinaryLoops::Axis> axes;
-  for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    int64_t size = sizes[axis];
-    if (size == 1)
+bool canMerge(const Axis &outer, const Axis &inner) {
+  return std::ranges::equal(outer.inputStrides, inner.inputStrides,
+                            [&](int64_t outerStride, int64_t innerStride) {
+                              return outerStride == innerStride * inner.size;
+                            });
+}
+
+std::vector<Axis> mergedAxes(const TilingContext &ctx) {
+  Ints sizes = ctx.outputSizes(0);
+  std::vector<Ints> strides;
+  for (size_t input = 0; ctx.hasInput(input); ++input)
+    strides.push_back(broadcastStrides(ctx.inputSizes(input), sizes.size()));
+  std::vector<Axis> axes;
+  for (size_t index = 0; index < sizes.size(); ++index) {
+    if (sizes[index] == 1)
       continue;
-    if (!axes.empty() &&
-        axes.back().inputStrides ==
-            std::array{left[axis] * size, right[axis] * size}) {
-      size *= axes.back().size;
+    Axis axis{sizes[index]};
+    for (const Ints &input : strides)
+      axis.inputStrides.push_back(input[index]);
+    if (!axes.empty() && canMerge(axes.back(), axis)) {
+      axis.size *= axes.back().size;
       axes.pop_back();
     }
-    axes.push_back({size, {left[axis], right[axis]}});
+    axes.push_back(std::move(axis));
   }
   if (axes.empty())
-    axes.push_back({1, {1, 1}});
+    axes.push_back({1, Ints(strides.size(), 1)});
   return axes;
 }
 
-Result<Plan> tileBinary(const TilingContext &ctx) {
-  const TensorDesc &output = ctx.output(0);
-  Ints sizes = ctx.outputSizes(0);
-  if (product(sizes) == 0)
-    return ctx.move({output.dtype});
+/// A tensor's tile is held twice, and once more if it is computed in f32.
+int64_t operandBytes(const Ints &tile, DType dtype, const Target &target) {
+  int64_t bytes = kDoubleBuffer * alignedTileBytes(tile, dtype, target);
+  if (kindOf(dtype) == DTypeKind::Float && storageBits(dtype) < 32)
+    bytes += alignedTileBytes(tile, DType::F32, target);
+  return bytes;
+}
 
-  BinaryLoops loops{
-      {ctx.dtype(0), ctx.dtype(1)},
-      output.dtype,
-      mergedAxes(sizes, broadcastStrides(ctx.inputSizes(0), sizes.size()),
-                 broadcastStrides(ctx.inputSizes(1), sizes.size()))};
-  GridRequest request{.bytesMoved = ctx.getInputs()[0].numBytes() +
-                                    ctx.getInputs()[1].numBytes() +
-                                    output.numBytes(),
-                      .dtype = output.dtype};
-  for (const BinaryLoops::Axis &axis : loops.axes)
+Result<Plan> tileElementwise(const TilingContext &ctx) {
+  const TensorDesc &output = ctx.output(0);
+  const std::string &op = ctx.getDef().getName();
+  if (output.numStored() == 0)
+    return ctx.move({output.dtype});
+  if (op == "Cast" && ctx.dtype(0) == output.dtype)
+    return TilingContext::view(0);
+
+  ElementwiseLoops loops{
+      .op = op, .outputType = output.dtype, .axes = mergedAxes(ctx)};
+  GridRequest request{.bytesMoved = output.numBytes(), .dtype = output.dtype};
+  for (const TensorDesc &input : ctx.getInputs()) {
+    loops.inputTypes.push_back(input.dtype);
+    request.bytesMoved += input.numBytes();
+  }
+  for (const Axis &axis : loops.axes)
     request.extents.push_back(axis.size);
   request.bufferBytes = [&](const Ints &tile) {
-    int64_t bytes = 0;
-    for (DType dtype : {ctx.dtype(0), ctx.dtype(1), output.dtype}) {
-      bytes += kDoubleBuffer * alignedTileBytes(tile, dtype, ctx.getTarget());
-      if (accumulatorOf(dtype) != dtype)
-        bytes += alignedTileBytes(tile, accumulatorOf(dtype), ctx.getTarget());
-    }
+    int64_t bytes = operandBytes(tile, output.dtype, ctx.getTarget());
+    for (const TensorDesc &input : ctx.getInputs())
+      bytes += operandBytes(tile, input.dtype, ctx.getTarget());
     return bytes;
   };
   return ctx.tile(std::move(loops), request);
@@ -66,17 +86,19 @@ Result<Plan> tileBinary(const TilingContext &ctx) {
 
 } // namespace
 
-std::vector<std::string> BinaryLoops::describeAxes(size_t /*grid*/) const {
+std::vector<std::string> ElementwiseLoops::describeAxes(size_t /*grid*/) const {
   std::vector<std::string> lines;
   lines.reserve(axes.size());
   for (const Axis &axis : axes)
-    lines.push_back(fmt::format("{} with steps {}", axis.size,
+    lines.push_back(fmt::format("{} with {} {}", axis.size,
+                                inputTypes.size() == 1 ? "step" : "steps",
                                 fmt::join(axis.inputStrides, " and ")));
   return lines;
 }
 
 void registerElementwiseTiling(Registry &registry) {
-  registry.define("Add").tiling(tileBinary);
+  for (std::string_view op : elementwiseOps())
+    registry.define(std::string(op)).tiling(tileElementwise);
 }
 
 } // namespace opforge

@@ -1,11 +1,10 @@
-// The loop nests of elementwise ops and reductions.
+// The loop nests of reductions.
 
 #ifndef OPFORGE_TILING_LOOPS_H
 #define OPFORGE_TILING_LOOPS_H
 
 #include "opforge/registry/DType.h"
 
-#include <array>
 #include <vector>
 
 namespace opforge {
@@ -14,22 +13,6 @@ namespace opforge {
 inline DType accumulatorOf(DType dtype) {
   return dtype == DType::F16 || dtype == DType::BF16 ? DType::F32 : dtype;
 }
-
-/// A dense output, from two inputs. Strides are in elements, and 0 broadcasts.
-struct BinaryLoops {
-  static constexpr std::string_view kEngine = "elementwise";
-
-  struct Axis {
-    int64_t size;
-    std::array<int64_t, 2> inputStrides;
-  };
-
-  std::array<DType, 2> inputTypes;
-  DType outputType;
-  std::vector<Axis> axes;
-
-  std::vector<std::string> describeAxes(size_t grid) const;
-};
 
 /// The output is dense over the kept axes. Neither list is empty.
 struct ReduceLoops {
