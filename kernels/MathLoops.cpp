@@ -79,7 +79,10 @@ struct Sinusoid {
   static HWY_INLINE V apply(V x) {
     auto isReducible = hn::Le(hn::Abs(x), all(39000));
     V small = hn::IfThenElseZero(isReducible, x);
-    V result = kIsSine ? hn::Sin(D(), small) : hn::Cos(D(), small);
+    // Highway's sine loses the sign of a zero.
+    V result = kIsSine
+                   ? hn::IfThenElse(hn::Eq(x, all(0)), x, hn::Sin(D(), small))
+                   : hn::Cos(D(), small);
     if (hn::AllTrue(D(), isReducible))
       return result;
     return hn::IfThenElse(isReducible, result,

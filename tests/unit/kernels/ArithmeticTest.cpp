@@ -1,4 +1,4 @@
-#include "kernels/Harness.h"
+#include "kernels/Numbers.h"
 
 #include <cmath>
 
@@ -45,7 +45,7 @@ TEST_P(ArithmeticKernel, AddEqualsANaiveLoop) {
                 types[side]);
       expected.set(index, sum.bits());
     });
-    ASSERT_TRUE(sameBits(run("Add", inputs, {}, random.target()), expected))
+    ASSERT_TRUE(sameNumbers(run("Add", inputs, {}, random.target()), expected))
         << fmt::format("{} + {}", inputs[0].desc, inputs[1].desc);
   }
 }

@@ -249,8 +249,8 @@ TEST_P(ElementwiseKernel, SelectBroadcastsThreeInputsAndKeepsEveryBit) {
       expected.set(
           index, inputs[chosen].get(broadcastOffset(position, shapes[chosen])));
     });
-    ASSERT_TRUE(
-        sameBits(run("SelectV2", inputs, {}, random.target(), 2), expected))
+    ASSERT_TRUE(run("SelectV2", inputs, {}, random.target(), 2).bytes ==
+                expected.bytes)
         << fmt::format("{} of {}", shapes, dtype);
   }
 }

@@ -16,7 +16,8 @@ uint64_t roundedBits(const Scalar &value, DType dtype);
 /// as the type has them, and a few other values.
 HostTensor edgeValues(DType dtype, Random &random);
 
-/// As `sameBits`, but any NaN matches any other.
+/// As `sameBits`, but any NaN matches any other, and inferred values are
+/// ignored.
 testing::AssertionResult sameNumbers(HostTensor actual,
                                      const HostTensor &expected);
 
