@@ -10,12 +10,17 @@
 
 namespace opforge {
 
+void registerBroadcastShapes(Registry &registry);
+void registerConcatShapes(Registry &registry);
 void registerElementwiseShapes(Registry &registry);
 void registerPadShapes(Registry &registry);
 void registerReduceShapes(Registry &registry);
 void registerShapeOpShapes(Registry &registry);
+void registerSliceShapes(Registry &registry);
+void registerSpaceShapes(Registry &registry);
 void registerTExpandSShapes(Registry &registry);
 void registerTransDataShapes(Registry &registry);
+void registerTransposeShapes(Registry &registry);
 
 } // namespace opforge
 

@@ -1,5 +1,7 @@
 // The operators of the npu dialect.
 
+include "opforge/ops/Broadcast.td"
+include "opforge/ops/Concat.td"
 include "opforge/ops/Constant.td"
 include "opforge/ops/Custom.td"
 include "opforge/ops/Elementwise.td"
@@ -7,5 +9,8 @@ include "opforge/ops/Layout.td"
 include "opforge/ops/Pad.td"
 include "opforge/ops/Reduce.td"
 include "opforge/ops/ShapeOps.td"
+include "opforge/ops/Slice.td"
+include "opforge/ops/Space.td"
 include "opforge/ops/TExpandS.td"
 include "opforge/ops/TransData.td"
+include "opforge/ops/Transpose.td"

@@ -10,12 +10,17 @@
 
 namespace opforge {
 
+void registerBroadcastTiling(Registry &registry);
+void registerConcatTiling(Registry &registry);
 void registerElementwiseTiling(Registry &registry);
 void registerPadTiling(Registry &registry);
 void registerReduceTiling(Registry &registry);
 void registerShapeOpTiling(Registry &registry);
+void registerSliceTiling(Registry &registry);
+void registerSpaceTiling(Registry &registry);
 void registerTExpandSTiling(Registry &registry);
 void registerTransDataTiling(Registry &registry);
+void registerTransposeTiling(Registry &registry);
 
 } // namespace opforge
 

@@ -5,12 +5,17 @@
 namespace opforge {
 
 void registerTilingRules(Registry &registry) {
+  registerBroadcastTiling(registry);
+  registerConcatTiling(registry);
   registerElementwiseTiling(registry);
   registerPadTiling(registry);
   registerReduceTiling(registry);
   registerShapeOpTiling(registry);
+  registerSliceTiling(registry);
+  registerSpaceTiling(registry);
   registerTExpandSTiling(registry);
   registerTransDataTiling(registry);
+  registerTransposeTiling(registry);
 }
 
 } // namespace opforge

@@ -14,12 +14,17 @@ namespace opforge::npu::upstream {
 using Converter = std::function<Status(LoweringContext &)>;
 using Converters = llvm::StringMap<Converter>;
 
+void registerBroadcastConverters(Converters &converters);
+void registerConcatConverters(Converters &converters);
 void registerElementwiseConverters(Converters &converters);
 void registerPadConverters(Converters &converters);
 void registerReduceConverters(Converters &converters);
 void registerShapeOpConverters(Converters &converters);
+void registerSliceConverters(Converters &converters);
+void registerSpaceConverters(Converters &converters);
 void registerTExpandSConverters(Converters &converters);
 void registerTransDataConverters(Converters &converters);
+void registerTransposeConverters(Converters &converters);
 
 /// For an op with no converter, if its plan is a static strided map or a view.
 Status convertFromPlan(LoweringContext &ctx);

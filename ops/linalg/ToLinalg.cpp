@@ -28,12 +28,17 @@ namespace {
 
 Converters builtinConverters() {
   Converters converters;
+  registerBroadcastConverters(converters);
+  registerConcatConverters(converters);
   registerElementwiseConverters(converters);
   registerPadConverters(converters);
   registerReduceConverters(converters);
   registerShapeOpConverters(converters);
+  registerSliceConverters(converters);
+  registerSpaceConverters(converters);
   registerTExpandSConverters(converters);
   registerTransDataConverters(converters);
+  registerTransposeConverters(converters);
   return converters;
 }
 
