@@ -75,9 +75,36 @@ void repeatRows(const Rows &rows, int64_t bytes) {
   }
 }
 
+/// Reads every other element. The second load ends with the last element that
+/// is wanted, so it stays inside the input.
+template <typename Element>
+struct AlternateReader {
+  static constexpr int64_t kWidth = sizeof(Element);
+
+  template <int64_t kBytes>
+  HWY_INLINE auto at(const std::byte *in, int64_t offset) const {
+    const std::byte *low = in + 2 * offset;
+    if constexpr (kBytes == kWidth) {
+      return loadBytes<kBytes>(low);
+    } else {
+      const std::byte *high = low + kBytes - kWidth;
+      hn::FixedTag<Element, kBytes / kWidth> tag;
+      auto evens = hn::BitCast(tag, loadBytes<kBytes>(low));
+      auto odds = hn::BitCast(tag, loadBytes<kBytes>(high));
+      return hn::BitCast(
+          ByteTag<kBytes>(),
+          hn::ConcatEven(tag, hn::ShiftRightLanes<1>(tag, odds), evens));
+    }
+  }
+};
+
 template <typename Element>
 void stridedRows(const Rows &given, int64_t length, int64_t outStep,
                  int64_t inStep) {
+  constexpr int64_t kWidth = sizeof(Element);
+  if (outStep == kWidth && inStep == 2 * kWidth)
+    return writeRows<kWidth>(given, length * kWidth,
+                             AlternateReader<Element>());
   Rows rows = given; // A copy, which the stores cannot alias.
   for (int64_t row = 0; row < rows.count; ++row)
     for (int64_t index = 0; index < length; ++index)
