@@ -13,8 +13,10 @@ namespace opforge {
 void registerBroadcastShapes(Registry &registry);
 void registerConcatShapes(Registry &registry);
 void registerElementwiseShapes(Registry &registry);
+void registerGatherShapes(Registry &registry);
 void registerPadShapes(Registry &registry);
 void registerReduceShapes(Registry &registry);
+void registerReshapeShapes(Registry &registry);
 void registerShapeOpShapes(Registry &registry);
 void registerSliceShapes(Registry &registry);
 void registerSpaceShapes(Registry &registry);

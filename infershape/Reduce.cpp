@@ -1,9 +1,10 @@
 #include "opforge/infershape/Reduce.h"
 
 #include "opforge/infershape/Families.h"
-#include "opforge/registry/Axes.h"
+#include "opforge/infershape/Values.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace opforge {
 namespace {
@@ -56,10 +57,73 @@ Result<Shape> reduceShape(const InferContext &ctx) {
   return result;
 }
 
-Status inferReduce(InferContext &ctx) {
-  OPFORGE_ASSIGN(Shape shape, reduceShape(ctx));
-  ctx.addOutput(ctx.dtype(kX), std::move(shape));
+Dim combine(Reduction reduction, DType dtype, Dim a, Dim b) {
+  switch (reduction) {
+  case Reduction::Sum:
+    return dtype == DType::I1 ? max(a, b) : a + b;
+  case Reduction::Product:
+    return a * b;
+  case Reduction::Max:
+    return max(a, b);
+  case Reduction::Min:
+    return min(a, b);
+  case Reduction::Mean:
+    break;
+  }
+  return Dim::unknown();
+}
+
+/// Follows computations such as the product of a shape.
+Status reduceValues(const InferContext &ctx, Reduction reduction,
+                    TensorDesc &y) {
+  std::optional<std::vector<Dim>> x = ctx.carriedValues(kX);
+  if (!x || !ctx.constants(kAxes) || !carriesValues(y))
+    return {};
+  OPFORGE_ASSIGN(std::vector<size_t> reduced, readReduceAxes(ctx));
+  Ints sizes = ctx.shape(kX).toSizes();
+  std::vector<std::optional<Dim>> results(y.numStored());
+  for (int64_t index = 0; index < std::ssize(*x); ++index) {
+    int64_t output = 0;
+    int64_t stride = std::ssize(*x);
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      stride /= sizes[axis];
+      if (!std::ranges::binary_search(reduced, axis))
+        output = output * sizes[axis] + index / stride % sizes[axis];
+    }
+    std::optional<Dim> &result = results[output];
+    result = result ? combine(reduction, y.dtype, *result, (*x)[index])
+                    : (*x)[index];
+  }
+  Dim ofNothing = reduction == Reduction::Product ? 1 : Dim::unknown();
+  std::vector<Dim> &values = y.values.emplace();
+  for (const std::optional<Dim> &result : results)
+    values.push_back(result.value_or(ofNothing));
   return {};
+}
+
+Status inferReduce(InferContext &ctx, Reduction reduction) {
+  OPFORGE_ASSIGN(Shape shape, reduceShape(ctx));
+  TensorDesc y{ctx.dtype(kX), std::move(shape)};
+  if (reduction == Reduction::Mean && kindOf(y.dtype) <= DTypeKind::Unsigned &&
+      ctx.shape(kX).numElements().is(0) &&
+      (y.shape.numElements() > 0).isProven())
+    return makeError("takes the mean of no {} elements in {}, expected at "
+                     "least 1: only floats have a NaN",
+                     y.dtype, ctx.shape(kX));
+  OPFORGE_TRY(reduceValues(ctx, reduction, y));
+  ctx.addOutput(std::move(y));
+  return {};
+}
+
+/// The least or greatest element.
+uint64_t extremeOf(DType dtype, bool isGreatest) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (kindOf(dtype) == DTypeKind::Float)
+    return *encodeScalar(isGreatest ? kInfinity : -kInfinity, dtype);
+  if (dtype == DType::UI64 && isGreatest)
+    return std::numeric_limits<uint64_t>::max();
+  Interval range = rangeOf(dtype);
+  return *encodeScalar(isGreatest ? range.max : range.min, dtype);
 }
 
 } // namespace
@@ -72,15 +136,37 @@ Result<std::vector<size_t>> readReduceAxes(const OpContext &op) {
                              op.getBool("noop_with_empty_axes"));
 }
 
+uint64_t identityOf(Reduction reduction, DType dtype) {
+  if (reduction == Reduction::Max || reduction == Reduction::Min)
+    return extremeOf(dtype, reduction == Reduction::Min);
+  return reduction == Reduction::Product ? *encodeScalar(int64_t{1}, dtype) : 0;
+}
+
 void registerReduceShapes(Registry &registry) {
-  registry.define("ReduceSum")
-      .summary("Sums over the given axes")
-      .input("x", DTypeSet::arithmetic())
-      .valueInput("axes")
-      .output("y")
-      .optionalAttr("keep_dims", AttrKind::Bool, false)
-      .optionalAttr("noop_with_empty_axes", AttrKind::Bool, true)
-      .inferShape(inferReduce);
+  auto define = [&](const char *name, Reduction reduction, DTypeSet dtypes,
+                    const char *summary) {
+    registry.define(name)
+        .summary(summary)
+        .input("x", dtypes)
+        .valueInput("axes")
+        .output("y")
+        .optionalAttr("keep_dims", AttrKind::Bool, false)
+        .optionalAttr("noop_with_empty_axes", AttrKind::Bool, true)
+        .inferShape([reduction](InferContext &ctx) {
+          return inferReduce(ctx, reduction);
+        });
+  };
+  constexpr DTypeSet kNumbers = DTypeSet::arithmetic();
+  constexpr DTypeSet kOrdered = kNumbers - DTypeSet{DType::ComplexF32};
+  define("ReduceSum", Reduction::Sum, kNumbers, "Sums over the given axes");
+  define("ReduceMean", Reduction::Mean, kNumbers,
+         "Averages over the given axes");
+  define("ReduceProd", Reduction::Product, kNumbers,
+         "Multiplies over the given axes");
+  define("ReduceMax", Reduction::Max, kOrdered,
+         "The greatest element over the given axes");
+  define("ReduceMin", Reduction::Min, kOrdered,
+         "The least element over the given axes");
 }
 
 } // namespace opforge

@@ -8,8 +8,10 @@ void registerShapeRules(Registry &registry) {
   registerBroadcastShapes(registry);
   registerConcatShapes(registry);
   registerElementwiseShapes(registry);
+  registerGatherShapes(registry);
   registerPadShapes(registry);
   registerReduceShapes(registry);
+  registerReshapeShapes(registry);
   registerShapeOpShapes(registry);
   registerSliceShapes(registry);
   registerSpaceShapes(registry);

@@ -14,7 +14,12 @@ void registerBuiltinOps(Registry &registry) {
   for (std::string_view op : elementwiseOps())
     registry.define(std::string(op)).kernel(makeElementwiseKernel);
   registry.define("PadV3Grad").kernel(makeGatherSumKernel);
-  registry.define("ReduceSum").kernel(makeReduceSumKernel);
+  for (const char *name :
+       {"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"})
+    registry.define(name).kernel(makeReduceKernel);
+  registry.define("GatherV2").kernel(makeGatherKernel);
+  registry.define("Shape").kernel(makeShapeKernel);
+  registry.define("Range").kernel(makeRangeKernel);
 }
 
 } // namespace opforge

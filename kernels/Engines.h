@@ -17,7 +17,10 @@ std::unique_ptr<Kernel> makeMoveKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeNibbleMoveKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeGatherSumKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeElementwiseKernel(const Plan &plan);
-std::unique_ptr<Kernel> makeReduceSumKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeReduceKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeGatherKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeShapeKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeRangeKernel(const Plan &plan);
 
 } // namespace opforge
 

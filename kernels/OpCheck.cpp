@@ -279,19 +279,38 @@ private:
     return {};
   }
 
+  struct DataRanges {
+    /// For the types that may hold indices.
+    Interval indices;
+    Interval others;
+  };
+
+  void chooseData(DataRanges ranges) {
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (needsValue(index))
+        continue;
+      auto [least, most] = DTypeSet::indices().contains(inputs[index].dtype)
+                               ? ranges.indices
+                               : ranges.others;
+      data[index] = constants[index] ? constantData(index)
+                                     : sampler.data(inputs[index], least, most,
+                                                    least < 0 ? 1 / 17.0 : 1);
+    }
+  }
+
   /// A kernel may refuse data, such as an index out of range or a divisor of 0.
-  /// It is then given plainer data.
+  /// It is then given smaller indices, and at last plain data throughout.
   Result<std::vector<Bytes>>
   runKernels(const std::vector<TensorDesc> &outputs) {
     std::optional<Error> firstError;
-    for (Interval range :
-         {Interval{-100, 100}, Interval{0, 0}, Interval{1, 1}}) {
-      for (size_t index = 0; index < inputs.size(); ++index)
-        if (!needsValue(index))
-          data[index] = constants[index]
-                            ? constantData(index)
-                            : sampler.data(inputs[index], range.min, range.max,
-                                           range.min < 0 ? 1 / 17.0 : 1);
+    constexpr Interval kVaried{-100, 100};
+    for (DataRanges ranges : {DataRanges{kVaried, kVaried},
+                              {{0, 14}, kVaried},
+                              {{0, 1}, kVaried},
+                              {{0, 0}, kVaried},
+                              {{0, 0}, {0, 0}},
+                              {{1, 1}, {1, 1}}}) {
+      chooseData(ranges);
       bool dataIsRefused = false;
       Result<std::vector<Bytes>> results =
           checkKernel(real(), outputs, data, targets, dataIsRefused);

@@ -1,24 +1,34 @@
-// Runs reduce loops: each strip of outputs is summed in an accumulator, and
+// Runs reduce loops: each strip of outputs is folded in accumulators, and
 // rounded once.
 
+#include "opforge/tiling/Reduce.h"
+
 #include "opforge/kernels/Engines.h"
-#include "opforge/kernels/SumLoops.h"
+#include "opforge/kernels/FoldLoops.h"
 
 #include <cstring>
 
 namespace opforge {
 namespace {
 
-class ReduceSumKernel : public Kernel {
+/// Accumulators of this size, on the stack, stay in the L1 cache.
+constexpr int64_t kStripBytes = 16384;
+using Strip = std::array<std::byte, kStripBytes>;
+
+class ReduceKernel : public Kernel {
 public:
-  explicit ReduceSumKernel(const Plan &plan)
+  explicit ReduceKernel(const Plan &plan)
       : Kernel(plan), nest(plan.loops.get<ReduceLoops>()),
-        loops(selectSumLoops(nest.dtype)),
-        partLoops(selectSumLoops(accumulatorOf(nest.dtype))),
-        width(storageBits(nest.dtype) / 8),
-        sumWidth(storageBits(accumulatorOf(nest.dtype)) / 8) {
+        loops(nest.isIntegerMean()
+                  ? selectIntegerMeanLoops(nest.dtype)
+                  : selectFoldLoops(nest.reduction, nest.dtype)),
+        width(storageBytes(nest.dtype, 1)),
+        accumulatorWidth(nest.accumulatorBytes()),
+        joinedRows(countJoinedRows()) {
     for (const ReduceLoops::Axis &axis : nest.kept)
       numOutputs *= axis.size;
+    for (const ReduceLoops::Axis &axis : nest.reduced)
+      numTerms *= axis.size;
   }
 
   Status run(const KernelArgs &args) const override {
@@ -28,13 +38,30 @@ public:
     });
     if (nest.parts == 1)
       return {};
-    partLoops.addRows(args.workspace, args.workspace + numOutputs * sumWidth,
-                      numOutputs, nest.parts - 1, numOutputs * sumWidth);
-    loops.store(args.outputs[0], args.workspace, numOutputs);
+    int64_t partBytes = numOutputs * accumulatorWidth;
+    loops.merge(args.workspace, {args.workspace + partBytes, numOutputs,
+                                 nest.parts - 1, partBytes});
+    loops.finish(args.outputs[0], args.workspace, numOutputs, numTerms,
+                 loops.flip);
     return {};
   }
 
 private:
+  /// Where many short rows are folded column by column, this many are read as
+  /// one, so that they fill several whole vectors.
+  int64_t countJoinedRows() const {
+    constexpr int64_t kVectorBytes = 32;
+    constexpr int64_t kLongRowBytes = 256;
+    auto [count, length] = nest.reduced.back();
+    int64_t rowBytes = length * accumulatorWidth;
+    if (length == 1 || rowBytes >= kLongRowBytes)
+      return 1;
+    int64_t joined = kVectorBytes / std::gcd(rowBytes, kVectorBytes);
+    while (joined * rowBytes < kLongRowBytes && count >= 16 * joined)
+      joined *= 2;
+    return count >= 4 * joined ? joined : 1;
+  }
+
   /// `row` is the output's index over the kept axes before `axis`.
   void reduceKept(const KernelArgs &args, const Box &box, int64_t part,
                   size_t axis, int64_t row, const std::byte *in) const {
@@ -47,52 +74,84 @@ private:
       return;
     }
     int64_t terms = nest.reduced.front().size;
-    Range share{terms * part / nest.parts, terms * (part + 1) / nest.parts};
-    int64_t stripLength = kAccumulatorBytes / sumWidth;
-    alignas(64) std::array<std::byte, kAccumulatorBytes> sums;
+    Range share = nest.parts == 1 ? Range{0, terms}
+                                  : Range{terms * part / nest.parts,
+                                          terms * (part + 1) / nest.parts};
+    alignas(64) Strip accumulators;
     for (int64_t first = range.begin; first < range.end; first += stripLength) {
       int64_t length = std::min(stripLength, range.end - first);
+      const std::byte *results = accumulators.data();
+      if (joinedRows > 1) {
+        // Whole rows, however the tile cuts them: the order must not change.
+        foldJoinedRows(share, accumulators.data(), in);
+        results += first * accumulatorWidth;
+      } else {
+        loops.start(accumulators.data(), length);
+        foldTerms(0, share, accumulators.data(), length,
+                  in + first * stride * width);
+      }
       int64_t output = row * size + first;
-      std::memset(sums.data(), 0, length * sumWidth);
-      addTerms(0, share, sums.data(), length, in + first * stride * width);
       if (nest.parts == 1)
-        loops.store(args.outputs[0] + output * width, sums.data(), length);
+        loops.finish(args.outputs[0] + output * width, results, length,
+                     numTerms, loops.flip);
       else
-        std::memcpy(args.workspace + (part * numOutputs + output) * sumWidth,
-                    sums.data(), length * sumWidth);
+        std::memcpy(args.workspace +
+                        (part * numOutputs + output) * accumulatorWidth,
+                    results, length * accumulatorWidth);
     }
   }
 
-  /// Adds `range` of the reduced `axis`, and all of those after it, to `length`
-  /// sums.
-  void addTerms(size_t axis, Range range, std::byte *sums, int64_t length,
-                const std::byte *in) const {
+  void foldJoinedRows(Range share, std::byte *accumulators,
+                      const std::byte *in) const {
+    int64_t length = nest.kept.back().size;
+    int64_t rowBytes = length * accumulatorWidth;
+    loops.start(accumulators, joinedRows * length);
+    foldTerms(0, share, accumulators, length, in);
+    loops.merge(accumulators,
+                {accumulators + rowBytes, length, joinedRows - 1, rowBytes});
+  }
+
+  /// Folds `range` of the reduced `axis`, and all of those after it, for
+  /// `length` outputs.
+  void foldTerms(size_t axis, Range range, std::byte *accumulators,
+                 int64_t length, const std::byte *in) const {
     int64_t stride = nest.reduced[axis].inputStride * width;
     if (axis + 1 < nest.reduced.size()) {
       for (int64_t index = range.begin; index < range.end; ++index)
-        addTerms(axis + 1, {0, nest.reduced[axis + 1].size}, sums, length,
-                 in + index * stride);
-    } else if (stride == width) {
-      loops.addTotals(sums, in + range.begin * stride, range.size(), length,
-                      nest.kept.back().inputStride * width);
-    } else {
-      loops.addRows(sums, in + range.begin * stride, length, range.size(),
-                    stride);
+        foldTerms(axis + 1, {0, nest.reduced[axis + 1].size}, accumulators,
+                  length, in + index * stride);
+      return;
     }
+    in += range.begin * stride;
+    if (stride == width)
+      return loops.rows(accumulators,
+                        {in, range.size(), length,
+                         nest.kept.back().inputStride * width, loops.flip});
+    if (joinedRows == 1)
+      return loops.columns(accumulators,
+                           {in, length, range.size(), stride, loops.flip});
+    int64_t whole = range.size() / joinedRows;
+    loops.columns(accumulators, {in, joinedRows * length, whole,
+                                 joinedRows * stride, loops.flip});
+    loops.columns(accumulators,
+                  {in + whole * joinedRows * stride,
+                   range.size() % joinedRows * length, 1, 0, loops.flip});
   }
 
   const ReduceLoops &nest;
-  SumLoops loops;
-  SumLoops partLoops;
+  FoldLoops loops;
   int64_t width;
-  int64_t sumWidth;
+  int64_t accumulatorWidth;
+  int64_t joinedRows;
+  int64_t stripLength = kStripBytes / accumulatorWidth;
   int64_t numOutputs = 1;
+  int64_t numTerms = 1;
 };
 
 } // namespace
 
-std::unique_ptr<Kernel> makeReduceSumKernel(const Plan &plan) {
-  return std::make_unique<ReduceSumKernel>(plan);
+std::unique_ptr<Kernel> makeReduceKernel(const Plan &plan) {
+  return std::make_unique<ReduceKernel>(plan);
 }
 
 } // namespace opforge

@@ -51,59 +51,6 @@ void addReversed(std::byte *sums, const std::byte *in, int64_t length) {
         sums, index);
 }
 
-template <typename L, typename V>
-HWY_INLINE auto sumOfLanes(V vector) {
-  hn::DFromV<V> d;
-  if constexpr (hn::MaxLanes(d) == 1) {
-    return vector;
-  } else {
-    hn::Half<decltype(d)> half;
-    return sumOfLanes<L>(
-        L::add(hn::LowerHalf(half, vector), hn::UpperHalf(half, vector)));
-  }
-}
-
-template <typename L>
-HWY_INLINE auto totalOf(const std::byte *in, int64_t begin, int64_t end) {
-  constexpr int64_t kCount = kLanes<L>;
-  // Independent sums hide the latency of an addition.
-  constexpr int kChains = 4;
-  auto total = hn::Zero(WideTag<L, 1>());
-  if (begin + kCount <= end) {
-    std::array<hn::Vec<WideTag<L>>, kChains> sums;
-    sums.fill(hn::Zero(WideTag<L>()));
-    for (; begin + kChains * kCount <= end; begin += kChains * kCount) {
-      HWY_UNROLL(4)
-      for (int chain = 0; chain < kChains; ++chain)
-        sums[chain] = L::add(sums[chain],
-                             loadWide<L, kCount>(in, begin + chain * kCount));
-    }
-    for (; begin + kCount <= end; begin += kCount)
-      sums[0] = L::add(sums[0], loadWide<L, kCount>(in, begin));
-    total = sumOfLanes<L>(
-        L::add(L::add(sums[0], sums[1]), L::add(sums[2], sums[3])));
-  }
-  for (; begin < end; ++begin)
-    total = L::add(total, loadWide<L, 1>(in, begin));
-  return total;
-}
-
-template <typename L>
-void addTotals(std::byte *sums, const std::byte *in, int64_t length,
-               int64_t count, int64_t stride) {
-  using Sums = L::Accumulator;
-  // Totalling a block before adding it keeps the rounding error of a long row
-  // small.
-  constexpr int64_t kBlock = 8192;
-  for (int64_t row = 0; row < count; ++row) {
-    auto sum = loadWide<Sums, 1>(sums, row);
-    for (int64_t begin = 0; begin < length; begin += kBlock)
-      sum = L::add(sum, totalOf<L>(in + row * stride, begin,
-                                   std::min(begin + kBlock, length)));
-    storeWide<Sums>(sum, sums, row);
-  }
-}
-
 template <typename L>
 void storeSums(std::byte *out, const std::byte *sums, int64_t length) {
   forEachVector<kLanes<L>>(0, length, [&](int64_t index, auto lanes) HWY_ATTR {
@@ -192,10 +139,13 @@ void sumSources(std::byte *out, std::span<const std::byte *const> sources,
 
 SumLoops sumLoops(DType dtype) {
   return withLanesOf(dtype, []<typename L>(L) {
-    return SumLoops{addRows<L>,    addReversed<L>,
-                    addTotals<L>,  storeSums<L>,
-                    passRows<L>,   sumBlocks<L>,
-                    sumSources<L>, SumCombiner<L>::kChunkBytes};
+    return SumLoops{addRows<L>,
+                    addReversed<L>,
+                    storeSums<L>,
+                    passRows<L>,
+                    sumBlocks<L>,
+                    sumSources<L>,
+                    SumCombiner<L>::kChunkBytes};
   });
 }
 

@@ -1,4 +1,4 @@
-// The inner loops of gradients and reductions. Sums start from +0 and are kept
+// The inner loops of gradients. Sums start from +0 and are kept
 // in `accumulatorOf(dtype)`.
 
 #ifndef OPFORGE_KERNELS_SUMLOOPS_H
@@ -19,9 +19,6 @@ struct SumLoops {
                   int64_t count, int64_t stride);
   /// sums[i] += in[-i].
   void (*addReversed)(std::byte *sums, const std::byte *in, int64_t length);
-  /// sums[i] += the total of row i, which is taken in lanes and blocks.
-  void (*addTotals)(std::byte *sums, const std::byte *in, int64_t length,
-                    int64_t count, int64_t stride);
   /// Rounds to the element type.
   void (*store)(std::byte *out, const std::byte *sums, int64_t length);
 

@@ -13,8 +13,10 @@ namespace opforge {
 void registerBroadcastTiling(Registry &registry);
 void registerConcatTiling(Registry &registry);
 void registerElementwiseTiling(Registry &registry);
+void registerGatherTiling(Registry &registry);
 void registerPadTiling(Registry &registry);
 void registerReduceTiling(Registry &registry);
+void registerReshapeTiling(Registry &registry);
 void registerShapeOpTiling(Registry &registry);
 void registerSliceTiling(Registry &registry);
 void registerSpaceTiling(Registry &registry);

@@ -1,15 +1,19 @@
 // A reduction as kept and reduced loops. Tiles are cut from the output.
 
-#include "opforge/infershape/Reduce.h"
+#include "opforge/tiling/Reduce.h"
 
+#include "opforge/infershape/Reduce.h"
 #include "opforge/tiling/Families.h"
+#include "opforge/tiling/Loops.h"
+
+#include <limits>
 
 namespace opforge {
 namespace {
 
-ReduceLoops mergedLoops(DType dtype, const Ints &sizes,
+ReduceLoops mergedLoops(Reduction reduction, DType dtype, const Ints &sizes,
                         const std::vector<size_t> &reducedAxes) {
-  ReduceLoops loops{dtype};
+  ReduceLoops loops{reduction, dtype};
   Ints strides = denseStrides(sizes);
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     if (sizes[axis] == 1)
@@ -43,22 +47,32 @@ int64_t countParts(const ReduceLoops &loops, int64_t inputs, int64_t outputs) {
                                      inputs / outputs / kLeastTermsPerPart}));
 }
 
-Result<Plan> tileReduceSum(const TilingContext &ctx) {
+uint64_t resultOfNothing(Reduction reduction, DType dtype) {
+  // The shape rule refuses an integer mean of nothing.
+  if (reduction != Reduction::Mean || kindOf(dtype) <= DTypeKind::Unsigned)
+    return identityOf(reduction, dtype);
+  uint64_t bits =
+      *encodeScalar(std::numeric_limits<double>::quiet_NaN(), dtype);
+  return dtype == DType::ComplexF32 ? bits | bits << 32 : bits;
+}
+
+Result<Plan> tileReduce(const TilingContext &ctx, Reduction reduction) {
   DType dtype = ctx.dtype(0);
   Ints sizes = ctx.inputSizes(0);
   int64_t inputs = product(sizes);
   int64_t outputs = product(ctx.outputSizes(0));
   if (inputs == 0)
-    return ctx.move(StridedMap::fill(dtype, outputs, 0));
+    return ctx.move(
+        StridedMap::fill(dtype, outputs, resultOfNothing(reduction, dtype)));
   if (inputs == outputs)
     return ctx.move(StridedMap::copy(dtype, outputs));
 
   OPFORGE_ASSIGN(std::vector<size_t> reducedAxes, readReduceAxes(ctx));
-  ReduceLoops loops = mergedLoops(dtype, sizes, reducedAxes);
+  ReduceLoops loops = mergedLoops(reduction, dtype, sizes, reducedAxes);
   loops.parts = countParts(loops, inputs, outputs);
-  int64_t workspaceBytes = loops.parts > 1 ? storageBytes(accumulatorOf(dtype),
-                                                          loops.parts * outputs)
-                                           : 0;
+  int64_t accumulatorBytes = loops.accumulatorBytes();
+  int64_t workspaceBytes =
+      loops.parts > 1 ? loops.parts * outputs * accumulatorBytes : 0;
 
   GridRequest request{{loops.parts},
                       storageBytes(dtype, inputs + outputs) +
@@ -71,7 +85,9 @@ Result<Plan> tileReduceSum(const TilingContext &ctx) {
   const Target &target = ctx.getTarget();
   bool termsAreContiguous = loops.reduced.back().inputStride == 1;
   request.bufferBytes = [&](Ints tile) {
-    int64_t bytes = alignedTileBytes(tile, accumulatorOf(dtype), target) +
+    Ints accumulators = tile;
+    accumulators.back() *= accumulatorBytes;
+    int64_t bytes = alignedTileBytes(accumulators, DType::UI8, target) +
                     kDoubleBuffer * alignedTileBytes(tile, dtype, target);
     if (termsAreContiguous)
       tile.push_back(1);
@@ -83,6 +99,10 @@ Result<Plan> tileReduceSum(const TilingContext &ctx) {
 }
 
 } // namespace
+
+int64_t ReduceLoops::accumulatorBytes() const {
+  return isIntegerMean() ? 16 : storageBytes(accumulatorOf(dtype), 1);
+}
 
 std::vector<std::string> ReduceLoops::describeAxes(size_t /*grid*/) const {
   std::vector<std::string> terms;
@@ -98,7 +118,16 @@ std::vector<std::string> ReduceLoops::describeAxes(size_t /*grid*/) const {
 }
 
 void registerReduceTiling(Registry &registry) {
-  registry.define("ReduceSum").tiling(tileReduceSum);
+  auto define = [&](const char *name, Reduction reduction) {
+    registry.define(name).tiling([reduction](const TilingContext &ctx) {
+      return tileReduce(ctx, reduction);
+    });
+  };
+  define("ReduceSum", Reduction::Sum);
+  define("ReduceMean", Reduction::Mean);
+  define("ReduceProd", Reduction::Product);
+  define("ReduceMax", Reduction::Max);
+  define("ReduceMin", Reduction::Min);
 }
 
 } // namespace opforge

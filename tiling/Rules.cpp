@@ -8,8 +8,10 @@ void registerTilingRules(Registry &registry) {
   registerBroadcastTiling(registry);
   registerConcatTiling(registry);
   registerElementwiseTiling(registry);
+  registerGatherTiling(registry);
   registerPadTiling(registry);
   registerReduceTiling(registry);
+  registerReshapeTiling(registry);
   registerShapeOpTiling(registry);
   registerSliceTiling(registry);
   registerSpaceTiling(registry);

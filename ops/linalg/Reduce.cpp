@@ -5,6 +5,10 @@
 #include "opforge/ops/linalg/Arithmetic.h"
 #include "opforge/ops/linalg/Families.h"
 
+#include <mlir/Dialect/Arith/Utils/Utils.h>
+#include <mlir/Dialect/Complex/IR/Complex.h>
+#include <mlir/Dialect/Linalg/IR/Linalg.h>
+
 using namespace mlir;
 
 namespace opforge::npu::upstream {
@@ -13,20 +17,94 @@ namespace {
 constexpr size_t kX = 0;
 constexpr size_t kAxes = 1;
 
-Result<Tensor> reduceConstantAxes(LoweringContext &ctx,
-                                  const Reducer &reducer) {
+/// Drops the `axes` of `x`, which ascend, and keeps its element type.
+using Fold = Tensor (*)(LoweringContext &, const Tensor &x,
+                        ArrayRef<int64_t> axes);
+
+template <Reduction kReduction, typename... OpsByKind>
+Tensor foldWith(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes) {
+  Reducer reducer{[](DType dtype) { return identityOf(kReduction, dtype); },
+                  byKind<OpsByKind...>};
+  return narrow(ctx, reduce(ctx, x, axes, reducer), x.dtype);
+}
+
+Tensor sum(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes) {
+  return narrow(ctx, reduce(ctx, x, axes, kSum), x.dtype);
+}
+
+/// Sums in a type too wide to wrap, which may be one that `DType` lacks.
+Tensor integerMean(LoweringContext &ctx, const Tensor &x,
+                   ArrayRef<int64_t> axes, Value count) {
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  Type wide = builder.getIntegerType(storageBits(x.dtype) < 64 ? 64 : 128);
+  auto convert = [&](OpBuilder &at, Value value, Type type) {
+    return convertScalarToDtype(at, builder.getLoc(), value, type,
+                                kindOf(x.dtype) != DTypeKind::Signed);
+  };
+  Shape shape;
+  for (auto [axis, size] : llvm::enumerate(x.shape.dims()))
+    if (!llvm::is_contained(axes, axis))
+      shape.append(size);
+  Value zero = arith::ConstantIntOp::create(builder, wide, 0);
+  Value init =
+      tensor::EmptyOp::create(builder, ctx.emitMixed(shape.dims()), wide);
+  init = linalg::FillOp::create(builder, zero, init).getResult(0);
+  auto addTerm = [&](OpBuilder &inside, Location location, ValueRange pair) {
+    Value total = arith::AddIOp::create(inside, location, pair[1],
+                                        convert(inside, pair[0], wide));
+    linalg::YieldOp::create(inside, location, total);
+  };
+  Value sums = linalg::ReduceOp::create(builder, x.value, init, axes, addTerm)
+                   .getResult(0);
+  Value divisor = convert(builder, count, wide);
+  return map(ctx, Tensor{sums, DType::I64, shape}, x.dtype, shape,
+             [&](ValueRange total) {
+               return convert(
+                   builder, arith::DivSIOp::create(builder, total[0], divisor),
+                   ctx.getType(x.dtype));
+             });
+}
+
+Tensor mean(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes) {
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  Dim terms = 1;
+  for (int64_t axis : axes)
+    terms = ctx.compute(terms * x.shape[axis]);
+  Value count = builder.createOrFold<arith::IndexCastOp>(builder.getI64Type(),
+                                                         ctx.emit(terms));
+  if (kindOf(x.dtype) <= DTypeKind::Unsigned)
+    return integerMean(ctx, x, axes, count);
+
+  Tensor sums = reduce(ctx, x, axes, kSum);
+  bool isComplex = x.dtype == DType::ComplexF32;
+  Value divisor = arith::SIToFPOp::create(
+      builder, ctx.getType(isComplex ? DType::F32 : sums.dtype), count);
+  auto divide = [&](Value total) -> Value {
+    return arith::DivFOp::create(builder, total, divisor);
+  };
+  Tensor means =
+      map(ctx, sums, sums.dtype, sums.shape, [&](ValueRange total) -> Value {
+        if (!isComplex)
+          return divide(total[0]);
+        Value real = divide(complex::ReOp::create(builder, total[0]));
+        Value imaginary = divide(complex::ImOp::create(builder, total[0]));
+        return complex::CreateOp::create(builder, total[0].getType(), real,
+                                         imaginary);
+      });
+  return narrow(ctx, means, x.dtype);
+}
+
+Result<Tensor> reduceConstantAxes(LoweringContext &ctx, Fold fold) {
   OPFORGE_ASSIGN(std::vector<size_t> axes, readReduceAxes(ctx));
   Tensor y = ctx.operand(kX);
   // An element that meets no other keeps its bits.
   if (!llvm::all_of(axes, [&](size_t axis) { return y.shape[axis].is(1); }))
-    y = narrow(ctx, reduce(ctx, y, llvm::to_vector_of<int64_t>(axes), reducer),
-               y.dtype);
+    y = fold(ctx, y, llvm::to_vector_of<int64_t>(axes));
   return reshape(ctx, y, ctx.output(0).shape);
 }
 
 /// Splits each axis into a kept and a reduced one, of which one has size 1.
-Tensor reduceRunTimeAxes(LoweringContext &ctx, ArrayRef<Dim> axes,
-                         const Reducer &reducer) {
+Tensor reduceRunTimeAxes(LoweringContext &ctx, ArrayRef<Dim> axes, Fold fold) {
   const Tensor &x = ctx.operand(kX);
   auto rank = static_cast<int64_t>(x.shape.rank());
   Shape split;
@@ -46,14 +124,12 @@ Tensor reduceRunTimeAxes(LoweringContext &ctx, ArrayRef<Dim> axes,
       size = ctx.select(numKept == place, x.shape[axis], size);
     numKept = numKept + keeps;
   }
-  Tensor y =
-      narrow(ctx, reduce(ctx, reshape(ctx, x, split), reducedHalves, reducer),
-             x.dtype);
+  Tensor y = fold(ctx, reshape(ctx, x, split), reducedHalves);
   return ctx.getBool("keep_dims") ? y : reshape(ctx, y, keptSizes);
 }
 
-Converter reduction(Reducer reducer) {
-  return [reducer](LoweringContext &ctx) -> Status {
+Converter reduction(Fold fold) {
+  return [fold](LoweringContext &ctx) -> Status {
     OPFORGE_TRY(checkArithmeticTypes(ctx));
     std::optional<std::vector<Dim>> axes = ctx.values(kAxes);
     if (!axes)
@@ -61,10 +137,10 @@ Converter reduction(Reducer reducer) {
     if (ctx.shape(kX).rank() == 0) {
       ctx.addResult(ctx.operand(kX));
     } else if (llvm::all_of(*axes, std::mem_fn(&Dim::isConstant))) {
-      OPFORGE_ASSIGN(Tensor y, reduceConstantAxes(ctx, reducer));
+      OPFORGE_ASSIGN(Tensor y, reduceConstantAxes(ctx, fold));
       ctx.addResult(y);
     } else {
-      ctx.addResult(reduceRunTimeAxes(ctx, *axes, reducer));
+      ctx.addResult(reduceRunTimeAxes(ctx, *axes, fold));
     }
     return {};
   };
@@ -73,7 +149,16 @@ Converter reduction(Reducer reducer) {
 } // namespace
 
 void registerReduceConverters(Converters &converters) {
-  converters["ReduceSum"] = reduction(kSum);
+  using namespace arith;
+  converters["ReduceSum"] = reduction(sum);
+  converters["ReduceMean"] = reduction(mean);
+  converters["ReduceProd"] =
+      reduction(foldWith<Reduction::Product, AndIOp, MulIOp, MulIOp, MulFOp,
+                         complex::MulOp>);
+  converters["ReduceMax"] =
+      reduction(foldWith<Reduction::Max, OrIOp, MaxSIOp, MaxUIOp, MaximumFOp>);
+  converters["ReduceMin"] =
+      reduction(foldWith<Reduction::Min, AndIOp, MinSIOp, MinUIOp, MinimumFOp>);
 }
 
 } // namespace opforge::npu::upstream

@@ -1,22 +1,98 @@
-// Operators that report on a tensor's shape.
+// Operators that turn a shape into numbers, or numbers into a sequence.
 
 #include "opforge/ops/linalg/Families.h"
 #include "opforge/ops/linalg/Moves.h"
 
-namespace opforge::npu::upstream {
+#include <mlir/Dialect/Arith/Utils/Utils.h>
+#include <mlir/Dialect/Tensor/IR/Tensor.h>
 
-static Status convertRank(LoweringContext &ctx) {
-  if (ctx.input(0).mayBeBlocked)
-    return makeError(
-        "'x' may be blocked, which its type does not say; expected "
-        "a type with a layout, or the calls inlined");
-  ctx.addResult(fill(ctx, DType::I32, Shape(),
-                     constant(ctx, DType::I32, ctx.shape(0).rank())));
+using namespace mlir;
+
+namespace opforge::npu::upstream {
+namespace {
+
+Value convertTo(LoweringContext &ctx, DType dtype, Value scalar) {
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  if (scalar.getType().isIndex())
+    scalar =
+        builder.createOrFold<arith::IndexCastOp>(builder.getI64Type(), scalar);
+  return convertScalarToDtype(builder, builder.getLoc(), scalar,
+                              ctx.getType(dtype), /*isUnsignedCast=*/false);
+}
+
+/// For an op whose result is the numbers that `query` reads from a shape.
+Converter shapeQuery(Position (*query)(const Shape &)) {
+  return [query](LoweringContext &ctx) -> Status {
+    if (ctx.input(0).mayBeBlocked)
+      return makeError(
+          "'x' may be blocked, which its type does not say; expected "
+          "a type with a layout, or the calls inlined");
+    const TensorDesc &y = ctx.output(0);
+    auto elements = llvm::map_to_vector(query(ctx.shape(0)), [&](Dim number) {
+      return convertTo(ctx, y.dtype, ctx.emit(number));
+    });
+    if (elements.empty())
+      ctx.addResult(empty(ctx, y.dtype, y.shape));
+    else
+      ctx.addResult(
+          {tensor::FromElementsOp::create(
+               ctx.getBuilder(), ctx.getType(y.dtype, y.shape), elements),
+           y.dtype, y.shape});
+    return {};
+  };
+}
+
+/// The shape rule cannot state this with dims.
+Dim floatLength(LoweringContext &ctx, Value start, Value limit, Value delta) {
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  Value steps = arith::DivFOp::create(
+      builder, arith::SubFOp::create(builder, limit, start), delta);
+  steps = arith::MaximumFOp::create(builder, steps, constant(ctx, DType::F64));
+  Value whole = convertTo(ctx, DType::I64, steps);
+  Value hasFraction =
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT,
+                            convertTo(ctx, DType::F64, whole), steps);
+  Value extra =
+      arith::ExtUIOp::create(builder, builder.getI64Type(), hasFraction);
+  return ctx.bind(arith::AddIOp::create(builder, whole, extra), {.min = 0});
+}
+
+Status convertRange(LoweringContext &ctx) {
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  DType dtype = ctx.dtype(0);
+  bool isFloat = kindOf(dtype) == DTypeKind::Float;
+  DType wide = isFloat ? DType::F64 : DType::I64;
+  auto read = [&](size_t input) {
+    return convertTo(ctx, wide, extractScalar(ctx, ctx.operand(input)));
+  };
+  Value start = read(0);
+  Value limit = read(1);
+  Value delta = read(2);
+  Dim length = ctx.output(0).shape[0];
+  if (length.isUnknown() && isFloat) {
+    length = floatLength(ctx, start, limit, delta);
+  } else if (length.isUnknown()) {
+    Dim distance = ctx.bind(arith::SubIOp::create(builder, limit, start));
+    length = ctx.compute(max(ceilDiv(distance, ctx.bind(delta)), 0));
+  }
+  ctx.addResult(generate(ctx, dtype, {length}, [&](const Position &at) {
+    ArithBuilder arithmetic(builder, builder.getLoc());
+    Value index = convertTo(ctx, wide, ctx.emit(at[0]));
+    return convertTo(ctx, dtype,
+                     arithmetic.add(start, arithmetic.mul(index, delta)));
+  }));
   return {};
 }
 
+} // namespace
+
 void registerShapeOpConverters(Converters &converters) {
-  converters["Rank"] = convertRank;
+  converters["Rank"] = shapeQuery(
+      [](const Shape &x) { return Position{static_cast<int64_t>(x.rank())}; });
+  converters["Shape"] = shapeQuery([](const Shape &x) { return x.dims(); });
+  converters["Size"] =
+      shapeQuery([](const Shape &x) { return Position{x.numElements()}; });
+  converters["Range"] = convertRange;
 }
 
 } // namespace opforge::npu::upstream

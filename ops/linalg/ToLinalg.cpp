@@ -31,8 +31,10 @@ Converters builtinConverters() {
   registerBroadcastConverters(converters);
   registerConcatConverters(converters);
   registerElementwiseConverters(converters);
+  registerGatherConverters(converters);
   registerPadConverters(converters);
   registerReduceConverters(converters);
+  registerReshapeConverters(converters);
   registerShapeOpConverters(converters);
   registerSliceConverters(converters);
   registerSpaceConverters(converters);

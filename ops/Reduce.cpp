@@ -1,0 +1,25 @@
+// A reduction over no axes folds to its operand.
+
+#include "opforge/ops/Adapter.h"
+#include "opforge/ops/Ops.h"
+
+using namespace mlir;
+
+namespace opforge::npu {
+
+template <typename Op>
+static OpFoldResult foldEmptyAxes(Op op) {
+  Value x = op.getX();
+  if (toShape(op.getAxes().getType()).numElements().is(0) &&
+      op.getNoopWithEmptyAxes() && x.getType() == op.getType() &&
+      isa<RankedTensorType>(x.getType()))
+    return x;
+  return {};
+}
+
+OpFoldResult ReduceMeanOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
+OpFoldResult ReduceProdOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
+OpFoldResult ReduceMaxOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
+OpFoldResult ReduceMinOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
+
+} // namespace opforge::npu

@@ -1,0 +1,72 @@
+// GatherV2 as a linalg.generic that extracts each element.
+
+#include "opforge/infershape/Gather.h"
+
+#include "opforge/ops/linalg/Families.h"
+#include "opforge/ops/linalg/Moves.h"
+
+namespace opforge::npu::upstream {
+namespace {
+
+/// What `along` gives for the axis that `given` names, among those from `first`
+/// to `rank`. A constant axis leaves no choice to make at run time.
+Position chooseByAxis(LoweringContext &ctx, Dim given, int64_t first,
+                      int64_t rank,
+                      llvm::function_ref<Position(int64_t)> along) {
+  std::optional<Position> chosen;
+  for (int64_t axis = first; axis < rank; ++axis) {
+    Condition isAxis = given == axis || given == axis - rank;
+    if (isAxis.isRefuted())
+      continue;
+    Position candidate = along(axis);
+    if (chosen)
+      for (auto [dim, other] : llvm::zip_equal(candidate, *chosen))
+        dim = ctx.select(isAxis, dim, other);
+    chosen = std::move(candidate);
+  }
+  return chosen.value_or(Position());
+}
+
+Status convertGather(LoweringContext &ctx) {
+  const Tensor &x = ctx.operand(0);
+  const Tensor &indices = ctx.operand(1);
+  OPFORGE_ASSIGN(size_t batchDims, readBatchDims(ctx));
+  std::optional<std::vector<Dim>> values = ctx.values(2);
+  Dim given = values && !values->front().isUnknown()
+                  ? values->front()
+                  : ctx.bind(extractScalar(ctx, ctx.operand(2)));
+  auto choose = [&](llvm::function_ref<Position(int64_t)> along) {
+    return chooseByAxis(ctx, given, static_cast<int64_t>(batchDims),
+                        static_cast<int64_t>(x.shape.rank()), along);
+  };
+  Shape shape = choose([&](int64_t axis) {
+    return gatheredShape(x.shape, indices.shape, batchDims, axis).dims();
+  });
+  auto ownRank = static_cast<int64_t>(indices.shape.rank() - batchDims);
+
+  ctx.addResult(gather(ctx, x, shape, [&](const Position &at) {
+    Dim index = ctx.bind(extract(
+        ctx, indices, choose([&](int64_t axis) {
+          Position place = llvm::ArrayRef(at).take_front(batchDims);
+          llvm::append_range(place, llvm::ArrayRef(at).slice(axis, ownRank));
+          return place;
+        })));
+    return choose([&](int64_t axis) {
+      Position source = llvm::ArrayRef(at).take_front(axis);
+      source.push_back(ctx.getBool("negative_index_support")
+                           ? ctx.select(index < 0, index + x.shape[axis], index)
+                           : index);
+      llvm::append_range(source, llvm::ArrayRef(at).drop_front(axis + ownRank));
+      return source;
+    });
+  }));
+  return {};
+}
+
+} // namespace
+
+void registerGatherConverters(Converters &converters) {
+  converters["GatherV2"] = convertGather;
+}
+
+} // namespace opforge::npu::upstream

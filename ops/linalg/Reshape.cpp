@@ -1,0 +1,50 @@
+// New shapes as tensor.collapse_shape and tensor.expand_shape.
+
+#include "opforge/infershape/Reshape.h"
+
+#include "opforge/ops/linalg/Families.h"
+#include "opforge/ops/linalg/Moves.h"
+
+namespace opforge::npu::upstream {
+namespace {
+
+Status convertToResultShape(LoweringContext &ctx) {
+  const Shape &shape = ctx.output(0).shape;
+  if (!shape.hasRank())
+    return makeError(
+        "has a rank that only run time knows, expected a static one");
+  ctx.addResult(reshape(ctx, ctx.operand(0), shape));
+  return {};
+}
+
+Status convertReshape(LoweringContext &ctx) {
+  std::optional<std::vector<Dim>> entries = ctx.values(1);
+  OPFORGE_ASSIGN(std::optional<ReplacedAxes> run, readReplacedAxes(ctx));
+  if (!entries || !run || ctx.constants(1))
+    return convertToResultShape(ctx);
+
+  // Only run time knows which entries are 0 or -1.
+  const Shape &x = ctx.shape(0);
+  Position sizes = *entries;
+  Dim rest = 1;
+  for (auto [index, size] : llvm::enumerate(sizes)) {
+    if (!ctx.getBool("allowzero") && run->begin + index < x.rank())
+      size = ctx.select(size == 0, x[run->begin + index], size);
+    rest = ctx.compute(rest * ctx.select(size < 0, 1, size));
+  }
+  Dim inferred = ctx.compute(floorDiv(run->of(x).numElements(), max(rest, 1)));
+  for (Dim &size : sizes)
+    size = ctx.compute(max(ctx.select(size < 0, inferred, size), 0));
+  ctx.addResult(reshape(ctx, ctx.operand(0), run->replace(x, sizes)));
+  return {};
+}
+
+} // namespace
+
+void registerReshapeConverters(Converters &converters) {
+  converters["Reshape"] = convertReshape;
+  for (const char *name : {"Squeeze", "Unsqueeze", "Flatten"})
+    converters[name] = convertToResultShape;
+}
+
+} // namespace opforge::npu::upstream

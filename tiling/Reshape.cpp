@@ -1,0 +1,14 @@
+// A new shape moves nothing.
+
+#include "opforge/tiling/Families.h"
+
+namespace opforge {
+
+void registerReshapeTiling(Registry &registry) {
+  for (const char *name : {"Reshape", "Squeeze", "Unsqueeze", "Flatten"})
+    registry.define(name).tiling([](const TilingContext &) -> Result<Plan> {
+      return TilingContext::view(0);
+    });
+}
+
+} // namespace opforge
