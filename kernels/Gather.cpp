@@ -87,7 +87,6 @@ private:
     int64_t wrap = loops.allowsNegative ? size : 0;
     // Its sign says whether any position is below 0 or above size - 1.
     uint64_t excess = 0;
-#pragma omp simd reduction(| : excess)
     for (size_t at = 0; at < positions.size(); ++at) {
       Index index;
       std::memcpy(&index, indices + (first + at) * sizeof(Index),

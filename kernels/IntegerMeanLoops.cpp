@@ -52,7 +52,6 @@ void addRows(std::byte *sums, TermRows rows) {
     for (int64_t first = 0; first < rows.length; first += kBlock) {
       int64_t last = std::min(first + kBlock, rows.length);
       BlockSum<T> block = 0;
-#pragma omp simd reduction(+ : block)
       for (int64_t index = first; index < last; ++index)
         block += load<T>(in, index);
       sum += block;

@@ -43,7 +43,6 @@ private:
   }
 
   static void write(std::byte *out, Range range, Wide start, Wide delta) {
-#pragma omp simd
     for (int64_t index = range.begin; index < range.end; ++index) {
       auto value = static_cast<T>(start + static_cast<Wide>(index) * delta);
       std::memcpy(out + index * sizeof(T), &value, sizeof(T));
