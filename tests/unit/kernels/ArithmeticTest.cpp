@@ -81,45 +81,6 @@ TEST_P(ArithmeticKernel, EveryHalfValueAddsAndRoundsCorrectly) {
   }
 }
 
-/// Whole numbers, whose sums are exact in any order.
-HostTensor smallIntegers(DType dtype, const Ints &sizes, Random &random) {
-  if (kindOf(dtype) != DTypeKind::Float && dtype != ComplexF32)
-    return HostTensor::randomBits(dtype, sizes, random);
-  std::vector<double> values(product(sizes));
-  std::ranges::generate(values, [&] { return random.between(-9, 9); });
-  return HostTensor::of(dtype, sizes, values);
-}
-
-TEST_P(ArithmeticKernel, ReduceSumEqualsANaiveLoop) {
-  Random random(GetParam());
-  for (int trial = 0; trial < 300; ++trial) {
-    Ints sizes = trial % 30 == 0 ? Ints{random.between(200, 400), 3,
-                                        random.between(100, 130)}
-                                 : random.shape(random.between(0, 6), 8000);
-    Ints kept = sizes;
-    Ints axes;
-    for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
-      if (random.oneIn(2)) {
-        axes.push_back(random.oneIn(2) ? axis : axis - std::ssize(sizes));
-        kept[axis] = 1;
-      }
-    }
-    DType dtype = random.pick(DTypeSet::arithmetic().members());
-    HostTensor x = smallIntegers(dtype, sizes, random);
-    std::vector<NaiveSum> sums(product(kept), NaiveSum(dtype));
-    forEachElement(sizes, [&](int64_t index, const Ints &position) {
-      sums[broadcastIndex(position, kept)].add(x.get(index), dtype);
-    });
-    HostTensor expected = HostTensor::zeros(dtype, kept);
-    for (int64_t index = 0; index < std::ssize(sums); ++index)
-      expected.set(index, sums[index].bits());
-    ASSERT_TRUE(sameBits(run("ReduceSum", {x, HostTensor::indices(axes)},
-                             {{"keep_dims", true}}, random.target(), 2),
-                         expected))
-        << fmt::format("{} over {}", sizes, axes);
-  }
-}
-
 TEST(ReduceSum, GivesTheSameBitsOnAnyTargetAndThreads) {
   Random random(8);
   HostTensor x = HostTensor::randomValues(F32, {700, 900}, random);

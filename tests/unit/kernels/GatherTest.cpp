@@ -46,14 +46,15 @@ TEST(GatherKernel, EqualsANaiveLoop) {
                          : at[dim < axis ? dim : dim - 1 + std::ssize(own)]);
       expected.set(index, x.get(source));
     });
-    ASSERT_TRUE(sameBits(
+    HostTensor actual =
         run("GatherV2",
             {x, HostTensor::of(random.pick({I32, I64}), indexSizes, picks),
              HostTensor::indices({axis})},
             {{"batch_dims", number(batchDims)},
              {"negative_index_support", allowsNegative}},
-            random.target(), 2),
-        expected))
+            random.target(), 2);
+    actual.desc.values.reset();
+    ASSERT_TRUE(sameBits(actual, expected))
         << fmt::format("{} by {} along {}", x.desc, indexSizes, axis);
   }
 }
