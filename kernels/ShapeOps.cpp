@@ -14,9 +14,11 @@ public:
   using Kernel::Kernel;
 
   Status run(const KernelArgs &args) const override {
-    const auto &[dtype, sizes] = getPlan().loops.get<ShapeLoops>();
-    for (int64_t axis = 0; axis < std::ssize(sizes); ++axis)
-      storeElement(args.outputs[0], axis, dtype, sizes[axis]);
+    const auto &loops = getPlan().loops.get<ShapeLoops>();
+    forEachTile(args, [&](size_t, const Box &box) {
+      for (int64_t axis = box[0].begin; axis < box[0].end; ++axis)
+        storeElement(args.outputs[0], axis, loops.dtype, loops.sizes[axis]);
+    });
     return {};
   }
 };
