@@ -33,12 +33,18 @@ Attributes readAttributes(const Json &object) {
 }
 
 struct Case {
-  TensorDesc input;
+  std::vector<TensorDesc> inputs;
   PreparedOp op;
   std::optional<Conversion> conversion;
 
+  /// A move reads only what it needs, as a slice shows.
   int64_t traffic() const {
-    return input.numBytes() + op.getOutputs().front().numBytes();
+    int64_t read = 0;
+    for (const TensorDesc &input : inputs)
+      read += input.values ? 0 : input.numBytes();
+    int64_t written = op.getOutputs().front().numBytes();
+    bool isSlice = op.getPlan().loops.find<StridedMap>() && !conversion;
+    return written + (isSlice ? std::min(read, written) : read);
   }
 };
 
@@ -46,10 +52,12 @@ Result<Case> prepareCase(const Registry &registry, const Json &spec) {
   std::vector<TensorDesc> inputs{
       {parseDType(spec["dtype"].get<std::string>()).value(),
        Shape::fromSizes(spec["shape"].get<Ints>())}};
-  if (Ints paddings = spec.value("paddings", Ints()); !paddings.empty())
+  for (const Ints &sizes : spec.value("more_shapes", std::vector<Ints>()))
+    inputs.push_back({inputs.front().dtype, Shape::fromSizes(sizes)});
+  for (const Ints &list : spec.value("lists", std::vector<Ints>()))
     inputs.push_back({DType::I64,
-                      {std::ssize(paddings)},
-                      std::vector<Dim>(paddings.begin(), paddings.end())});
+                      {std::ssize(list)},
+                      std::vector<Dim>(list.begin(), list.end())});
   OPFORGE_ASSIGN(const OpDef *def,
                  registry.lookup(spec["op"].get<std::string>()));
   Target host = Target::host();
@@ -57,7 +65,7 @@ Result<Case> prepareCase(const Registry &registry, const Json &spec) {
   Attributes attributes = readAttributes(spec["attrs"]);
   OpContext use(*def, inputs, attributes);
   OPFORGE_ASSIGN(PreparedOp op, PreparedOp::prepare(use, host));
-  return Case{inputs.front(), std::move(op),
+  return Case{inputs, std::move(op),
               def->getName() == "TransData" ? *readConversion(use)
                                             : std::nullopt};
 }
@@ -70,18 +78,26 @@ Buffer touchedBuffer(int64_t bytes) {
 }
 
 void timeKernel(benchmark::State &state, const Case *test) {
-  Buffer input = touchedBuffer(test->input.numBytes());
-  Buffer output = touchedBuffer(test->op.getOutputs().front().numBytes());
-  std::array<const std::byte *, 1> inputs{input.data()};
-  std::array outputs{output.data()};
-  KernelArgs args{inputs, outputs, nullptr, defaultThreadCount()};
+  std::vector<Buffer> buffers;
+  auto allocate = [&](int64_t bytes) {
+    return buffers.emplace_back(touchedBuffer(std::max<int64_t>(bytes, 1)))
+        .data();
+  };
+  std::vector<const std::byte *> inputs;
+  inputs.reserve(test->inputs.size());
+  for (const TensorDesc &input : test->inputs)
+    inputs.push_back(allocate(input.numBytes()));
+  std::array outputs{allocate(test->op.getOutputs().front().numBytes())};
+  KernelArgs args{inputs, outputs, allocate(test->op.getPlan().workspaceBytes),
+                  defaultThreadCount()};
   for ([[maybe_unused]] auto iteration : state)
     std::ignore = test->op.run(args);
   state.SetBytesProcessed(state.iterations() * test->traffic());
 }
 
 void timeReorder(benchmark::State &state, const Case *test, size_t variant) {
-  Buffer input = touchedBuffer(test->input.numBytes());
+  const TensorDesc &x = test->inputs.front();
+  Buffer input = touchedBuffer(x.numBytes());
   // Small differences between bytes show a wrong order, and still make ordinary
   // numbers.
   for (int64_t index = 0; index < input.size(); ++index)
@@ -90,8 +106,8 @@ void timeReorder(benchmark::State &state, const Case *test, size_t variant) {
   Buffer expected = touchedBuffer(output.size());
   std::ignore = test->op.run({std::array<const std::byte *, 1>{input.data()},
                               std::array{expected.data()}});
-  ReorderCall reorder = makeReorder(test->conversion.value(), test->input.dtype,
-                                    variant, input.data(), output.data());
+  ReorderCall reorder = makeReorder(test->conversion.value(), x.dtype, variant,
+                                    input.data(), output.data());
   reorder();
   if (std::memcmp(output.data(), expected.data(), output.size()) != 0)
     return state.SkipWithError("oneDNN and opforge disagree");

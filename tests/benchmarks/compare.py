@@ -21,6 +21,14 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 PEERS = ("torch", "numpy", "onnxruntime")
+PAD_GROUPS = ("pad", "grad", "fill")
+OPERATOR_GROUPS = {
+    "transpose": "Transposes",
+    "concat": "Concats",
+    "slice": "Strided slices",
+    "add": "Broadcast adds",
+    "reduce": "Reductions",
+}
 # Peers allocate their results. With these, malloc keeps freed memory mapped, in huge pages as opforge's is, so
 # that they pay for no page faults.
 KEEP_MEMORY = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1"
@@ -36,6 +44,10 @@ class Row:
     peers: dict[str, float]
     onednn: float | None
     faults: float
+
+    @property
+    def group(self) -> str:
+        return self.name.split("/")[0]
 
     @property
     def copy_share(self) -> float:
@@ -120,7 +132,7 @@ def print_summary(rows: list[Row]) -> None:
     print("\n| Geometric means | Cases | opforge, of copy | Best peer, of copy | Over the best peer | Smallest lead |")
     print("|---|--:|--:|--:|--:|---|")
     formats = [row for row in rows if row.onednn]
-    pads = [row for row in rows if not row.onednn]
+    pads = [row for row in rows if row.group in PAD_GROUPS]
     print_means("Pads, gradients and fills", pads)
     print_means("The same, where a copy takes over 5 µs", [row for row in pads if row.copy > 5e-6])
     print_means("Formats", formats)
@@ -130,13 +142,17 @@ def print_summary(rows: list[Row]) -> None:
         "1- and 4-byte formats, with oneDNN as the peer",
         [replace(row, peers={"onednn": row.onednn}) for row in tuned if row.onednn],
     )
+    for group, title in OPERATOR_GROUPS.items():
+        print_means(title, [row for row in rows if row.group == group])
     worst = max(rows, key=lambda row: row.faults)
     print(f"\nThe most page faults that a peer took in a timed call: {worst.faults:.1f}, on {worst.name}.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--filter", default="", help="a regular expression for the names of cases")
+    parser.add_argument(
+        "--filter", default="", help="a regular expression for the names of cases, such as '^(concat|slice)/'"
+    )
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.1, help="how long each measurement takes")
     parser.add_argument("--rounds", type=int, default=3, help="how often each is measured")

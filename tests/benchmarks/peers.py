@@ -17,6 +17,7 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+from operators import DIRECT, numpy_operator, onnx_operator, torch_operator
 from recipes import Step, conversion_recipes
 
 Case = dict[str, Any]
@@ -26,7 +27,8 @@ DTYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16, "i8"
 
 
 def pairs_of(case: Case) -> list[tuple[int, int]]:
-    return list(zip(case["paddings"][::2], case["paddings"][1::2], strict=True))
+    (paddings,) = case["lists"]
+    return list(zip(paddings[::2], paddings[1::2], strict=True))
 
 
 def fold_axis(dy: Any, axis: int, low: int, high: int, mode: str) -> Any:
@@ -99,7 +101,11 @@ def onnx_convert(steps: list[Step]) -> tuple[list[Any], dict[str, list[int]]]:
     return nodes, constants
 
 
-def numpy_calls(case: Case, x: Any, _threads: int) -> Iterator[Call]:
+def numpy_calls(case: Case, xs: list[Any], _threads: int) -> Iterator[Call]:
+    if case["op"] in DIRECT:
+        yield partial(numpy_operator, case, xs)
+        return
+    (x,) = xs
     if case["op"] == "TransData":
         for steps in conversion_recipes(case, x.itemsize):
             yield partial(numpy_convert, x, steps)
@@ -115,17 +121,22 @@ def numpy_calls(case: Case, x: Any, _threads: int) -> Iterator[Call]:
         yield lambda: numpy_gradient(x, pairs, mode)
 
 
-def torch_calls(case: Case, array: Any, threads: int) -> Iterator[Call]:
+def torch_calls(case: Case, arrays: list[Any], threads: int) -> Iterator[Call]:
     import torch
 
     torch.set_num_threads(threads)
-    x = (
+    xs = [
         torch.from_numpy(array.view(np.uint16)).view(torch.bfloat16)
         if case["dtype"] == "bf16"
         else torch.from_numpy(array)
-    )
+        for array in arrays
+    ]
+    if case["op"] in DIRECT:
+        yield partial(torch_operator, torch, case, xs)
+        return
+    (x,) = xs
     if case["op"] == "TransData":
-        for steps in conversion_recipes(case, array.itemsize):
+        for steps in conversion_recipes(case, x.element_size()):
             yield partial(torch_convert, x, steps)
         return
     if case["op"] == "TExpandS":
@@ -167,16 +178,18 @@ def onnx_graph(case: Case, width: int) -> tuple[list[Any], dict[str, list[int]]]
     return [helper.make_node("Pad", ["x", "pads"], ["y"], mode=mode)], {"pads": pads}
 
 
-def onnxruntime_calls(case: Case, x: Any, threads: int) -> Iterator[Call]:
+def onnxruntime_calls(case: Case, xs: list[Any], threads: int) -> Iterator[Call]:
     import onnxruntime as ort
     from onnx import TensorProto, helper
 
-    graph = onnx_graph(case, x.itemsize)
+    feeds = {f"x{index or ''}": x for index, x in enumerate(xs)}
+    graph = onnx_operator(case, list(feeds)) if case["op"] in DIRECT else onnx_graph(case, xs[0].itemsize)
     if graph is None:
         return
     nodes, constants = graph
-    element = helper.np_dtype_to_tensor_dtype(x.dtype)
-    ends = [helper.make_tensor_value_info("x", element, x.shape)], [helper.make_tensor_value_info("y", element, None)]
+    element = helper.np_dtype_to_tensor_dtype(xs[0].dtype)
+    inputs = [helper.make_tensor_value_info(name, element, x.shape) for name, x in feeds.items()]
+    ends = inputs, [helper.make_tensor_value_info("y", element, None)]
     tensors = [helper.make_tensor(name, TensorProto.INT64, [len(values)], values) for name, values in constants.items()]
     model = helper.make_model(
         helper.make_graph(nodes, "case", *ends, tensors), opset_imports=[helper.make_opsetid("", 19)], ir_version=9
@@ -184,9 +197,10 @@ def onnxruntime_calls(case: Case, x: Any, threads: int) -> Iterator[Call]:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-    y = session.run(None, {"x": x})[0].copy()
+    y = session.run(None, feeds)[0].copy()
     binding = session.io_binding()
-    binding.bind_cpu_input("x", x)
+    for name, x in feeds.items():
+        binding.bind_cpu_input(name, x)
     binding.bind_output("y", "cpu", 0, y.dtype, y.shape, y.ctypes.data)
     yield lambda: session.run_with_iobinding(binding) or y
 
@@ -221,15 +235,19 @@ def measure(call: Call, budget: float) -> dict[str, float]:
 
 def time_peer(peer: str, case: Case, threads: int, budget: float) -> dict[str, float] | None:
     """The fastest way that the peer has, on one thread or on all."""
-    x = np.random.default_rng(0).integers(1, 5, case["shape"], dtype=np.int8).astype(DTYPES[case["dtype"]])
-    expected = next(numpy_calls(case, x, 1))().astype(np.float32)
+    rng = np.random.default_rng(0)
+    shapes = [case["shape"], *case.get("more_shapes", [])]
+    xs = [rng.integers(1, 5, shape, dtype=np.int8).astype(DTYPES[case["dtype"]]) for shape in shapes]
+    expected = next(numpy_calls(case, xs, 1))().astype(np.float32)
     results = []
     for count in sorted({1, 1 if peer == "numpy" else threads}):
-        for call in PEERS[peer](case, x, count):
+        for call in PEERS[peer](case, xs, count):
             y = call()
-            if not np.array_equal(y.float().numpy() if peer == "torch" else y.astype(np.float32), expected):
+            actual = y.float().numpy() if peer == "torch" else y.astype(np.float32)
+            # A mean may differ in its last bit.
+            if actual.shape != expected.shape or not np.allclose(actual, expected, rtol=1e-6, atol=0):
                 raise SystemExit(f"error: {peer} disagrees with NumPy on {case['name']}")
-            del y
+            del y, actual
             results.append(measure(call, budget))
     return min(results, key=lambda result: result["seconds"], default=None)
 
