@@ -8,7 +8,7 @@
 #include "opforge/tiling/Elementwise.h"
 
 #include "opforge/kernels/Engines.h"
-#include "opforge/kernels/Staging.h"
+#include "opforge/kernels/MoveLoops.h"
 #include "opforge/kernels/StripStages.h"
 
 #include <atomic>
@@ -67,38 +67,23 @@ public:
         outWidth(storageBytes(nest.outputType, 1)), lastAxis(sizes.size() - 1),
         hasLongRows(sizes.back() >= kMaxStepBytes) {
     chooseStrips(plan.grids.front().tile);
-    int64_t scannedBytes = 0;
-    for (size_t input = 0; input < nest.inputTypes.size(); ++input) {
-      const InputRoute &route = routes.emplace_back(routeOf(input));
-      if (route.strides == outStrides) {
-        scannedInput = input;
-        scannedBytes = product(sizes) * route.storedWidth;
-      }
-    }
-    staging =
-        Staging::choose(plan.grids.front(), outStrides,
-                        static_cast<int>(outWidth), scannedBytes / outWidth);
+    routes.reserve(nest.inputTypes.size());
+    for (size_t input = 0; input < nest.inputTypes.size(); ++input)
+      routes.push_back(routeOf(input));
   }
 
   Status run(const KernelArgs &args) const override {
+    Pointers inputs{};
+    std::ranges::copy(args.inputs, inputs.begin());
     std::atomic<bool> dividedByZero = false;
-    parallelFor(
-        getPlan().blockDim(), args.threads, [&](int64_t begin, int64_t end) {
-          Scratch scratch;
-          auto build = [&](const Box &box, std::byte *out) {
-            Pointers inputs{};
-            std::ranges::copy(args.inputs, inputs.begin());
-            if (!runBox(box, 0, out, inputs, scratch))
-              dividedByZero = true;
-          };
-          getPlan().forEachTile({begin, end}, [&](size_t, const Box &tile) {
-            if (staging)
-              staging->write(tile, args.outputs[0], args.inputs[scannedInput],
-                             build);
-            else
-              build(tile, args.outputs[0]);
-          });
-        });
+    auto runCores = [&](int64_t begin, int64_t end) {
+      Scratch scratch;
+      getPlan().forEachTile({begin, end}, [&](size_t, const Box &tile) {
+        if (!runBox(tile, 0, args.outputs[0], inputs, scratch))
+          dividedByZero = true;
+      });
+    };
+    parallelFor(getPlan().blockDim(), args.threads, runCores);
     if (!dividedByZero)
       return {};
     if (nest.op == "Pow")
@@ -250,9 +235,6 @@ private:
   /// A strip's longest axis but the last, which spreading does in one call.
   size_t rowsAxis = 0;
   std::vector<InputRoute> routes;
-  std::optional<Staging> staging;
-  /// The input to prefetch while the output is streamed.
-  size_t scannedInput = 0;
 };
 
 } // namespace

@@ -64,6 +64,11 @@ public:
 
 private:
   static constexpr int64_t kCount = kLanes<Out>;
+  /// The targets that few CPUs run are not worth the compile time.
+  static constexpr bool kUnrolls =
+      (HWY_TARGET & (HWY_SSE4 | HWY_SSSE3 | HWY_EMU128)) == 0;
+  static constexpr int64_t kPrefetchBytes = 2048;
+  static constexpr std::index_sequence_for<In...> kInputs{};
 
   template <size_t... kInput>
   static HWY_INLINE void put(const Strip &row, int64_t index,
@@ -78,11 +83,18 @@ private:
     Strip row = strip; // A copy, which the stores cannot alias.
     int64_t last = row.length - kCount;
     for (; row.rows > 0; --row.rows) {
+      int64_t index = 0;
       HWY_UNROLL(1)
-      for (int64_t index = 0; index < last; index += kCount)
-        put(row, index, std::index_sequence_for<In...>());
+      for (; kUnrolls && index + kCount <= last; index += 2 * kCount) {
+        // A store that misses the cache holds up the stores behind it.
+        hwy::Prefetch(row.out + index * kStoredBytes<Out> + kPrefetchBytes);
+        put(row, index, kInputs);
+        put(row, index + kCount, kInputs);
+      }
       // The last vector overlaps the one before, instead of there being a tail.
-      put(row, last, std::index_sequence_for<In...>());
+      HWY_UNROLL(1)
+      for (; index < row.length; index += kCount)
+        put(row, std::min(index, last), kInputs);
       row.out += row.length * kStoredBytes<Out>;
       for (size_t input = 0; input < sizeof...(In); ++input)
         row.inputs[input].data += row.inputs[input].rowStride;

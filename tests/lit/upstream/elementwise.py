@@ -40,7 +40,9 @@ def edges(g, dtype, shape=(-1,), zero=True):
     else:
         info = np.iinfo(NUMPY_TYPES[dtype])
         beside_tie = (0x101 << info.bits >> 10) + 1
-        array = np.array([1, -1, 2, -7, 9, info.min or 3, info.max - 2**64 * (dtype == "ui64"), beside_tie] + [0] * zero)
+        array = np.array(
+            [1, -1, 2, -7, 9, info.min or 3, info.max - 2**64 * (dtype == "ui64"), beside_tie] + [0] * zero
+        )
         array = array.astype(info.dtype)
     return g.argument(dtype, array.reshape(shape))
 

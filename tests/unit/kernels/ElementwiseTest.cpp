@@ -277,17 +277,6 @@ TEST(Elementwise, WidensBroadcastInputsAcrossManyStrips) {
   }
 }
 
-TEST(Elementwise, StreamsALargeOutput) {
-  constexpr int64_t kRows = 3200;
-  constexpr int64_t kColumns = 1001;
-  Random random(4);
-  HostTensor a = HostTensor::randomBits(I64, {kRows, 1}, random);
-  HostTensor b = HostTensor::randomBits(I64, {kColumns}, random);
-  HostTensor y = run("Sub", {a, b}, {}, Target::host(), 2);
-  for (int64_t index = 0; index < kRows * kColumns; index += 7)
-    ASSERT_EQ(y.get(index), a.get(index / kColumns) - b.get(index % kColumns));
-}
-
 /// What running `op` on two threads says.
 std::string runError(const char *op, const HostTensor &a, const HostTensor &b) {
   std::array descs{a.desc, b.desc};
