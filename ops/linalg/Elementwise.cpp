@@ -23,21 +23,26 @@ Value apply(Builder &b, DType /*dtype*/, ValueRange x) {
   return Op::create(b, x, ArrayRef<NamedAttribute>());
 }
 
+/// `Join` combines the outcomes for the parts of complex numbers.
 template <CmpIPredicate kSigned, CmpIPredicate kUnsigned, CmpFPredicate kFloat,
-          typename ComplexOp = NoOp>
+          typename Join = AndIOp>
 Value compare(Builder &b, DType dtype, ValueRange x) {
-  if (dtype == DType::ComplexF32)
-    return byKind<NoOp, NoOp, NoOp, NoOp, ComplexOp>(b, dtype, x);
+  if (dtype == DType::ComplexF32) {
+    Value real = CmpFOp::create(b, kFloat, complex::ReOp::create(b, x[0]),
+                                complex::ReOp::create(b, x[1]));
+    Value imaginary = CmpFOp::create(b, kFloat, complex::ImOp::create(b, x[0]),
+                                     complex::ImOp::create(b, x[1]));
+    return Join::create(b, real, imaginary);
+  }
   if (isFloat(dtype))
     return CmpFOp::create(b, kFloat, x[0], x[1]);
   return CmpIOp::create(b, isSigned(dtype) ? kSigned : kUnsigned, x[0], x[1]);
 }
 
-constexpr ScalarBuilder kEqual = compare<CmpIPredicate::eq, CmpIPredicate::eq,
-                                         CmpFPredicate::OEQ, complex::EqualOp>;
+constexpr ScalarBuilder kEqual =
+    compare<CmpIPredicate::eq, CmpIPredicate::eq, CmpFPredicate::OEQ>;
 constexpr ScalarBuilder kNotEqual =
-    compare<CmpIPredicate::ne, CmpIPredicate::ne, CmpFPredicate::UNE,
-            complex::NotEqualOp>;
+    compare<CmpIPredicate::ne, CmpIPredicate::ne, CmpFPredicate::UNE, OrIOp>;
 constexpr ScalarBuilder kLess =
     compare<CmpIPredicate::slt, CmpIPredicate::ult, CmpFPredicate::OLT>;
 constexpr ScalarBuilder kLessEqual =
@@ -160,6 +165,15 @@ Value square(Builder &b, DType dtype, ValueRange x) {
   return kTimes(b, dtype, {x[0], x[0]});
 }
 
+/// Upstream has no lowering of math.isinf to LLVM.
+Value isInfinite(Builder &b, DType dtype, ValueRange x) {
+  Value magnitude = math::AbsFOp::create(b, x[0]);
+  Value infinity = arith::ConstantOp::create(
+      b,
+      b.getFloatAttr(x[0].getType(), std::numeric_limits<double>::infinity()));
+  return kEqual(b, dtype, {magnitude, infinity});
+}
+
 Value sigmoid(Builder &b, DType dtype, ValueRange x) {
   Value one = numberLike(b, x[0], 1);
   Value decay =
@@ -211,7 +225,7 @@ constexpr auto kElements =
         {"Ceil", apply<math::CeilOp>},
         {"Round", apply<math::RoundEvenOp>},
         {"IsNan", apply<math::IsNaNOp>},
-        {"IsInf", apply<math::IsInfOp>},
+        {"IsInf", isInfinite},
     });
 
 Converter elementwise(ScalarBuilder element) {
