@@ -59,13 +59,16 @@ class Elementwise(RoutesTest):
         expected = self.run_ours(g.source(), g.arrays, len(g.results))
         lowered = self.transform(self.transform(g.source(), "--npu-to-linalg"), *passes, tool="mlir-opt")
         for y, ours, theirs in zip(g.results, expected, self.run_upstream(lowered, g.arrays), strict=True):
-            label = f"{g.lines[y.name.split('#')[0]]}"
+            label = g.lines[y.name.split("#")[0]]
             if y.dtype == "bf16":
                 ours, theirs = ((array.astype("u4") << 16).view("f4") for array in (ours, theirs))
             elif "complex" in y.dtype:
                 ours, theirs = ours.view("f4"), theirs.view("f4")
             if "f" in y.dtype:
                 ours, theirs = (np.where(np.isnan(array), np.nan, array) for array in (ours, theirs))
+            # Upstream's --arith-expand does not order -0 and +0, as arith.maximumf should.
+            if "f" in y.dtype and ("npu.maximum" in label or "npu.minimum" in label):
+                ours, theirs = ours + 0, theirs + 0
             if ulps and "f" in y.dtype:
                 with self.subTest(label):
                     np.testing.assert_array_max_ulp(ours, theirs, ulps)
