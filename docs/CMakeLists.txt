@@ -7,9 +7,18 @@ add_custom_command(OUTPUT ${reference}
   COMMAND sed -E "/^(\\[TOC\\]|Traits:|Interfaces:|Effects:)/d" ${generated} | cat -s > ${reference}
   DEPENDS ${generated}
   VERBATIM)
-add_custom_target(opforge-docs ALL DEPENDS ${reference})
+
+# The support table is generated from the registry.
+find_package(Python3 REQUIRED)
+set(supported ${CMAKE_CURRENT_BINARY_DIR}/supported.md)
+add_custom_command(OUTPUT ${supported}
+  COMMAND opforge ops --json | ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/supported.py > ${supported}
+  DEPENDS opforge supported.py
+  VERBATIM)
+
+add_custom_target(opforge-docs ALL DEPENDS ${reference} ${supported})
 add_custom_target(opforge-update-docs
-  COMMAND ${CMAKE_COMMAND} -E copy ${reference} ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMAND ${CMAKE_COMMAND} -E copy ${reference} ${supported} ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS opforge-docs)
 
 # The tests build the examples as projects of their own. This gives clang-tidy their flags.

@@ -1,2 +1,21 @@
-opforge_layer(infershape)
+opforge_layer(infershape
+  Broadcast.cpp
+  Concat.cpp
+  ElementFormulas.cpp
+  Elementwise.cpp
+  Gather.cpp
+  Infer.cpp
+  MoveOperands.cpp
+  Pad.cpp
+  Reduce.cpp
+  Reshape.cpp
+  Rules.cpp
+  ShapeOps.cpp
+  Slice.cpp
+  Space.cpp
+  SymbolicCheck.cpp
+  TExpandS.cpp
+  TransData.cpp
+  Transpose.cpp
+  Values.cpp)
 target_link_libraries(opforge-infershape PUBLIC opforge-registry)

@@ -19,7 +19,73 @@ endforeach()
 opforge_ods(Passes.h.inc Passes.td -gen-pass-decls -name Npu)
 add_custom_target(opforge-ods DEPENDS ${generated_files})
 
-opforge_layer(ops)
+opforge_layer(ops
+  Adapter.cpp
+  BlockedFlow.cpp
+  Cast.cpp
+  Constants.cpp
+  Dialect.cpp
+  DimNames.cpp
+  Fold.cpp
+  Folders.cpp
+  ForeignOps.cpp
+  FrameLayout.cpp
+  FunctionUsers.cpp
+  InferShapes.cpp
+  Init.cpp
+  Jit.cpp
+  LaunchOps.cpp
+  LayoutAttr.cpp
+  Locations.cpp
+  LowerToCalls.cpp
+  Names.cpp
+  Ops.cpp
+  Outline.cpp
+  Reduce.cpp
+  Refine.cpp
+  Reify.cpp
+  ShapeAnalysis.cpp
+  ShapeInterfaces.cpp
+  Signature.cpp
+  Slots.cpp
+  Tile.cpp
+  TransData.cpp
+  Types.cpp
+  analysis/ControlFlow.cpp
+  analysis/FunctionShapes.cpp
+  analysis/InferenceState.cpp
+  analysis/Origins.cpp
+  analysis/Upstream.cpp
+  analysis/Values.cpp
+  codegen/CompiledProgram.cpp
+  codegen/Decompose.cpp
+  codegen/LibraryObject.cpp
+  codegen/LowerOutlined.cpp
+  codegen/Objects.cpp
+  codegen/RuntimeAbi.cpp
+  codegen/RuntimeChecks.cpp
+  linalg/Arithmetic.cpp
+  linalg/Broadcast.cpp
+  linalg/Cleanup.cpp
+  linalg/Concat.cpp
+  linalg/Context.cpp
+  linalg/Elementwise.cpp
+  linalg/Gather.cpp
+  linalg/ImportUpstream.cpp
+  linalg/Moves.cpp
+  linalg/Pad.cpp
+  linalg/Reduce.cpp
+  linalg/Reshape.cpp
+  linalg/Retype.cpp
+  linalg/Scalars.cpp
+  linalg/ShapeOps.cpp
+  linalg/Slice.cpp
+  linalg/Space.cpp
+  linalg/StridedMap.cpp
+  linalg/TExpandS.cpp
+  linalg/ToLinalg.cpp
+  linalg/TransData.cpp
+  linalg/Transpose.cpp)
 add_dependencies(opforge-ops opforge-ods)
 target_include_directories(opforge-ops SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(opforge-ops PUBLIC Opforge::Runtime opforge-mlir)

@@ -52,11 +52,6 @@ OpFoldResult ConstantPadNdOp::fold(FoldAdaptor) {
       *this, llvm::all_of(getPad(), [](int64_t pad) { return pad == 0; }));
 }
 
-OpFoldResult ReduceSumOp::fold(FoldAdaptor) {
-  bool hasNoAxes = toShape(getAxes().getType()).numElements().is(0);
-  return foldIdentity(*this, hasNoAxes && getNoopWithEmptyAxes());
-}
-
 OpFoldResult RankOp::fold(FoldAdaptor) {
   Result<TensorDesc> x = describeValue(getX());
   if (!x.ok() || x->mayBeBlocked || !x->shape.hasRank() || !getType().hasRank())

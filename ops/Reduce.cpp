@@ -17,6 +17,7 @@ static OpFoldResult foldEmptyAxes(Op op) {
   return {};
 }
 
+OpFoldResult ReduceSumOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
 OpFoldResult ReduceMeanOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
 OpFoldResult ReduceProdOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
 OpFoldResult ReduceMaxOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }

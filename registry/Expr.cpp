@@ -1,5 +1,7 @@
 #include "opforge/registry/Expr.h"
 
+#include "opforge/registry/Symbols.h"
+
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
@@ -173,9 +175,12 @@ Dim ExprPool::atom(Atom::Kind kind, std::vector<Dim> operands) {
   if (const Atom **found = findEntry(atomIndex, hash, [&](const Atom *atom) {
         return atom->kind == kind &&
                std::ranges::equal(atom->operands, operands, &Dim::isSameAs);
-      }))
+      })) {
+    (*found)->simplestEpoch = owner.getEpoch();
     return toDim(*found);
+  }
   Dim made = add({kind, atoms.size(), std::move(operands), summary});
+  atoms.back().simplestEpoch = owner.getEpoch();
   atomIndex.emplace(hash, &atoms.back());
   return made;
 }

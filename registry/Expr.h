@@ -93,6 +93,8 @@ struct Atom {
   mutable std::optional<Dim> replacement;
   /// For a quotient that is known to leave no remainder.
   mutable bool isExact = false;
+  /// The last epoch of facts in which arithmetic could not simplify it.
+  mutable uint64_t simplestEpoch = 0;
 };
 
 struct Junction {

@@ -111,8 +111,15 @@ Dim detail::rebuild(const Atom *atom, const std::function<Dim(Dim)> &map) {
 }
 
 Dim detail::whereZero(Dim dim, Dim zero) {
-  if (!dim.isSymbolic() ||
-      (summaryOf(dim).symbolMask & summaryOf(zero).symbolMask) == 0)
+  if ((summaryOf(dim).symbolMask & summaryOf(zero).symbolMask) == 0)
+    return dim;
+  // Substituting simplifies afresh, which would come back here for each
+  // broadcast inside.
+  bool broadcasts = false;
+  forEachAtom(dim, [&](const Atom *atom) {
+    broadcasts |= atom->kind == Atom::Kind::Broadcast;
+  });
+  if (broadcasts)
     return dim;
   Symbols &symbols = ownerOf(dim);
   // Nothing may be assumed for the sake of a case that might not arise.
@@ -160,6 +167,11 @@ Dim Symbols::add(std::string name, SymbolKind kind, Interval range) {
 Dim Symbols::resolveAtom(const Atom *atom) {
   if (atom->replacement)
     return resolve(*atom->replacement);
+  if (atom->simplestEpoch == epoch &&
+      std::ranges::all_of(atom->operands, [&](Dim operand) {
+        return resolve(operand).isSameAs(operand);
+      }))
+    return toDim(atom);
   Dim rebuilt = rebuild(atom, [&](Dim operand) { return resolve(operand); });
   return asAtom(rebuilt) == atom ? rebuilt : resolve(rebuilt);
 }
@@ -289,7 +301,9 @@ bool Symbols::learn(const Condition &condition,
            learn(junction->second, reason, isAssumed);
   facts.push_back({open, isAssumed, reason()});
   if (junction) {
-    change(junction->isLearned, true);
+    // No expression gets simpler by it, so the epoch's caches stay.
+    junction->isLearned = true;
+    undoLog.emplace_back([junction] { junction->isLearned = false; });
   } else if (Access::kind(open) == Kind::Zero) {
     learnZero(operand);
   } else if (Access::kind(open) == Kind::NotNegative) {

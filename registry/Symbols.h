@@ -63,6 +63,8 @@ public:
 
   // For the arithmetic.
   detail::ExprPool pool;
+  /// Changes whenever an expression might simplify differently.
+  uint64_t getEpoch() const { return epoch; }
   Interval rangeOf(const detail::Sum *sum);
   /// Takes `dim` to lie in `range`, without recording a fact.
   void narrow(Dim dim, Interval range);

@@ -11,7 +11,33 @@ foreach(path IN LISTS target_files)
 endforeach()
 file(CONFIGURE OUTPUT BuiltinTargets.inc CONTENT "@entries@" @ONLY)
 
-opforge_layer(tiling)
+opforge_layer(tiling
+  Broadcast.cpp
+  Concat.cpp
+  Elementwise.cpp
+  Gather.cpp
+  GatherMap.cpp
+  LayoutMap.cpp
+  MoveRules.cpp
+  MovedValues.cpp
+  Pad.cpp
+  Plan.cpp
+  PlanCheck.cpp
+  Reduce.cpp
+  Reshape.cpp
+  Rules.cpp
+  ShapeOps.cpp
+  Slice.cpp
+  Space.cpp
+  StridedMap.cpp
+  TExpandS.cpp
+  Target.cpp
+  TargetFile.cpp
+  TileGrid.cpp
+  Tiling.cpp
+  TransData.cpp
+  Transpose.cpp
+  Window.cpp)
 target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opforge-tiling
   PUBLIC opforge-infershape

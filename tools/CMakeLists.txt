@@ -1,4 +1,28 @@
-opforge_layer(tools)
+opforge_layer(tools
+  Arguments.cpp
+  CheckCommand.cpp
+  Command.cpp
+  CompareCommand.cpp
+  Comparison.cpp
+  CompileCommand.cpp
+  DimFlags.cpp
+  Dump.cpp
+  Files.cpp
+  FormatCommand.cpp
+  Graph.cpp
+  Json.cpp
+  Linker.cpp
+  Main.cpp
+  Npy.cpp
+  NpyHeader.cpp
+  OpsCommand.cpp
+  PlanCommand.cpp
+  RunCommand.cpp
+  ShapesCommand.cpp
+  Summary.cpp
+  Table.cpp
+  Tensor.cpp
+  TensorFlags.cpp)
 target_link_libraries(opforge-tools PUBLIC Opforge::Compiler)
 set_source_files_properties(Main.cpp PROPERTIES COMPILE_DEFINITIONS OPFORGE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(opforge-tools REUSE_FROM opforge-ops)

@@ -12,6 +12,8 @@
 #include "opforge/tools/Json.h"
 #include "opforge/tools/Table.h"
 
+#include <mlir/Dialect/Tensor/IR/Tensor.h>
+
 using namespace mlir;
 
 namespace opforge::tools {
@@ -24,6 +26,35 @@ struct NamedTensor {
   Value value;
   TensorDesc desc;
 };
+
+constexpr StringLiteral kCalleeAttr = "opforge.callee";
+
+/// Inlining would leave a call's results with only the names that the callee
+/// gave them.
+void keepCallResults(ModuleOp module) {
+  module.walk([](func::CallOp call) {
+    call.getContext()->getOrLoadDialect<tensor::TensorDialect>();
+    OpBuilder builder(call->getNextNode());
+    for (Value result : call.getResults()) {
+      if (!isa<TensorType>(result.getType()))
+        continue;
+      auto name = NameLoc::get(builder.getStringAttr(npu::nameOf(result)),
+                               call.getLoc());
+      auto copy =
+          tensor::CastOp::create(builder, name, result.getType(), result);
+      copy->setDiscardableAttr(kCalleeAttr, call.getCalleeAttr().getAttr());
+      result.replaceAllUsesExcept(copy, copy);
+    }
+  });
+}
+
+std::string describeProducer(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return "argument";
+  auto callee = op->getAttrOfType<StringAttr>(kCalleeAttr);
+  return callee ? "call @" + callee.str() : npu::describeOp(op);
+}
 
 /// In the order of the source. A name that is used again gets "~2".
 std::vector<NamedTensor> listTensors(func::FuncOp function,
@@ -53,12 +84,13 @@ std::vector<NamedTensor> listTensors(func::FuncOp function,
   return tensors;
 }
 
-/// Ends that only reflect the limit on a tensor's size are left open.
+/// For a size. An end that only reflects the limit on a tensor's size is left
+/// open.
 Interval shownRange(Dim dim) {
   constexpr int64_t kHuge = int64_t{1} << 32;
   auto [least, most] = dim.range();
   return dim.isConstant() ? exactly(least)
-                          : Interval{least < -kHuge ? Interval().min : least,
+                          : Interval{std::max<int64_t>(least, 0),
                                      most > kHuge ? Interval().max : most};
 }
 
@@ -117,10 +149,8 @@ void printTensors(ArrayRef<NamedTensor> tensors,
                   ArrayRef<ShownCondition> conditions) {
   std::vector<TableRow> rows{{"name", "op", "type", "ranges"}};
   for (const NamedTensor &tensor : tensors) {
-    Operation *producer = tensor.value.getDefiningOp();
-    TableRow &row = rows.emplace_back(
-        TableRow{tensor.name, producer ? npu::describeOp(producer) : "argument",
-                 describeTensor(tensor)});
+    TableRow &row = rows.emplace_back(TableRow{
+        tensor.name, describeProducer(tensor.value), describeTensor(tensor)});
     if (std::string ranges = describeRanges(tensor.desc.shape); !ranges.empty())
       row.push_back(ranges);
   }
@@ -141,13 +171,12 @@ using tools::toJson;
 json::Value rangesToJson(const Shape &shape) {
   if (!shape.hasRank())
     return nullptr;
-  auto end = [](int64_t value, int64_t open) {
-    return value == open ? json::Value(nullptr) : value;
-  };
+
   json::Array ranges;
   for (Interval range : llvm::map_range(shape.dims(), shownRange))
-    ranges.push_back(json::Array{end(range.min, Interval().min),
-                                 end(range.max, Interval().max)});
+    ranges.push_back(json::Array{range.min, range.max == Interval().max
+                                                ? json::Value(nullptr)
+                                                : range.max});
   return ranges;
 }
 
@@ -246,6 +275,7 @@ public:
 
   Status run() override {
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    keepCallResults(graph->getModule());
     OPFORGE_TRY(graph->inlineCalls());
     npu::Callees callees(graph->getModule());
     npu::InferenceState state(callees);

@@ -147,8 +147,13 @@ void FunctionShapes::settleFacts(Operation *op, Symbols::Checkpoint before) {
                               static_cast<ptrdiff_t>(before.facts),
                           symbols.getFacts().end());
   bool holdsOnEntry = options.isEntry && scopeDepth == 0;
+  // A choice between cases teaches inference nothing, so its op is the only
+  // check it needs.
+  auto isChoice = [](const Fact &fact) {
+    return !fact.isAssumed && opforge::detail::Access::junction(fact.condition);
+  };
   auto isUnchecked = [&](const Fact &fact) {
-    return !holdsOnEntry || !isKnownOnEntry(fact.condition);
+    return !holdsOnEntry || !(isChoice(fact) || isKnownOnEntry(fact.condition));
   };
   if (options.keepsOnlyCheckedFacts && std::erase_if(facts, isUnchecked) > 0) {
     opsWithOwnChecks.insert(op);
@@ -160,10 +165,7 @@ void FunctionShapes::settleFacts(Operation *op, Symbols::Checkpoint before) {
   if (!holdsOnEntry)
     return;
   for (Fact &fact : facts) {
-    // A choice between cases teaches inference nothing, so its op is the only
-    // check it needs.
-    if (options.keepsOnlyCheckedFacts && !fact.isAssumed &&
-        opforge::detail::Access::junction(fact.condition))
+    if (options.keepsOnlyCheckedFacts && isChoice(fact))
       opsWithOwnChecks.insert(op);
     else
       requirements.push_back({std::move(fact), op});

@@ -1,5 +1,7 @@
 #include "opforge/ops/codegen/Decompose.h"
 
+#include "opforge/ops/linalg/Scalars.h"
+
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Conversion/MathToLibm/MathToLibm.h>
 #include <mlir/Dialect/Arith/Utils/Utils.h>
@@ -98,29 +100,6 @@ void decomposeExpansion(RewriterBase &rewriter, memref::ExpandShapeOp op) {
       staticOr(declaredOffset, source.getOffset()), sizes, strides);
 }
 
-/// Rounding to odd on the way through f32 keeps the second rounding right.
-void truncateThroughF32(arith::TruncFOp op) {
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  Type word = b.getI32Type();
-  Value wide = op.getIn();
-  Value nearest = arith::TruncFOp::create(b, b.getF32Type(), wide);
-  Value back = arith::ExtFOp::create(b, wide.getType(), nearest);
-  auto compare = [&](arith::CmpFPredicate predicate, Value left,
-                     Value right) -> Value {
-    return arith::ExtUIOp::create(
-        b, word, arith::CmpFOp::create(b, predicate, left, right));
-  };
-  Value overshot = compare(
-      arith::CmpFPredicate::OGT,
-      arith::MaximumFOp::create(b, back, arith::NegFOp::create(b, back)),
-      arith::MaximumFOp::create(b, wide, arith::NegFOp::create(b, wide)));
-  Value bits = arith::SubIOp::create(
-      b, arith::BitcastOp::create(b, word, nearest), overshot);
-  bits = arith::OrIOp::create(b, bits,
-                              compare(arith::CmpFPredicate::ONE, back, wide));
-  op.getInMutable().set(arith::BitcastOp::create(b, b.getF32Type(), bits));
-}
-
 } // namespace
 
 void decomposeTensorOps(ModuleOp module) {
@@ -170,8 +149,9 @@ void decomposeScalarOps(ModuleOp module) {
   math::populateExpansionPatterns(patterns, {"rsqrt"});
   std::ignore = applyPatternsGreedily(module, std::move(patterns));
   module.walk([](arith::TruncFOp op) {
+    ImplicitLocOpBuilder builder(op.getLoc(), op);
     if (op.getType().isBF16() && !op.getIn().getType().isF32())
-      truncateThroughF32(op);
+      op.getInMutable().set(upstream::roundToOdd(builder, op.getIn()));
   });
 }
 

@@ -39,9 +39,9 @@ class Docs(ManualTest):
             for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
                 self.assertTrue((page.parent / link).exists(), f"{page}: {link}")
 
-    def test_operator_reference_is_current(self):
-        generated = (BUILD / "docs/operators.md").read_text()
-        self.assertEqual((SOURCE / "docs/operators.md").read_text(), generated, "build the target opforge-update-docs")
+    def test_generated_pages_are_current(self):
+        for page in ["docs/operators.md", "docs/supported.md"]:
+            self.assertEqual((SOURCE / page).read_text(), (BUILD / page).read_text(), "build opforge-update-docs")
 
 
 unittest.main()

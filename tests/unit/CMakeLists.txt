@@ -1,8 +1,42 @@
 find_package(GTest REQUIRED)
 find_package(hwy REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(opforge-unit-tests ${sources})
+add_executable(opforge-unit-tests
+  Support.cpp
+  infershape/ArithmeticTest.cpp
+  infershape/ElementwiseTest.cpp
+  infershape/MovesTest.cpp
+  infershape/PadTest.cpp
+  infershape/ReshapeTest.cpp
+  infershape/TExpandSTest.cpp
+  infershape/TransDataTest.cpp
+  kernels/ArithmeticTest.cpp
+  kernels/CApiTest.cpp
+  kernels/CastTest.cpp
+  kernels/ElementwiseTest.cpp
+  kernels/ExecutorTest.cpp
+  kernels/GatherTest.cpp
+  kernels/Harness.cpp
+  kernels/MathTest.cpp
+  kernels/MoveOpsTest.cpp
+  kernels/MoveTest.cpp
+  kernels/Numbers.cpp
+  kernels/PadGradTest.cpp
+  kernels/PadTest.cpp
+  kernels/ParallelTest.cpp
+  kernels/ReduceTest.cpp
+  kernels/ShapeOpsTest.cpp
+  kernels/TransDataTest.cpp
+  registry/AxesTest.cpp
+  registry/DimTest.cpp
+  registry/LayoutTest.cpp
+  registry/RegistryTest.cpp
+  registry/ScalarTest.cpp
+  registry/SymbolsTest.cpp
+  tiling/PlanCheckTest.cpp
+  tiling/PlanTest.cpp
+  tiling/TargetTest.cpp
+  tiling/WindowTest.cpp)
 target_include_directories(opforge-unit-tests PRIVATE .)
 target_link_libraries(opforge-unit-tests PRIVATE Opforge::Runtime hwy::hwy GTest::gmock_main)
 # The oracles are naive and the assertions many: optimising them takes longer than it saves.

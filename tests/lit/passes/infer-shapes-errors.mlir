@@ -33,3 +33,17 @@ func.func @resource_without_data(%x: tensor<3xf32>) {
   %y = npu.pad %x by %p : (tensor<3xf32>, tensor<2xi32>) -> tensor<?xf32>
   return
 }
+
+// -----
+
+// expected-note @below {{n, axis 0 of operand #0, is axis 1 of the argument 'arg0'}}
+func.func @both_origins(%x: tensor<1x?xf32> {npu.dims = ["", "n=2.."]}) {
+  %axes = arith.constant dense<0> : tensor<1xi32>
+  %0 = npu.reduce_sum %x over %axes : (tensor<1x?xf32>, tensor<1xi32>) -> tensor<*xf32>
+  // expected-note @below {{n + 2, axis 0 of operand #1, is made by ConstantPadNd from axis 0 of a result of ReduceSum (n)}}
+  %1 = npu.constant_pad_nd %0 pad [1, 1] : tensor<*xf32> -> tensor<*xf32>
+  %2 = npu.add %1, %1 : (tensor<*xf32>, tensor<*xf32>) -> tensor<*xf32>
+  // expected-error @below {{axis 0 has sizes n and n + 2}}
+  %3 = npu.add %0, %2 : (tensor<*xf32>, tensor<*xf32>) -> tensor<*xf32>
+  return
+}

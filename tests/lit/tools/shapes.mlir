@@ -27,6 +27,7 @@
 
 // RUN: opforge shapes %s | FileCheck %s
 // CHECK: a.y ConstantPadNd f32[x_0, 6]
+// CHECK: a call @widen f32[x_0, 6]
 // CHECK: b.y ConstantPadNd f32[rows + 2]
 // CHECK: cropped ConstantPadNd f32[x_0 - 3, 6]
 // CHECK: The inputs must meet:

@@ -53,7 +53,6 @@ TEST(GatherKernel, EqualsANaiveLoop) {
             {{"batch_dims", number(batchDims)},
              {"negative_index_support", allowsNegative}},
             random.target(), 2);
-    actual.desc.values.reset();
     ASSERT_TRUE(sameBits(actual, expected))
         << fmt::format("{} by {} along {}", x.desc, indexSizes, axis);
   }

@@ -92,7 +92,12 @@ HostTensor run(const char *op, const std::vector<HostTensor> &inputs,
 
 testing::AssertionResult sameBits(const HostTensor &actual,
                                   const HostTensor &expected) {
-  if (toString(actual.desc) != toString(expected.desc))
+  // Inference may also know the values, which the bytes below speak for.
+  auto typeOf = [](TensorDesc desc) {
+    desc.values.reset();
+    return toString(desc);
+  };
+  if (typeOf(actual.desc) != typeOf(expected.desc))
     return testing::AssertionFailure()
            << fmt::format("got {}, expected {}", actual.desc, expected.desc);
   if (actual.bytes == expected.bytes)

@@ -47,7 +47,6 @@ HostTensor edgeValues(DType dtype, Random &random) {
 
 testing::AssertionResult sameNumbers(HostTensor actual,
                                      const HostTensor &expected) {
-  actual.desc.values = expected.desc.values;
   if (actual.bytes.size() != expected.bytes.size() ||
       actual.bytes == expected.bytes)
     return sameBits(actual, expected);

@@ -123,7 +123,6 @@ void expectNaiveResult(const char *op, DType dtype, const Ints &sizes,
     expected.set(index, reduceNaively(op, dtype, terms[index]));
   HostTensor actual = run(op, {x, HostTensor::indices(axes)},
                           {{"keep_dims", true}}, random.target(), 2);
-  actual.desc.values.reset();
   dropNegativeZeros(actual);
   dropNegativeZeros(expected);
   EXPECT_TRUE(sameBits(actual, expected))
