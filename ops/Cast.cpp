@@ -6,19 +6,19 @@ using namespace mlir;
 
 namespace opforge::npu {
 
-ParseResult CastOp::parse(OpAsmParser &parser, OperationState &state) {
+ParseResult CastOp::parse(OpAsmParser &parser, OperationState &result) {
   OpAsmParser::UnresolvedOperand x;
   Type element;
   Type from;
   Type to;
   if (parser.parseOperand(x) || parser.parseKeywordType("to", element) ||
-      parser.parseOptionalAttrDict(state.attributes) ||
+      parser.parseOptionalAttrDict(result.attributes) ||
       parser.parseColonType(from) || parser.parseArrow() ||
       parser.parseType(to))
     return failure();
-  state.getOrAddProperties<Properties>().dst_type = TypeAttr::get(element);
-  state.addTypes(to);
-  return parser.resolveOperand(x, from, state.operands);
+  result.getOrAddProperties<Properties>().dst_type = TypeAttr::get(element);
+  result.addTypes(to);
+  return parser.resolveOperand(x, from, result.operands);
 }
 
 void CastOp::print(OpAsmPrinter &printer) {

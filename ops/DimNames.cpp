@@ -107,11 +107,11 @@ static Status checkConditions(FunctionOpInterface function) {
 }
 
 LogicalResult NpuDialect::verifyOperationAttribute(Operation *op,
-                                                   NamedAttribute attr) {
+                                                   NamedAttribute attribute) {
   auto function = dyn_cast<FunctionOpInterface>(op);
-  if (!function || attr.getName() != kConditionsAttr)
+  if (!function || attribute.getName() != kConditionsAttr)
     return op->emitOpError("has the attribute ")
-           << attr.getName() << ", expected only " << kConditionsAttr
+           << attribute.getName() << ", expected only " << kConditionsAttr
            << ", on a function";
   Status status = checkConditions(function);
   return status.ok() ? success()
@@ -120,18 +120,18 @@ LogicalResult NpuDialect::verifyOperationAttribute(Operation *op,
 }
 
 LogicalResult NpuDialect::verifyRegionArgAttribute(Operation *op,
-                                                   unsigned /*region*/,
-                                                   unsigned argument,
-                                                   NamedAttribute attr) {
+                                                   unsigned /*regionIndex*/,
+                                                   unsigned argIndex,
+                                                   NamedAttribute attribute) {
   auto function = dyn_cast<FunctionOpInterface>(op);
-  if (!function || attr.getName() != kDimsAttr)
+  if (!function || attribute.getName() != kDimsAttr)
     return op->emitOpError("argument #")
-           << argument << " has the attribute " << attr.getName()
+           << argIndex << " has the attribute " << attribute.getName()
            << ", expected " << kDimsAttr;
-  Result<std::vector<NamedDim>> names = readDimNames(function, argument);
+  Result<std::vector<NamedDim>> names = readDimNames(function, argIndex);
   return names.ok() ? success()
                     : op->emitOpError("argument #")
-                          << argument << ": " << kDimsAttr << " "
+                          << argIndex << ": " << kDimsAttr << " "
                           << names.error().message;
 }
 

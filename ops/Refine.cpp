@@ -31,6 +31,15 @@ bool isConstant(const TensorDesc &desc) {
          llvm::all_of(*desc.values, std::mem_fn(&Dim::isConstant));
 }
 
+/// The value's own type if inference adds nothing.
+Type refinedType(Value value, const std::optional<TensorDesc> &desc) {
+  auto type = dyn_cast<TensorType>(value.getType());
+  if (!type || !desc || !checkLimits(*desc).ok() ||
+      (type.hasStaticShape() && !desc->blocking))
+    return value.getType();
+  return refineType(type, *desc);
+}
+
 class BodyRefiner {
 public:
   BodyRefiner(FunctionOpInterface function, const FunctionShapes &shapes)
@@ -91,15 +100,6 @@ private:
     Result<OperatorUse> use =
         OperatorUse::fromTypes(cast<OperatorInterface>(op));
     return use.ok() && use->inferResults(LogLevel::Trace).ok();
-  }
-
-  /// The value's own type if inference adds nothing.
-  Type refinedType(Value value, const std::optional<TensorDesc> &desc) const {
-    auto type = dyn_cast<TensorType>(value.getType());
-    if (!type || !desc || !checkLimits(*desc).ok() ||
-        (type.hasStaticShape() && !desc->blocking))
-      return value.getType();
-    return refineType(type, *desc);
   }
 
   void refineResult(OpResult result) {

@@ -53,11 +53,10 @@ std::string joined(const Pieces &unordered) {
 std::string division(const Atom *quotient, std::string_view symbol) {
   auto operand = [](Dim dim) {
     const Atom *atom = asAtom(dim);
-    bool isCall = atom && (atom->kind == Atom::Kind::Min ||
-                           atom->kind == Atom::Kind::Max);
-    return bracketed(toString(dim),
-                     !dim.isConstant() && !isCall &&
-                         !(atom && atom->kind == Atom::Kind::Symbol));
+    bool standsAlone = atom && (atom->kind == Atom::Kind::Symbol ||
+                                atom->kind == Atom::Kind::Min ||
+                                atom->kind == Atom::Kind::Max);
+    return bracketed(toString(dim), !dim.isConstant() && !standsAlone);
   };
   return fmt::format("{} {} {}", operand(quotient->operands[0]), symbol,
                      operand(quotient->operands[1]));

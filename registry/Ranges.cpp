@@ -40,6 +40,17 @@ Interval rangeOfQuotient(Dim rest, int64_t coefficient, const Atom *atom) {
                  divisor);
 }
 
+/// The larger of two is at least their mean, so max(a, -a) is not negative.
+Interval boundByMean(const Atom *atom) {
+  if (atom->kind == Atom::Kind::Broadcast || atom->operands.size() != 2 ||
+      atom->operands[1].isConstant())
+    return {};
+  Interval mean =
+      unscale(plusScaled(atom->operands[0], 1, atom->operands[1]).range(), 2);
+  return atom->kind == Atom::Kind::Max ? Interval{.min = mean.min}
+                                       : Interval{.max = mean.max};
+}
+
 Interval rangeOfAtom(const Atom *atom) {
   switch (atom->kind) {
   case Atom::Kind::Symbol:
@@ -53,7 +64,7 @@ Interval rangeOfAtom(const Atom *atom) {
   case Atom::Kind::FloorDiv:
     return floorDiv(atom->operands[0].range(), atom->operands[1].range());
   default:
-    return rangeOfChoice(0, 1, atom);
+    return intersect(rangeOfChoice(0, 1, atom), boundByMean(atom));
   }
 }
 

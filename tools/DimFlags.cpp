@@ -34,43 +34,43 @@ void fixSizes(func::FuncOp function, BlockArgument argument,
       function.front().getArgumentTypes(), function.getResultTypes()));
 }
 
+Status narrowBounds(std::vector<std::vector<NamedDim>> &names,
+                    const std::string &flag) {
+  Result<NamedDim> given = parseNamedDim(flag);
+  if (!given.ok())
+    return makeError("--dim {}", given.error().message);
+  if (!StringRef(flag).contains('='))
+    return makeError(
+        "--dim {:?} has no size, expected NAME=SIZE or NAME=LEAST..MOST", flag);
+  std::set<std::string> known;
+  for (std::vector<NamedDim> &dims : names) {
+    for (NamedDim &dim : dims) {
+      known.insert(dim.name);
+      Interval both = dim.name == given->name
+                          ? intersect(dim.range, given->range)
+                          : dim.range;
+      if (both.min > both.max)
+        return makeError("--dim {} allows no size, expected one within {}",
+                         flag, toString(dim));
+      dim.range = both;
+    }
+  }
+  known.erase("");
+  if (known.contains(given->name))
+    return {};
+  return makeError("--dim names '{}', expected {}", given->name,
+                   known.empty() ? "a function with a dim that is open"
+                                 : listAlternatives(known));
+}
+
 } // namespace
 
 Status applyDimFlags(func::FuncOp function, ArrayRef<std::string> flags) {
   if (flags.empty())
     return {};
   std::vector<std::vector<NamedDim>> names = npu::nameAllDims(function);
-  std::set<std::string> known;
-  for (const std::vector<NamedDim> &dims : names)
-    for (const NamedDim &dim : dims)
-      known.insert(dim.name);
-  known.erase("");
-  for (const std::string &flag : flags) {
-    Result<NamedDim> given = parseNamedDim(flag);
-    if (!given.ok() || !StringRef(flag).contains('='))
-      return makeError(
-          "--dim {}",
-          given.ok()
-              ? fmt::format(
-                    "{:?} has no size, expected NAME=SIZE or NAME=LEAST..MOST",
-                    flag)
-              : given.error().message);
-    if (!known.contains(given->name))
-      return makeError("--dim names '{}', expected {}", given->name,
-                       known.empty() ? "a function with a dim that is open"
-                                     : listAlternatives(known));
-    for (std::vector<NamedDim> &dims : names) {
-      for (NamedDim &dim : dims) {
-        Interval both = dim.name == given->name
-                            ? intersect(dim.range, given->range)
-                            : dim.range;
-        if (both.min > both.max)
-          return makeError("--dim {} allows no size, expected one within {}",
-                           flag, toString(dim));
-        dim.range = both;
-      }
-    }
-  }
+  for (const std::string &flag : flags)
+    OPFORGE_TRY(narrowBounds(names, flag));
   for (auto [argument, dims] :
        llvm::zip_equal(function.getArguments(), names)) {
     if (dims.empty())

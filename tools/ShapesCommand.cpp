@@ -151,7 +151,8 @@ void printTensors(ArrayRef<NamedTensor> tensors,
   for (const NamedTensor &tensor : tensors) {
     TableRow &row = rows.emplace_back(TableRow{
         tensor.name, describeProducer(tensor.value), describeTensor(tensor)});
-    if (std::string ranges = describeRanges(tensor.desc.shape); !ranges.empty())
+    if (std::string ranges = describeRanges(tensor.desc.storageShape());
+        !ranges.empty())
       row.push_back(ranges);
   }
   printTable(llvm::outs(), rows);

@@ -131,8 +131,7 @@ void FunctionShapes::visit(Operation *op) {
   symbols.allowAssumptions(false);
   // An earlier round of a loop may have failed where this one does not.
   if (status.ok()) {
-    if (auto failure = failures.find(op); failure != failures.end())
-      failures.erase(failure);
+    failures.erase(op);
     return settleFacts(op, before);
   }
   symbols.rollBack(before);

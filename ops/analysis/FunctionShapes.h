@@ -104,7 +104,7 @@ private:
   void visitLoop(mlir::Operation *loop, mlir::ValueRange initial,
                  mlir::ValueRange carried, llvm::function_ref<Descs()> runBody);
   bool visitCall(mlir::CallOpInterface call);
-  void defineAll(mlir::ValueRange values, const Descs &descs,
+  void defineAll(mlir::ValueRange values, const Descs &known,
                  const llvm::Twine &reason);
 
   // Upstream.cpp: other dialects' ops.

@@ -34,8 +34,9 @@ Dim InferenceState::addInputDim(StringRef name, BlockArgument argument,
   return dim;
 }
 
-Callees::Callees(Operation *root) : root(root), opsLeft(kOpsAlwaysAllowed) {
+Callees::Callees(Operation *root) : root(root) {
   root->walk([&](Operation *) { opsLeft += kTimesEachOp; });
+  opsLeft += kOpsAlwaysAllowed;
 }
 
 FunctionOpInterface Callees::find(CallOpInterface call) {

@@ -38,7 +38,7 @@ public:
 private:
   mlir::Operation *root;
   mlir::SymbolTableCollection symbolTables;
-  int64_t opsLeft;
+  int64_t opsLeft = 0;
 };
 
 class InferenceState {

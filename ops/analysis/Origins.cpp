@@ -16,40 +16,52 @@ Dim dimAt(TensorAxis dim, DescribeValue describe) {
              : Dim::unknown();
 }
 
-/// Runs the rule with a new symbol for every size and open value, and sees
-/// which reach the result.
+/// New symbols for an op's sizes and open values, and what each stands for.
+struct Probes {
+  Symbols symbols;
+  /// By symbol. An element has no axis.
+  std::vector<std::pair<Value, std::optional<size_t>>> sources;
+
+  void replaceValues(TensorDesc &input, const TensorDesc &known,
+                     Value operand) {
+    input.shape = Shape::fromSizes(known.shape.toSizes());
+    if (!known.values)
+      return;
+    input.values = known.values;
+    for (Dim &element : *input.values) {
+      if (element.isConstant())
+        continue;
+      element = symbols.add("", SymbolKind::InputDim, element.range());
+      sources.emplace_back(operand, std::nullopt);
+    }
+  }
+
+  void replaceSizes(TensorDesc &input, size_t rank, Value operand) {
+    input.shape = Shape();
+    for (size_t axis = 0; axis < rank; ++axis) {
+      input.shape.append(symbols.add("", SymbolKind::InputDim));
+      sources.emplace_back(operand, axis);
+    }
+  }
+};
+
+/// Runs the rule on probes, and sees which reach the result.
 Result<DimOrigin> askRule(OperatorInterface op, TensorAxis dim,
                           DescribeValue describe) {
   OPFORGE_ASSIGN(OperatorUse use, OperatorUse::fromOperands(op));
   const OpDef &def = use.getContext().getDef();
   OPFORGE_TRY(def.checkInputCount(op->getNumOperands()));
-  Symbols symbols;
-  symbols.allowAssumptions(true);
-  // By symbol. An element has no axis.
-  std::vector<std::pair<Value, std::optional<size_t>>> sources;
-  DimOrigin origin{dim};
+  Probes probes;
+  probes.symbols.allowAssumptions(true);
   for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
-    TensorDesc known = describe(operand).value_or(use.getInput(index));
     TensorDesc &input = use.getInput(index);
-    if (def.inputAt(index).needsValue) {
-      input.shape = Shape::fromSizes(known.shape.toSizes());
-      if (known.values)
-        input.values = known.values;
-      for (Dim &element : input.values ? MutableArrayRef(*input.values)
-                                       : MutableArrayRef<Dim>()) {
-        if (element.isConstant())
-          continue;
-        element = symbols.add("", SymbolKind::InputDim, element.range());
-        sources.emplace_back(operand, std::nullopt);
-      }
-    } else if (known.shape.hasRank() && !input.blocking) {
-      input.shape = Shape();
-      for (size_t axis = 0; axis < known.shape.rank(); ++axis) {
-        input.shape.append(symbols.add("", SymbolKind::InputDim));
-        sources.emplace_back(operand, axis);
-      }
-    }
+    TensorDesc known = describe(operand).value_or(input);
+    if (def.inputAt(index).needsValue)
+      probes.replaceValues(input, known, operand);
+    else if (known.shape.hasRank() && !input.blocking)
+      probes.replaceSizes(input, known.shape.rank(), operand);
   }
+  DimOrigin origin{dim};
   OPFORGE_ASSIGN(std::vector<TensorDesc> results,
                  inferShapes(use.getContext(), LogLevel::Trace));
   unsigned index = cast<OpResult>(dim.value).getResultNumber();
@@ -58,10 +70,11 @@ Result<DimOrigin> askRule(OperatorInterface op, TensorAxis dim,
       results[index].shape[dim.axis].isUnknown())
     return Error();
   for (size_t symbol : symbolsIn(results[index].shape[dim.axis])) {
-    auto [operand, axis] = sources[symbol];
-    if (axis)
+    auto [operand, axis] = probes.sources[symbol];
+    if (axis &&
+        !llvm::is_contained(origin.sizesRead, TensorAxis{operand, *axis}))
       origin.sizesRead.push_back({operand, *axis});
-    else if (!llvm::is_contained(origin.valuesRead, operand))
+    if (!axis && !llvm::is_contained(origin.valuesRead, operand))
       origin.valuesRead.push_back(operand);
   }
   return origin;

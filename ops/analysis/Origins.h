@@ -17,6 +17,8 @@ using DescribeValue =
 struct TensorAxis {
   mlir::Value value;
   size_t axis;
+
+  bool operator==(const TensorAxis &) const = default;
 };
 
 struct DimOrigin {

@@ -143,6 +143,13 @@ void readConstant(Attribute attr, TensorDesc &desc) {
   }
 }
 
+std::optional<Dims> asElements(std::optional<Dims> values, DType dtype) {
+  if (values)
+    for (Dim &element : *values)
+      element = asElement(element, dtype);
+  return values;
+}
+
 /// The operand that a result has the shape of, by the op's traits.
 Value findLike(OpResult result) {
   Operation *op = result.getOwner();
@@ -270,10 +277,8 @@ void FunctionShapes::visitUpstream(Operation *op) {
                         .value_or(desc->shape);
     if (Attribute constant; matchPattern(result, m_Constant(&constant)))
       readConstant(constant, *desc);
-    else if (op->getNumResults() == 1 && carriesValues(*desc) &&
-             (desc->values = computeIntegers(op)))
-      for (Dim &element : *desc->values)
-        element = asElement(element, desc->dtype);
+    else if (op->getNumResults() == 1 && carriesValues(*desc))
+      desc->values = asElements(computeIntegers(op), desc->dtype);
     define(result, std::move(*desc),
            op->getName().getStringRef() + " has no shape interface");
   }

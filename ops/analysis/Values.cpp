@@ -41,9 +41,9 @@ std::vector<std::vector<NamedDim>> nameAllDims(FunctionOpInterface function) {
   InferenceState state(callees);
   std::unique_ptr<FunctionShapes> shapes =
       FunctionShapes::inferArguments(function, state);
-  std::vector<std::vector<NamedDim>> names;
-  for (unsigned argument = 0; argument < function.getNumArguments(); ++argument)
-    names.push_back(*readDimNames(function, argument));
+  std::vector<std::vector<NamedDim>> names(function.getNumArguments());
+  for (unsigned argument = 0; argument < names.size(); ++argument)
+    names[argument] = *readDimNames(function, argument);
   for (const SymbolInfo &info : state.getSymbolInfos()) {
     if (info.kind != SymbolKind::InputDim)
       continue;

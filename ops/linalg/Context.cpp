@@ -12,11 +12,12 @@ namespace opforge::npu::upstream {
 
 LoweringContext::LoweringContext(const OpContext &op,
                                  std::span<const TensorDesc> outputs,
-                                 ValueRange values, ReifiedOp &symbols,
+                                 ValueRange operands, ReifiedOp &symbols,
                                  ImplicitLocOpBuilder &builder)
     : OpContext(op), outputs(outputs), symbols(symbols), builder(builder) {
-  for (auto [value, input] : llvm::zip_equal(values, op.getInputs()))
-    operands.push_back(describe(value, input.dtype, input.storageShape()));
+  for (auto [value, input] : llvm::zip_equal(operands, op.getInputs()))
+    this->operands.push_back(
+        describe(value, input.dtype, input.storageShape()));
 }
 
 Dim LoweringContext::bind(Value integer, Interval range) {

@@ -12,7 +12,7 @@ from cli import CliTest, identity
 IMAGE = np.arange(1, 121, dtype="f2").reshape(2, 3, 4, 5)
 THERE_AND_BACK = """func.func @main(%x: tensor<?x?x?x?xf16>) -> tensor<*xf16> {
   %blocked = npu.trans_data %x from "NCHW" to "NC1HWC0" : tensor<?x?x?x?xf16> -> tensor<*xf16>
-  %rank = npu.rank %blocked : tensor<*xf16> -> tensor<i32> loc("../rank")
+  %size = "npu.size"(%blocked) : (tensor<*xf16>) -> tensor<i32> loc("../size")
   %filter = npu.trans_data %blocked from "NC1HWC0" to "FZ" : tensor<*xf16> -> tensor<*xf16>
   %y = npu.trans_data %filter from "FZ" to "NHWC" : tensor<*xf16> -> tensor<*xf16> loc("blocked")
   return %y : tensor<*xf16>
@@ -157,11 +157,11 @@ class Run(CliTest):
 
     def test_dump(self):
         y = self.run_graph(THERE_AND_BACK, IMAGE, flags=["--dump=new/folder", "--repeat=2"])
-        files = ["_._rank.npy", "blocked.npy", "blocked~2.npy", "filter.npy", "index.json"]
+        files = ["_._size.npy", "blocked.npy", "blocked~2.npy", "filter.npy", "index.json"]
         self.assertEqual(sorted(os.listdir("new/folder")), files)
         self.assert_same(np.load("new/folder/blocked.npy"), to_5hd(IMAGE))
         self.assert_same(np.load("new/folder/blocked~2.npy"), y)
-        self.assert_same(np.load("new/folder/_._rank.npy"), np.array(4, "i4"))
+        self.assert_same(np.load("new/folder/_._size.npy"), np.array(IMAGE.size, "i4"))
         first = json.loads(Path("new/folder/index.json").read_text())["tensors"][0]
         self.assertEqual((first["layout"]["format"], first["origin_shape"]), ("NC1HWC0", [2, 3, 4, 5]))
         self.refuses("cannot create the folder", *RUN, "--input=in0.npy", "--dump=in0.npy/x")

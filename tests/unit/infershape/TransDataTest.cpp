@@ -34,7 +34,7 @@ TEST(TransDataShape, ACarriedOriginNeedsNoAttributes) {
             "f16[?, 1, 16, 16] FRACTAL_Z (c0 = 16) of NCHW [2, 3, ?, 5]");
   EXPECT_EQ(convert(x, "NC1HWC0", "NHWC", {{"origin_shape", Ints{2, 4, 5, 3}}}),
             "f16[2, 4, 5, 3]");
-  EXPECT_EQ(infer("Rank", {x}), "i32[]");
+  EXPECT_EQ(infer("Rank", {x}), "i32[] = {4}");
 }
 
 TEST(TransDataShape, RawBlockedDataNeedsItsOrigin) {

@@ -7,18 +7,6 @@ namespace {
 
 OPFORGE_FOR_EACH_SIMD_TARGET(ArithmeticKernel);
 
-/// The index of `position` in a tensor whose trailing axes are `sizes`, where
-/// an axis of size 1 ignores it.
-int64_t broadcastIndex(const Ints &position, const Ints &sizes) {
-  int64_t index = 0;
-  for (size_t axis = 0; axis < sizes.size(); ++axis)
-    index =
-        index * sizes[axis] +
-        (sizes[axis] == 1 ? 0
-                          : position[position.size() - sizes.size() + axis]);
-  return index;
-}
-
 TEST_P(ArithmeticKernel, AddEqualsANaiveLoop) {
   Random random(GetParam());
   for (int trial = 0; trial < 400; ++trial) {
@@ -41,7 +29,7 @@ TEST_P(ArithmeticKernel, AddEqualsANaiveLoop) {
     forEachElement(sizes, [&](int64_t index, const Ints &position) {
       NaiveSum sum = NaiveSum::fromFirstTerm(dtype);
       for (int side : {0, 1})
-        sum.add(inputs[side].get(broadcastIndex(position, shapes[side])),
+        sum.add(inputs[side].get(broadcastOffset(position, shapes[side])),
                 types[side]);
       expected.set(index, sum.bits());
     });

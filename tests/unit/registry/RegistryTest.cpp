@@ -33,7 +33,7 @@ TEST(Registry, ChecksUsesAgainstTheDeclaration) {
 }
 
 TEST(Registry, RefusesTensorsPastTheLimits) {
-  EXPECT_EQ(infer("Rank", {tensor(F32, Ints(32, 1))}), "i32[]");
+  EXPECT_EQ(infer("Rank", {tensor(F32, Ints(32, 1))}), "i32[] = {32}");
   EXPECT_EQ(infer("Rank", {tensor(F32, Ints(33, 1))}),
             "'x' has rank 33, expected at most 32");
   EXPECT_THAT(infer("Rank", {tensor(F32, {0, 1LL << 40, 1LL << 40})}),
