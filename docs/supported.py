@@ -40,8 +40,8 @@ print("""# Supported operators
 This page is generated from the registry. Each operator has symbolic shape inference, tiling for every target, a host
 kernel and a [route to linalg](upstream.md); [operators](operators.md) has its syntax and meaning.
 
-`*` marks an input whose value decides the result's shape, `?` an optional one, and `...` a list. Element types are those
-of the data.""")
+`*` marks an input whose value decides the result's shape, `?` an optional one, and `...` a list. Element types are
+those of the data.""")
 print("\nThe groups: " + "; ".join(f"{name} is {', '.join(members)}" for name, members in GROUPS.items()) + ".\n")
 print("| Operator | Inputs | Element types | Takes blocked | Summary |\n|---|---|---|---|---|")
 for entry in json.load(sys.stdin)["ops"]:

@@ -37,7 +37,8 @@ template <typename F, typename L>
 void start(std::byte *accumulators, int64_t length) {
   using Wide = L::Wide;
   uint64_t pattern = 0;
-  std::array<Wide, sizeof(pattern) / sizeof(Wide)> identities;
+  constexpr size_t kPatternBytes = sizeof(pattern);
+  std::array<Wide, kPatternBytes / sizeof(Wide)> identities;
   identities.fill(F::kIdentity);
   std::memcpy(&pattern, identities.data(), sizeof(pattern));
   fillRows<sizeof(Wide)>({accumulators, nullptr}, length * sizeof(Wide),

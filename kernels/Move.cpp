@@ -144,8 +144,9 @@ public:
     forEachTile(args, [&](size_t index, const Box &box) {
       const MapPiece &piece = map.pieces[index];
       const PlacedPiece &placed = pieces[index];
-      Rows start = Rows{args.outputs[piece.output], args.inputs[piece.input]}.shifted(
-          piece.outputOffset * width, piece.inputOffset * width);
+      Rows start =
+          Rows{args.outputs[piece.output], args.inputs[piece.input]}.shifted(
+              piece.outputOffset * width, piece.inputOffset * width);
       auto move = [&](const Box &part, std::byte *out) {
         TileMover{loops, placed, part, width, pattern, start.in}.move(
             0, {out, start.in});

@@ -46,7 +46,8 @@ public:
                         : map.fillBits;
     forEachTile(args, [&](size_t index, const Box &box) {
       const MapPiece &piece = map.pieces[index];
-      NibbleMover{piece, box, args.inputs[piece.input], args.outputs[piece.output], fill}
+      NibbleMover{piece, box, args.inputs[piece.input],
+                  args.outputs[piece.output], fill}
           .move(0, piece.outputOffset, piece.inputOffset);
     });
     return {};

@@ -4,12 +4,12 @@ import ctypes
 import sys
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int64, c_void_p
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 # From CApi.h: the status of an error, and the element types that NumPy has.
 ERROR = 1

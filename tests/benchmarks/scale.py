@@ -71,7 +71,7 @@ def report(make: Callable[[int], list[str]], ops: int, rounds: int) -> None:
         body = "\n".join(line for step in range(ops // 4) for line in make(step))
         file.write(f"{HEAD}{body}\nreturn %v{ops // 4} : {ANY}\n}}\n")
         file.flush()
-        command = [BUILD / "bin/opforge-opt", file.name, "--mlir-disable-threading", "-o", os.devnull]
+        command: list[str | Path] = [BUILD / "bin/opforge-opt", file.name, "--mlir-disable-threading", "-o", os.devnull]
         runs = [(measure(*command), measure(*command, "--npu-infer-shapes")) for _ in range(rounds)]
     (plain, _), (inferred, memory) = (min(column) for column in zip(*runs, strict=True))
     print(

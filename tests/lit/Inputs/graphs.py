@@ -60,6 +60,12 @@ def sliced(x, offsets, sizes):
     return x[tuple(map(slice, offsets, ends))]
 
 
+def tiled(x, multiples):
+    # NumPy lets a negative multiple of an empty array pass.
+    require(all(multiples >= 0))
+    return np.tile(x, multiples)
+
+
 def dividing(function):
     def divide(a, b):
         require(np.all(b != 0))
@@ -207,7 +213,7 @@ class RandomGraph:
         return self.op("slice", sliced, x, self.one_axis(x, 0, self.integer(1)), self.one_axis(x, -1, self.integer(1)))
 
     def make_tile(self, x):
-        return self.op("tile", np.tile, x, self.one_axis(x, 1, self.integer(1)))
+        return self.op("tile", tiled, x, self.one_axis(x, 1, self.integer(1)))
 
     def make_fill(self, _):
         value = self.define("arith.constant dense<2.0> : TYPE", lambda: np.float32(2), [], "tensor<f32>")
@@ -254,7 +260,8 @@ class RandomGraph:
         x, grow = self.unranked(x), self.random.randint(0, 1)
         zero, count, one = (self.scalar(v) for v in [self.constant([0]), self.integer(0), self.constant([1])])
         n = self.count
-        text = f"""scf.for %i{n} = %{zero.name} to %{count.name} step %{one.name} iter_args(%t{n} = %{x.name}) -> TYPE : i64 {{
+        text = f"""scf.for %i{n} = %{zero.name} to %{count.name} step %{one.name}
+      iter_args(%t{n} = %{x.name}) -> TYPE : i64 {{
     %next{n} = npu.constant_pad_nd %t{n} pad [0, {grow}] : TYPE -> TYPE
     scf.yield %next{n} : TYPE
   }}"""

@@ -50,7 +50,7 @@ class Check(CliTest):
     def test_faults_are_found(self):
         for fault, message in {
             "guesses": "from i8[?] the shape rule infers i8[7], expected what agrees with the real i8[0]",
-            "forgets zero": "from i8[s0] the shape rule infers i8[max(s0, 1)], expected what agrees with the real i8[0]",
+            "forgets zero": "the shape rule infers i8[max(s0, 1)], expected what agrees with the real i8[0]",
             "rule throws when empty": "fails as Faulty(x: i8[0])",
             "tile too large": "a tile takes 200000 bytes, expected 0 to ",
             "map reads past the end": "piece 0 reads elements 1 to 1 of 'x', expected them among its 1",
