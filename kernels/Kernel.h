@@ -19,6 +19,10 @@ struct KernelArgs {
   /// `Plan::workspaceBytes` long.
   std::byte *workspace = nullptr;
   int threads = 1;
+  /// By output. Where a dim is data-dependent, the buffer has room for its
+  /// bound, and the kernel writes the tensor packed and puts the dim's size
+  /// here.
+  std::span<int64_t> dataDependentSizes = {}; // NOLINT(*-redundant-member-init)
 };
 
 /// Whatever depends on the plan alone is worked out in the constructor, so that

@@ -74,6 +74,9 @@ public:
   static constexpr DTypeSet all() { return DTypeSet((1U << kNumDTypes) - 1); }
   /// The types of paddings, axes and shapes.
   static constexpr DTypeSet indices() { return {DType::I32, DType::I64}; }
+  static constexpr DTypeSet floats() {
+    return {DType::F16, DType::BF16, DType::F32, DType::F64};
+  }
   static constexpr DTypeSet fourBit() {
     return {DType::I4, DType::UI4, DType::F4E2M1FN};
   }
@@ -84,6 +87,9 @@ public:
   constexpr void insert(DType dtype) { mask |= bit(dtype); }
   constexpr bool contains(DType dtype) const {
     return (mask & bit(dtype)) != 0;
+  }
+  constexpr DTypeSet operator|(DTypeSet other) const {
+    return DTypeSet(mask | other.mask);
   }
   constexpr DTypeSet operator-(DTypeSet other) const {
     return DTypeSet(mask & ~other.mask);

@@ -61,7 +61,8 @@ public:
 
   T &operator*() & { return std::get<0>(state); }
   const T &operator*() const & { return std::get<0>(state); }
-  T &&operator*() && { return std::get<0>(std::move(state)); }
+  /// By value, so that a range-for over it does not dangle.
+  T operator*() && { return std::get<0>(std::move(state)); }
   T *operator->() { return &**this; }
   const T *operator->() const { return &**this; }
 

@@ -31,6 +31,10 @@ std::vector<int64_t> Shape::toSizes() const {
   return sizes;
 }
 
+bool Shape::hasUnknownDim() const {
+  return std::ranges::any_of(entries, &Dim::isUnknown);
+}
+
 bool Shape::isStatic() const {
   return ranked && std::ranges::all_of(entries, &Dim::isConstant);
 }

@@ -37,6 +37,8 @@ public:
 
   bool hasRank() const { return ranked; }
   bool isStatic() const;
+  /// False if the rank is unknown.
+  bool hasUnknownDim() const;
   /// These require `hasRank()`.
   size_t rank() const { return dims().size(); }
   const std::vector<Dim> &dims() const;

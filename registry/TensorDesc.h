@@ -23,6 +23,19 @@ struct Blocking {
   Shape storage;
 };
 
+/// A float that was computed from sizes. It is this quotient exactly if the
+/// denominator is a power of two, and otherwise the float nearest to it.
+struct Ratio {
+  Dim numerator;
+  Dim denominator;
+};
+
+/// A dim that an op's shape rule leaves unknown, and its kernel sets.
+struct DataDependentDim {
+  size_t axis;
+  Dim most;
+};
+
 struct TensorDesc {
   DType dtype = DType::F32;
   /// The origin shape, which is what rules see.
@@ -36,6 +49,11 @@ struct TensorDesc {
   bool mayBeBlocked = false;
   /// The elements of a small float tensor, flat, where all are known.
   std::optional<std::vector<double>> floatValues;
+  /// The same, as far as they follow from sizes. Like carried `values`, these
+  /// never decide a plan.
+  std::optional<std::vector<Ratio>> ratios;
+  /// Set only on the output of a shape rule.
+  std::optional<DataDependentDim> dataDependent;
 
   /// The tensor that holds `origin` in `layout`.
   static Result<TensorDesc> inLayout(DType dtype, const Shape &origin,
