@@ -28,6 +28,8 @@ struct Blocking {
 struct Ratio {
   Dim numerator;
   Dim denominator;
+  /// What that takes: no integer on the way was too large for a float.
+  Condition holds = true;
 };
 
 /// A dim that an op's shape rule leaves unknown, and its kernel sets.
