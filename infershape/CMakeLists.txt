@@ -6,12 +6,15 @@ opforge_layer(infershape
   Gather.cpp
   Infer.cpp
   MoveOperands.cpp
+  Norm.cpp
   Pad.cpp
   Reduce.cpp
   Reshape.cpp
   Rules.cpp
+  Scan.cpp
   ShapeOps.cpp
   Slice.cpp
+  Softmax.cpp
   Space.cpp
   SymbolicCheck.cpp
   TExpandS.cpp

@@ -104,11 +104,11 @@ Status inferAs(InferContext &ctx, DType dtype) {
 
 /// The one element type of the inputs from `first` on.
 Result<DType> commonType(const InferContext &ctx, size_t first = 0) {
-  DType last = ctx.getInputs().back().dtype;
-  if (ctx.dtype(first) == last)
-    return last;
-  return makeError("has element types {} and {}, expected the same type",
-                   ctx.dtype(first), last);
+  for (const TensorDesc &input : ctx.getInputs().subspan(first))
+    if (input.dtype != ctx.dtype(first))
+      return makeError("has element types {} and {}, expected the same type",
+                       ctx.dtype(first), input.dtype);
+  return ctx.dtype(first);
 }
 
 Status inferAlike(InferContext &ctx) {
@@ -225,6 +225,12 @@ constexpr auto kUnaryOps = std::to_array<Declaration>({
     {"Tanh", kFloats, inferAlike, "The hyperbolic tangent of each element"},
     {"Erf", kFloats, inferAlike, "The error function of each element"},
     {"Sigmoid", kFloats, inferAlike, "The logistic function of each element"},
+    {"GeluV2", kFloats, inferAlike,
+     "Each element times its normal distribution function"},
+    {"LeakyRelu", kFloats, inferAlike, "Scales the negative elements"},
+    {"HardSigmoid", kFloats, inferAlike,
+     "A linear function of each element, clipped to [0, 1]"},
+    {"HardSwish", kFloats, inferAlike, "Each element times its hard sigmoid"},
     {"Floor", kFloats, inferAlike, "Rounds each element down"},
     {"Ceil", kFloats, inferAlike, "Rounds each element up"},
     {"Round", kFloats, inferAlike,
@@ -236,12 +242,28 @@ constexpr auto kUnaryOps = std::to_array<Declaration>({
 } // namespace
 
 std::vector<std::string_view> elementwiseOps() {
-  std::vector<std::string_view> names{"SelectV2", "Cast"};
+  std::vector<std::string_view> names{"SelectV2", "Cast", "PRelu",
+                                      "ClipByValue"};
   std::ranges::transform(kBinaryOps, std::back_inserter(names),
                          &Declaration::name);
   std::ranges::transform(kUnaryOps, std::back_inserter(names),
                          &Declaration::name);
   return names;
+}
+
+std::string_view readElementFunction(const OpContext &op) {
+  const std::string &name = op.getDef().getName();
+  if (name == "GeluV2" && op.getString("approximate") == "tanh")
+    return "GeluTanh";
+  return name;
+}
+
+Floats readElementConstants(const OpContext &op) {
+  Floats constants;
+  for (const AttrDef &attr : op.getDef().getAttrs())
+    if (attr.kind == AttrKind::Number)
+      constants.push_back(toDouble(op.getNumber(attr.name)));
+  return constants;
 }
 
 void registerElementwiseShapes(Registry &registry) {
@@ -258,6 +280,28 @@ void registerElementwiseShapes(Registry &registry) {
         .input("x", op.dtypes)
         .output("y")
         .inferShape(op.rule);
+  registry.define("GeluV2")
+      .optionalAttr("approximate", AttrKind::String, std::string("none"))
+      .oneOf({"none", "tanh"});
+  registry.define("LeakyRelu")
+      .optionalAttr("negative_slope", AttrKind::Number, Scalar(0.0));
+  registry.define("HardSigmoid")
+      .optionalAttr("alpha", AttrKind::Number, Scalar(1.0 / 6))
+      .optionalAttr("beta", AttrKind::Number, Scalar(0.5));
+  registry.define("PRelu")
+      .summary(
+          "Scales the negative elements by a tensor, with NumPy broadcasting")
+      .input("x", kFloats)
+      .input("weight", kFloats)
+      .output("y")
+      .inferShape(inferAlike);
+  registry.define("ClipByValue")
+      .summary("Limits each element to a range, with NumPy broadcasting")
+      .input("x", kFloats)
+      .input("clip_value_min", kFloats)
+      .input("clip_value_max", kFloats)
+      .output("y")
+      .inferShape(inferAlike);
   registry.define("SelectV2")
       .summary("Chooses each element from one of two tensors, with NumPy "
                "broadcasting")

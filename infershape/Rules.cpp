@@ -9,11 +9,14 @@ void registerShapeRules(Registry &registry) {
   registerConcatShapes(registry);
   registerElementwiseShapes(registry);
   registerGatherShapes(registry);
+  registerNormShapes(registry);
   registerPadShapes(registry);
   registerReduceShapes(registry);
   registerReshapeShapes(registry);
+  registerScanShapes(registry);
   registerShapeOpShapes(registry);
   registerSliceShapes(registry);
+  registerSoftmaxShapes(registry);
   registerSpaceShapes(registry);
   registerTExpandSShapes(registry);
   registerTransDataShapes(registry);

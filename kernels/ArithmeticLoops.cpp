@@ -77,6 +77,28 @@ struct Relu {
   }
 };
 
+struct PRelu {
+  static HWY_INLINE auto apply(auto x, auto slope) {
+    return hn::IfThenElse(hn::Lt(x, like(x, 0)), hn::Mul(x, slope), x);
+  }
+};
+struct Clip {
+  static HWY_INLINE auto apply(auto x, auto least, auto most) {
+    return atMost(atLeast(x, least), most);
+  }
+};
+struct HardSigmoid {
+  static HWY_INLINE auto apply(auto x, auto alpha, auto beta) {
+    return Clip::apply(hn::Add(hn::Mul(x, alpha), beta), like(x, 0),
+                       like(x, 1));
+  }
+};
+struct HardSwish {
+  static HWY_INLINE auto apply(auto x) {
+    return hn::Mul(x, HardSigmoid::apply(x, like(x, 1.0 / 6), like(x, 0.5)));
+  }
+};
+
 struct Abs {
   static HWY_INLINE auto apply(auto x) { return hn::Abs(x); }
 };
@@ -143,6 +165,11 @@ constexpr auto kLoops = std::to_array<LoopEntry>({
     {"Sign", RealTypes::find<Unary<Sign>>},
     {"Relu", SignedRealTypes::find<Unary<Relu>>},
     {"Relu", WrappingTypes::find<Unary<Same>>},
+    {"PRelu", FloatTypes::find<Binary<PRelu>>},
+    {"LeakyRelu", FloatTypes::find<Binary<PRelu>>},
+    {"ClipByValue", FloatTypes::find<Ternary<Clip>>},
+    {"HardSigmoid", FloatTypes::find<Ternary<HardSigmoid>>},
+    {"HardSwish", FloatTypes::find<Unary<HardSwish>>},
     {"Square", ProductTypes::find<Unary<Square>>},
     {"Reciprocal", FloatTypes::find<Unary<Reciprocal>>},
     {"Sqrt", FloatTypes::find<Unary<Sqrt>>},

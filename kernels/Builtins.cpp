@@ -13,6 +13,14 @@ void registerBuiltinOps(Registry &registry) {
   // The other operators are strided maps, which need no kernel of their own.
   for (std::string_view op : elementwiseOps())
     registry.define(std::string(op)).kernel(makeElementwiseKernel);
+  for (const char *name : {"SoftmaxV2", "LogSoftmaxV2"})
+    registry.define(name).kernel(makeSoftmaxKernel);
+  for (const char *name :
+       {"LayerNormV3", "RmsNorm", "InstanceNorm", "GroupNorm", "BNInfer"})
+    registry.define(name).kernel(makeNormKernel);
+  for (const char *name : {"ArgMaxV2", "ArgMin", "TopKV2"})
+    registry.define(name).kernel(makeRankKernel);
+  registry.define("Cumsum").kernel(makeCumsumKernel);
   registry.define("PadV3Grad").kernel(makeGatherSumKernel);
   for (const char *name :
        {"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"})

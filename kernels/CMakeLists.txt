@@ -21,16 +21,20 @@ opforge_layer(kernels
   LaunchCache.cpp
   LibraryReader.cpp
   LibraryWriter.cpp
+  LineLoops.cpp
+  Lines.cpp
   LogicLoops.cpp
   MathLoops.cpp
   Move.cpp
   MoveLoops.cpp
   MoveNibbles.cpp
+  Norm.cpp
   OpCheck.cpp
   Parallel.cpp
   PlacedPiece.cpp
   Prediction.cpp
   PreparedOp.cpp
+  Rank.cpp
   Reduce.cpp
   Runtime.cpp
   ScalarLoops.cpp

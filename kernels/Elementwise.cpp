@@ -12,6 +12,7 @@
 #include "opforge/kernels/StripStages.h"
 
 #include <atomic>
+#include <bit>
 
 namespace opforge {
 namespace {
@@ -70,6 +71,10 @@ public:
     routes.reserve(nest.inputTypes.size());
     for (size_t input = 0; input < nest.inputTypes.size(); ++input)
       routes.push_back(routeOf(input));
+    for (size_t index = 0; index < nest.constants.size(); ++index)
+      constants[index] = nest.outputType == DType::F64
+                             ? vectorOf<double>(nest.constants[index])
+                             : vectorOf<float>(nest.constants[index]);
   }
 
   Status run(const KernelArgs &args) const override {
@@ -95,6 +100,14 @@ public:
 
 private:
   using Pointers = std::array<const std::byte *, kMaxStripInputs>;
+  using Vector = std::array<std::byte, kMaxStepBytes>;
+
+  template <typename T>
+  static Vector vectorOf(double value) {
+    std::array<T, kMaxStepBytes / sizeof(T)> lanes;
+    lanes.fill(static_cast<T>(value));
+    return std::bit_cast<Vector>(lanes);
+  }
 
   /// The loop walks long rows itself. Short ones are joined into one.
   void chooseStrips(const Ints &tile) {
@@ -173,6 +186,8 @@ private:
     for (size_t input = 0; input < routes.size(); ++input)
       strip.inputs[input] =
           load(input, inputs[input], count, scratch.inputs[input]);
+    for (size_t index = 0; index < nest.constants.size(); ++index)
+      strip.inputs[routes.size() + index] = {constants[index].data(), 0, 0};
     return stages.compute.run(strip) &&
            (!stages.narrow || stages.narrow.run({out, {{{result}}}, elements}));
   }
@@ -235,6 +250,7 @@ private:
   /// A strip's longest axis but the last, which spreading does in one call.
   size_t rowsAxis = 0;
   std::vector<InputRoute> routes;
+  std::array<Vector, kMaxStripInputs - 1> constants{};
 };
 
 } // namespace

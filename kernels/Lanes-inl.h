@@ -213,7 +213,29 @@ HWY_INLINE void forEachVector(int64_t begin, int64_t end,
   }
 }
 
-/// Returns `make(L())` for the lanes `L` of an arithmetic type.
+/// `value` in each lane of a vector like `v`.
+template <typename V>
+HWY_INLINE V like(V /*v*/, hn::TFromV<V> value) {
+  return hn::Set(hn::DFromV<V>(), value);
+}
+
+/// Returns `make(L())` for the lanes `L` of f16, bf16, f32 or f64.
+template <typename Make>
+auto withFloatLanesOf(DType dtype, const Make &make) {
+  switch (dtype) {
+  case DType::F16:
+    return make(F16Lanes());
+  case DType::BF16:
+    return make(BF16Lanes());
+  case DType::F64:
+    return make(PlainLanes<double>());
+  default:
+    HWY_DASSERT(dtype == DType::F32);
+    return make(PlainLanes<float>());
+  }
+}
+
+/// The same for any arithmetic type.
 template <typename Make>
 auto withLanesOf(DType dtype, const Make &make) {
   switch (dtype) {
@@ -231,17 +253,10 @@ auto withLanesOf(DType dtype, const Make &make) {
   case DType::I64:
   case DType::UI64:
     return make(PlainLanes<uint64_t>());
-  case DType::F16:
-    return make(F16Lanes());
-  case DType::BF16:
-    return make(BF16Lanes());
-  case DType::F64:
-    return make(PlainLanes<double>());
   case DType::ComplexF32:
     return make(ComplexLanes());
   default:
-    HWY_DASSERT(dtype == DType::F32);
-    return make(PlainLanes<float>());
+    return withFloatLanesOf(dtype, make);
   }
 }
 

@@ -1,18 +1,21 @@
 // The vector loops of f32's transcendental functions.
 //
-// Highway's own hold only on part of the range, and not for NaN. Other lanes
-// are clamped, patched, or handed to libm, each without regard to its
-// neighbours, so that tiling cannot change a bit.
+// A vector formula holds only on part of the range. Other lanes are clamped,
+// patched, or handed to libm, each without regard to its neighbours, so that
+// tiling cannot change a bit.
 
+#include "opforge/infershape/Activation.h"
 #include "opforge/kernels/LoopTable.h"
 #include "opforge/kernels/SimdTargets.h"
 
+#include <cfloat>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "opforge/kernels/MathLoops.cpp"
 #include <hwy/foreach_target.h>
 
+#include "opforge/kernels/Exponential-inl.h"
 #include "opforge/kernels/VectorLoop-inl.h"
 
 #include <hwy/contrib/math/math-inl.h>
@@ -24,24 +27,12 @@ namespace {
 using D = WideTag<LanesOf<float>>;
 using V = hn::Vec<D>;
 using Lanes = std::array<float, kLanes<LanesOf<float>>>;
+using Parts = ExpParts<V>;
 
 HWY_INLINE V all(float value) { return hn::Set(D(), value); }
 
-/// The smaller of the two, or `limit` for a NaN.
-HWY_INLINE V atMost(V x, float limit) {
-  return hn::IfThenElse(hn::Lt(x, all(limit)), x, all(limit));
-}
-
-HWY_INLINE V keepNaN(V x, V result) {
-  return hn::IfThenElse(hn::IsNaN(x), x, result);
-}
-
-/// Coefficients go from the constant up.
-HWY_INLINE V polynomial(V x, float lowest, auto... higher) {
-  if constexpr (sizeof...(higher) == 0)
-    return all(lowest);
-  else
-    return hn::MulAdd(polynomial(x, higher...), x, all(lowest));
+HWY_INLINE V clamp(V x, float magnitude) {
+  return atMost(atLeast(x, all(-magnitude)), all(magnitude));
 }
 
 HWY_INLINE Lanes lanesOf(V x) {
@@ -56,10 +47,18 @@ HWY_NOINLINE V eachLane(float (*function)(float), V x) {
   return hn::LoadU(D(), lanes.data());
 }
 
+/// Exponentials beyond this magnitude are infinity and zero.
+constexpr float kExpLimit = 105;
+
+HWY_INLINE auto hasNormalExp(V x) {
+  return hn::Le(hn::Abs(x), all(kNormalExpLimit));
+}
+
 struct Exp {
   static HWY_INLINE V apply(V x) {
-    // Results beyond these are infinity and zero.
-    return keepNaN(x, hn::Exp(D(), hn::Max(atMost(x, 89), all(-104))));
+    if (HWY_LIKELY(hn::AllTrue(D(), hasNormalExp(x))))
+      return Parts::of(x).exp();
+    return Parts::of(clamp(x, kExpLimit)).expOfAnySize();
   }
 };
 
@@ -92,17 +91,25 @@ struct Sinusoid {
 
 struct Tanh {
   static HWY_INLINE V apply(V x) {
-    return keepNaN(x,
-                   hn::CopySignToAbs(hn::Tanh(D(), atMost(hn::Abs(x), 10)), x));
+    V a = atMost(hn::Abs(x), all(10));
+    V growth = Parts::of<false>(hn::Add(a, a)).expMinusOne();
+    return hn::CopySignToAbs(hn::Div(growth, hn::Add(growth, all(2))), x);
   }
 };
 
 struct Sigmoid {
+  static HWY_INLINE V of(V decay) {
+    return hn::Div(all(1), hn::Add(all(1), decay));
+  }
+
   static HWY_INLINE V apply(V x) {
-    // This cannot overflow, and keeps the precision of small results.
-    V decay = hn::Exp(D(), hn::Neg(atMost(hn::Abs(x), 104)));
-    return keepNaN(x, hn::Div(hn::IfThenElse(hn::Lt(x, all(0)), decay, all(1)),
-                              hn::Add(all(1), decay)));
+    if (HWY_LIKELY(hn::AllTrue(D(), hasNormalExp(x))))
+      return of(Parts::of(hn::Neg(x)).exp());
+    // That far below zero, the sigmoid is the exponential.
+    return hn::IfThenElse(
+        hn::Lt(x, all(-kNormalExpLimit)),
+        Parts::of(clamp(x, kExpLimit)).expOfAnySize(),
+        of(Parts::of(hn::Neg(clamp(x, kNormalExpLimit))).exp()));
   }
 };
 
@@ -110,7 +117,7 @@ struct Erf {
   static HWY_INLINE V apply(V x) {
     // Minimax fits, each within 2e-9 of erf: of erf(a) / a - 1 below 1, and of
     // log(erfc(a)) up to 4, where erf rounds to 1.
-    V a = atMost(hn::Abs(x), 4);
+    V a = atMost(hn::Abs(x), all(4));
     V excess = polynomial(hn::Mul(a, a), 0.128379166F, -0.37612626F,
                           0.112836003F, -0.0268544424F, 0.00518953195F,
                           -0.000802080671F, 7.88898687e-05F);
@@ -118,8 +125,36 @@ struct Erf {
                            -0.84311837F, -0.0415005386F, 0.00989057776F,
                            -0.00182588818F, 0.000185490062F);
     V result = hn::IfThenElse(hn::Lt(a, all(1)), hn::MulAdd(a, excess, a),
-                              hn::Sub(all(1), hn::Exp(D(), logRest)));
-    return keepNaN(x, hn::CopySignToAbs(result, x));
+                              hn::Sub(all(1), Parts::of<false>(logRest).exp()));
+    return hn::CopySignToAbs(result, x);
+  }
+};
+
+/// max(x, 0) - |x| * P(Z > |x|), which has no cancellation on either side.
+struct Gelu {
+  static HWY_INLINE V apply(V x) {
+    // A minimax fit of the tail's logarithm, which puts the tail within 3e-8.
+    // Beyond the fit, the tail is below 1e-9.
+    V a = hn::Abs(x);
+    V logTail = polynomial(a, -0.693147123F, -0.797888339F, -0.318270862F,
+                           -0.036483869F, 0.00505183078F, -0.000225925585F,
+                           -7.06914652e-05F, 1.43428679e-05F, -8.47850799e-07F);
+    V loss = hn::Mul(a, Parts::of<false>(logTail).exp());
+    return hn::Sub(atLeast(x, all(0)),
+                   hn::IfThenElseZero(hn::Lt(a, all(6)), loss));
+  }
+};
+
+struct GeluTanh {
+  static HWY_INLINE V apply(V x) {
+    // Beyond this, the sigmoid is 1 or below 1e-37.
+    constexpr float kLimit = 10;
+    V near = atMost(x, all(kLimit));
+    V power = hn::Mul(near, polynomial(hn::Mul(near, near), -kGeluTanhScale,
+                                       -kGeluTanhScale * kGeluTanhCubic));
+    return hn::IfThenZeroElse(
+        hn::Lt(x, all(-kLimit)),
+        hn::Div(x, hn::Add(all(1), Parts::of<false>(power).exp())));
   }
 };
 
@@ -129,21 +164,97 @@ struct Rsqrt {
   }
 };
 
+/// y * log(2^exponent * mantissa), ready for the exponential. It takes f64,
+/// since the product's error is multiplied by up to 100.
+template <typename Half>
+HWY_INLINE ExpParts<Half> splitPower(Half exponent, Half mantissa, Half y) {
+  hn::DFromV<Half> floats;
+  hn::Rebind<double, decltype(floats)> d;
+  auto m = hn::PromoteTo(d, mantissa);
+  auto s = hn::Div(hn::Sub(m, like(m, 1)), hn::Add(m, like(m, 1)));
+  // log(m) = 2 * atanh(s), by its series.
+  auto series = polynomial(hn::Mul(s, s), 2.0, 2.0 / 3, 2.0 / 5, 2.0 / 7,
+                           2.0 / 9, 2.0 / 11);
+  auto ln2 = like(m, std::numbers::ln2);
+  auto power =
+      hn::Mul(hn::PromoteTo(d, y),
+              hn::MulAdd(s, series, hn::Mul(hn::PromoteTo(d, exponent), ln2)));
+  power = atMost(atLeast(power, like(m, -kExpLimit)), like(m, kExpLimit));
+  auto rounder = like(m, 0x1.8p52);
+  auto n = hn::Sub(hn::MulAdd(power, like(m, std::numbers::log2e), rounder),
+                   rounder);
+  return {hn::Add(hn::DemoteTo(floats, n), like(y, kExponentRounder)),
+          hn::DemoteTo(floats, hn::NegMulAdd(n, ln2, power))};
+}
+
+/// For a normal, positive x and a finite y.
+HWY_INLINE V ordinaryPower(V x, V y) {
+  constexpr int32_t kSqrtHalfBits = 0x3F3504F3;
+  hn::RebindToSigned<D> integers;
+  auto bits = hn::BitCast(integers, x);
+  auto shift =
+      hn::ShiftRight<23>(hn::Sub(bits, hn::Set(integers, kSqrtHalfBits)));
+  V exponent = hn::ConvertTo(D(), shift);
+  V mantissa = hn::BitCast(D(), hn::Sub(bits, hn::ShiftLeft<23>(shift)));
+  hn::Half<D> half;
+  auto low = splitPower(hn::LowerHalf(half, exponent),
+                        hn::LowerHalf(half, mantissa), hn::LowerHalf(half, y));
+  auto high = splitPower(hn::UpperHalf(half, exponent),
+                         hn::UpperHalf(half, mantissa), hn::UpperHalf(half, y));
+  return Parts{hn::Combine(D(), high.rounded, low.rounded),
+               hn::Combine(D(), high.rest, low.rest)}
+      .expOfAnySize();
+}
+
 HWY_NOINLINE V powEachLane(V x, V y) {
   Lanes lanes = lanesOf(x);
   std::ranges::transform(lanes, lanesOf(y), lanes.begin(), powf);
   return hn::LoadU(D(), lanes.data());
 }
 
+/// Networks mostly square, for a variance, cube, for GELU, and take roots.
 struct Pow {
   static HWY_INLINE V apply(V x, V y) {
-    // Networks mostly square, for a variance, and cube, for GELU.
-    auto isCube = hn::Eq(y, all(3));
-    auto isProduct = hn::Or(hn::Eq(y, all(2)), isCube);
-    V product = hn::Mul(hn::Mul(x, x), hn::IfThenElse(isCube, x, all(1)));
-    if (hn::AllTrue(D(), isProduct))
-      return product;
-    return hn::IfThenElse(isProduct, product, powEachLane(x, y));
+    if (hn::AllTrue(D(), isProduct(y)))
+      return product(x, y);
+    if (hn::AllTrue(D(), isRoot(y)))
+      return root(x);
+    return anyPower(x, y);
+  }
+
+private:
+  static HWY_INLINE hn::Mask<D> isProduct(V y) {
+    return hn::Or(hn::Eq(y, all(2)), hn::Eq(y, all(3)));
+  }
+  static HWY_INLINE V product(V x, V y) {
+    return hn::Mul(hn::Mul(x, x), hn::IfThenElse(hn::Eq(y, all(3)), x, all(1)));
+  }
+
+  static HWY_INLINE hn::Mask<D> isRoot(V y) { return hn::Eq(y, all(0.5F)); }
+  /// Unlike sqrt, C's pow takes -0 and -infinity as positive.
+  static HWY_INLINE V root(V x) {
+    return hn::IfThenElse(hn::Eq(x, all(-INFINITY)), all(INFINITY),
+                          hn::Abs(hn::Sqrt(x)));
+  }
+
+  static HWY_NOINLINE V anyPower(V x, V y) {
+    // A negative base needs a whole exponent. From 2^24 on, all are even.
+    V a = hn::Abs(x);
+    auto isSmall = hn::Lt(hn::Abs(y), all(0x1p24F));
+    auto whole =
+        hn::ConvertTo(hn::RebindToSigned<D>(), hn::IfThenElseZero(isSmall, y));
+    auto isReal = hn::Or(hn::Eq(x, a), hn::Eq(hn::ConvertTo(D(), whole), y));
+    auto isOrdinary =
+        hn::And(hn::And(isSmall, isReal),
+                hn::And(hn::Ge(a, all(FLT_MIN)), hn::Le(a, all(FLT_MAX))));
+    V sign = hn::And(x, hn::BitCast(D(), hn::ShiftLeft<31>(whole)));
+    V result = hn::Or(sign, ordinaryPower(hn::IfThenElse(isOrdinary, a, all(1)),
+                                          hn::IfThenElseZero(isOrdinary, y)));
+    if (!hn::AllTrue(D(), isOrdinary))
+      result = hn::IfThenElse(isOrdinary, result, powEachLane(x, y));
+    if (!hn::AllFalse(D(), isRoot(y)))
+      result = hn::IfThenElse(isRoot(y), root(x), result);
+    return hn::IfThenElse(isProduct(y), product(x, y), result);
   }
 };
 
@@ -157,6 +268,8 @@ constexpr auto kLoops = std::to_array<LoopEntry>({
     {"Tanh", F32Types::find<Unary<Tanh>>},
     {"Sigmoid", F32Types::find<Unary<Sigmoid>>},
     {"Erf", F32Types::find<Unary<Erf>>},
+    {"GeluV2", F32Types::find<Unary<Gelu>>},
+    {"GeluTanh", F32Types::find<Unary<GeluTanh>>},
     {"Rsqrt", FloatTypes::find<Unary<Rsqrt>>},
     {"Pow", F32Types::find<Binary<Pow>>},
 });

@@ -3,6 +3,7 @@
 
 #include "opforge/kernels/ScalarLoop.h"
 
+#include "opforge/infershape/Activation.h"
 #include "opforge/registry/Scalar.h"
 
 #include <bit>
@@ -150,6 +151,17 @@ double sigmoid(double x) {
   return (x < 0 ? decay : 1) / (1 + decay);
 }
 
+/// -infinity gives 0, which is the limit.
+double gate(double x, double share) { return share == 0 ? 0 : x * share; }
+
+double gelu(double x) {
+  return gate(x, std::erfc(-x / std::numbers::sqrt2) / 2);
+}
+
+double geluTanh(double x) {
+  return gate(x, sigmoid(kGeluTanhScale * x * (1 + kGeluTanhCubic * x * x)));
+}
+
 template <DType kType>
 struct WidenFp8 {
   static float apply(auto bits) {
@@ -215,6 +227,8 @@ constexpr auto kLoops = std::to_array<LoopEntry>({
     {"Tanh", F64Types::find<ScalarUnary<Call<tanh>>>},
     {"Erf", F64Types::find<ScalarUnary<Call<erf>>>},
     {"Sigmoid", F64Types::find<ScalarUnary<Call<sigmoid>>>},
+    {"GeluV2", F64Types::find<ScalarUnary<Call<gelu>>>},
+    {"GeluTanh", F64Types::find<ScalarUnary<Call<geluTanh>>>},
     {"Widen",
      Types<F8E4M3FNBits>::find<ScalarUnary<WidenFp8<DType::F8E4M3FN>>>},
     {"Widen", Types<F8E5M2Bits>::find<ScalarUnary<WidenFp8<DType::F8E5M2>>>},

@@ -119,10 +119,30 @@ struct Binary {
   }
 };
 
-/// `value` in each lane of a vector like `v`.
+template <typename Op>
+struct Ternary {
+  template <typename T, typename L = LanesOf<T>>
+  static StripLoop loop() {
+    return VectorLoop<Op, L, L, L, L>::describe();
+  }
+};
+
+// Each of these keeps a NaN in `x`, and is one instruction on x86.
 template <typename V>
-HWY_INLINE V like(V /*v*/, hn::TFromV<V> value) {
-  return hn::Set(hn::DFromV<V>(), value);
+HWY_INLINE V atLeast(V x, V least) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
+  return hn::Max(least, x);
+#else
+  return hn::IfThenElse(hn::Lt(x, least), least, x);
+#endif
+}
+template <typename V>
+HWY_INLINE V atMost(V x, V most) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
+  return hn::Min(most, x);
+#else
+  return hn::IfThenElse(hn::Gt(x, most), most, x);
+#endif
 }
 
 template <typename V>

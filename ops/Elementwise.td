@@ -3,6 +3,11 @@
 
 include "opforge/ops/Dialect.td"
 
+def Npu_FloatAttr : Attr<CPred<"::llvm::isa<::mlir::FloatAttr>($_self)">, "float attribute"> {
+  let storageType = "::mlir::FloatAttr";
+  let returnType = "::llvm::APFloat";
+}
+
 class Npu_UnaryOperator<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
   let arguments = (ins AnyTensor:$x);
   let assemblyFormat = "$x attr-dict `:` type($x) `->` type($y)";

@@ -18,16 +18,20 @@ opforge_layer(tiling
   Gather.cpp
   GatherMap.cpp
   LayoutMap.cpp
+  Lines.cpp
   MoveRules.cpp
   MovedValues.cpp
+  Norm.cpp
   Pad.cpp
   Plan.cpp
   PlanCheck.cpp
   Reduce.cpp
   Reshape.cpp
   Rules.cpp
+  Scan.cpp
   ShapeOps.cpp
   Slice.cpp
+  Softmax.cpp
   Space.cpp
   StridedMap.cpp
   TExpandS.cpp

@@ -27,29 +27,6 @@ bool canMerge(const Axis &outer, const Axis &inner) {
                             });
 }
 
-std::vector<Axis> mergedAxes(const TilingContext &ctx) {
-  Ints sizes = ctx.outputSizes(0);
-  std::vector<Ints> strides;
-  for (size_t input = 0; ctx.hasInput(input); ++input)
-    strides.push_back(broadcastStrides(ctx.inputSizes(input), sizes.size()));
-  std::vector<Axis> axes;
-  for (size_t index = 0; index < sizes.size(); ++index) {
-    if (sizes[index] == 1)
-      continue;
-    Axis axis{sizes[index]};
-    for (const Ints &input : strides)
-      axis.inputStrides.push_back(input[index]);
-    if (!axes.empty() && canMerge(axes.back(), axis)) {
-      axis.size *= axes.back().size;
-      axes.pop_back();
-    }
-    axes.push_back(std::move(axis));
-  }
-  if (axes.empty())
-    axes.push_back({1, Ints(strides.size(), 1)});
-  return axes;
-}
-
 /// A tensor's tile is held twice, and once more if it is computed in f32.
 int64_t operandBytes(const Ints &tile, DType dtype, const Target &target) {
   int64_t bytes = kDoubleBuffer * alignedTileBytes(tile, dtype, target);
@@ -66,13 +43,18 @@ Result<Plan> tileElementwise(const TilingContext &ctx) {
   if (op == "Cast" && ctx.dtype(0) == output.dtype)
     return TilingContext::view(0);
 
-  ElementwiseLoops loops{
-      .op = op, .outputType = output.dtype, .axes = mergedAxes(ctx)};
+  ElementwiseLoops loops{.op = std::string(readElementFunction(ctx)),
+                         .constants = readElementConstants(ctx),
+                         .outputType = output.dtype};
+  std::vector<Ints> inputSizes;
   GridRequest request{.bytesMoved = output.numBytes(), .dtype = output.dtype};
   for (const TensorDesc &input : ctx.getInputs()) {
     loops.inputTypes.push_back(input.dtype);
+    inputSizes.push_back(input.shape.toSizes());
     request.bytesMoved += input.numBytes();
   }
+  Ints sizes = ctx.outputSizes(0);
+  loops.axes = broadcastLoops(sizes, inputSizes, {0, std::ssize(sizes)});
   for (const Axis &axis : loops.axes)
     request.extents.push_back(axis.size);
   request.bufferBytes = [&](const Ints &tile) {
@@ -85,6 +67,30 @@ Result<Plan> tileElementwise(const TilingContext &ctx) {
 }
 
 } // namespace
+
+std::vector<Axis> broadcastLoops(const Ints &sizes,
+                                 const std::vector<Ints> &inputs, Range axes) {
+  std::vector<Ints> strides;
+  strides.reserve(inputs.size());
+  for (const Ints &input : inputs)
+    strides.push_back(broadcastStrides(input, sizes.size()));
+  std::vector<Axis> loops;
+  for (int64_t index = axes.begin; index < axes.end; ++index) {
+    if (sizes[index] == 1)
+      continue;
+    Axis axis{sizes[index]};
+    for (const Ints &input : strides)
+      axis.inputStrides.push_back(input[index]);
+    if (!loops.empty() && canMerge(loops.back(), axis)) {
+      axis.size *= loops.back().size;
+      loops.pop_back();
+    }
+    loops.push_back(std::move(axis));
+  }
+  if (loops.empty())
+    loops.push_back({1, Ints(strides.size(), 1)});
+  return loops;
+}
 
 std::vector<std::string> ElementwiseLoops::describeAxes(size_t /*grid*/) const {
   std::vector<std::string> lines;

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_TILING_ELEMENTWISE_H
 #define OPFORGE_TILING_ELEMENTWISE_H
 
-#include "opforge/registry/Attributes.h"
+#include "opforge/tiling/TileGrid.h"
 
 namespace opforge {
 
@@ -17,8 +17,10 @@ struct ElementwiseLoops {
     Ints inputStrides;
   };
 
-  /// The operator's name, which says what becomes of each element.
+  /// What becomes of each element, as `readElementFunction` names it.
   std::string op;
+  /// Its further operands, which are the same for every element.
+  Floats constants;
   std::vector<DType> inputTypes;
   DType outputType;
   /// At least one.
@@ -26,6 +28,11 @@ struct ElementwiseLoops {
 
   std::vector<std::string> describeAxes(size_t grid) const;
 };
+
+/// The loops over `axes` of a result of `sizes`, to which each of `inputs`
+/// broadcasts. There is at least one, and those that can merge have.
+std::vector<ElementwiseLoops::Axis>
+broadcastLoops(const Ints &sizes, const std::vector<Ints> &inputs, Range axes);
 
 } // namespace opforge
 

@@ -9,11 +9,14 @@ void registerTilingRules(Registry &registry) {
   registerConcatTiling(registry);
   registerElementwiseTiling(registry);
   registerGatherTiling(registry);
+  registerNormTiling(registry);
   registerPadTiling(registry);
   registerReduceTiling(registry);
   registerReshapeTiling(registry);
+  registerScanTiling(registry);
   registerShapeOpTiling(registry);
   registerSliceTiling(registry);
+  registerSoftmaxTiling(registry);
   registerSpaceTiling(registry);
   registerTExpandSTiling(registry);
   registerTransDataTiling(registry);
