@@ -1,13 +1,16 @@
 opforge_layer(infershape
   Broadcast.cpp
   Concat.cpp
+  Conv.cpp
   ElementFormulas.cpp
   Elementwise.cpp
   Gather.cpp
   Infer.cpp
+  MatMul.cpp
   MoveOperands.cpp
   Norm.cpp
   Pad.cpp
+  Pool.cpp
   Reduce.cpp
   Reshape.cpp
   Rules.cpp
@@ -15,6 +18,7 @@ opforge_layer(infershape
   ShapeOps.cpp
   Slice.cpp
   Softmax.cpp
+  SlidingWindow.cpp
   Space.cpp
   SymbolicCheck.cpp
   TExpandS.cpp

@@ -12,10 +12,13 @@ namespace opforge {
 
 void registerBroadcastShapes(Registry &registry);
 void registerConcatShapes(Registry &registry);
+void registerConvShapes(Registry &registry);
 void registerElementwiseShapes(Registry &registry);
 void registerGatherShapes(Registry &registry);
 void registerNormShapes(Registry &registry);
+void registerMatMulShapes(Registry &registry);
 void registerPadShapes(Registry &registry);
+void registerPoolShapes(Registry &registry);
 void registerReduceShapes(Registry &registry);
 void registerReshapeShapes(Registry &registry);
 void registerScanShapes(Registry &registry);

@@ -7,10 +7,13 @@ namespace opforge {
 void registerShapeRules(Registry &registry) {
   registerBroadcastShapes(registry);
   registerConcatShapes(registry);
+  registerConvShapes(registry);
   registerElementwiseShapes(registry);
   registerGatherShapes(registry);
   registerNormShapes(registry);
+  registerMatMulShapes(registry);
   registerPadShapes(registry);
+  registerPoolShapes(registry);
   registerReduceShapes(registry);
   registerReshapeShapes(registry);
   registerScanShapes(registry);

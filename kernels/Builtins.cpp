@@ -23,6 +23,14 @@ void registerBuiltinOps(Registry &registry) {
   registry.define("Cumsum").kernel(makeCumsumKernel);
   registry.define("PadV3Grad").kernel(makeGatherSumKernel);
   for (const char *name :
+       {"Conv2D", "Conv3D", "Conv2DTranspose", "Conv3DTranspose"})
+    registry.define(name).kernel(makeConvKernel);
+  for (const char *name : {"MatMul", "BatchMatMul"})
+    registry.define(name).kernel(makeMatMulKernel);
+  for (const char *name : {"AvgPool", "AvgPool3D", "MaxPool", "MaxPool3D",
+                           "MaxPoolWithArgmax", "MaxPool3DWithArgmax"})
+    registry.define(name).kernel(makePoolKernel);
+  for (const char *name :
        {"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"})
     registry.define(name).kernel(makeReduceKernel);
   registry.define("GatherV2").kernel(makeGatherKernel);

@@ -1,6 +1,9 @@
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+# Debian's CMake package for oneDNN fails without OpenCL's development files.
+find_library(DNNL dnnl REQUIRED)
+find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 
 opforge_layer(kernels
   ArithmeticLoops.cpp
@@ -10,6 +13,7 @@ opforge_layer(kernels
   CApi.cpp
   CTensor.cpp
   CastLoops.cpp
+  Conv.cpp
   Elementwise.cpp
   Executor.cpp
   FoldLoops.cpp
@@ -24,14 +28,17 @@ opforge_layer(kernels
   LineLoops.cpp
   Lines.cpp
   LogicLoops.cpp
+  MatMul.cpp
   MathLoops.cpp
   Move.cpp
   MoveLoops.cpp
   MoveNibbles.cpp
   Norm.cpp
+  OneDnn.cpp
   OpCheck.cpp
   Parallel.cpp
   PlacedPiece.cpp
+  Pool.cpp
   Prediction.cpp
   PreparedOp.cpp
   Rank.cpp
@@ -45,9 +52,11 @@ opforge_layer(kernels
   StripStages.cpp
   SumLoops.cpp
   TransposeLoops.cpp)
+target_include_directories(opforge-kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(opforge-kernels
   PUBLIC Opforge::Rules
   PRIVATE hwy::hwy OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 opforge_library(Runtime kernels)
-target_link_libraries(OpforgeRuntime PUBLIC Opforge::Rules)
+# Loaded before the one that oneDNN names, our OpenMP runtime serves it too, so two thread pools do not compete.
+target_link_libraries(OpforgeRuntime PUBLIC Opforge::Rules PRIVATE ${DNNL})

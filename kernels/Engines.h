@@ -16,6 +16,9 @@ std::unique_ptr<Kernel> makeMoveKernel(const Plan &plan);
 /// Runs a map of 4-bit elements that splits their pairs.
 std::unique_ptr<Kernel> makeNibbleMoveKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeGatherSumKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeConvKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeMatMulKernel(const Plan &plan);
+std::unique_ptr<Kernel> makePoolKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeElementwiseKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeSoftmaxKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeNormKernel(const Plan &plan);

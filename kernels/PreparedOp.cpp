@@ -2,6 +2,7 @@
 
 #include "opforge/infershape/Infer.h"
 #include "opforge/kernels/Engines.h"
+#include "opforge/kernels/Workspace.h"
 #include "opforge/tiling/Tiling.h"
 
 #include <utility>
@@ -19,6 +20,8 @@ PreparedOp::PreparedOp(std::vector<TensorDesc> results, Plan chosen,
           plan->bytesMoved() / kMinBytesPerThread, 1, kMaxCores))) {
   if (const auto *view = plan->loops.find<View>())
     viewedInput = view->input;
+  if (const auto *sized = dynamic_cast<const SizesOwnWorkspace *>(kernel.get()))
+    plan->workspaceBytes = sized->workspaceBytes();
   for (size_t index = 0; index < outputs.size(); ++index)
     if (storageBits(outputs[index].dtype) < 8 &&
         outputs[index].numStored() % 2 != 0)

@@ -14,17 +14,20 @@ file(CONFIGURE OUTPUT BuiltinTargets.inc CONTENT "@entries@" @ONLY)
 opforge_layer(tiling
   Broadcast.cpp
   Concat.cpp
+  Conv.cpp
   Elementwise.cpp
   Gather.cpp
   GatherMap.cpp
   LayoutMap.cpp
   Lines.cpp
+  MatMul.cpp
   MoveRules.cpp
   MovedValues.cpp
   Norm.cpp
   Pad.cpp
   Plan.cpp
   PlanCheck.cpp
+  Pool.cpp
   Reduce.cpp
   Reshape.cpp
   Rules.cpp
@@ -32,6 +35,7 @@ opforge_layer(tiling
   ShapeOps.cpp
   Slice.cpp
   Softmax.cpp
+  SlidingWindow.cpp
   Space.cpp
   StridedMap.cpp
   TExpandS.cpp

@@ -12,10 +12,13 @@ namespace opforge {
 
 void registerBroadcastTiling(Registry &registry);
 void registerConcatTiling(Registry &registry);
+void registerConvTiling(Registry &registry);
 void registerElementwiseTiling(Registry &registry);
 void registerGatherTiling(Registry &registry);
 void registerNormTiling(Registry &registry);
+void registerMatMulTiling(Registry &registry);
 void registerPadTiling(Registry &registry);
+void registerPoolTiling(Registry &registry);
 void registerReduceTiling(Registry &registry);
 void registerReshapeTiling(Registry &registry);
 void registerScanTiling(Registry &registry);

@@ -7,10 +7,13 @@ namespace opforge {
 void registerTilingRules(Registry &registry) {
   registerBroadcastTiling(registry);
   registerConcatTiling(registry);
+  registerConvTiling(registry);
   registerElementwiseTiling(registry);
   registerGatherTiling(registry);
   registerNormTiling(registry);
+  registerMatMulTiling(registry);
   registerPadTiling(registry);
+  registerPoolTiling(registry);
   registerReduceTiling(registry);
   registerReshapeTiling(registry);
   registerScanTiling(registry);

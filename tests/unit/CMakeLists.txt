@@ -10,6 +10,7 @@ add_executable(opforge-unit-tests
   infershape/ReshapeTest.cpp
   infershape/TExpandSTest.cpp
   infershape/TransDataTest.cpp
+  infershape/WindowsAndProductsTest.cpp
   kernels/ArithmeticTest.cpp
   kernels/CApiTest.cpp
   kernels/CastTest.cpp
@@ -27,6 +28,7 @@ add_executable(opforge-unit-tests
   kernels/ReduceTest.cpp
   kernels/ShapeOpsTest.cpp
   kernels/TransDataTest.cpp
+  kernels/WindowsAndProductsTest.cpp
   registry/AxesTest.cpp
   registry/DimTest.cpp
   registry/LayoutTest.cpp

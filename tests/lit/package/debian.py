@@ -13,11 +13,11 @@ class Debian(CliTest):
 
         field = self.succeeds("dpkg-deb", "--field", package, "Depends")
         depends = {entry.split()[0] for entry in field.split(",")}
-        libraries = {"libc6", "libstdc++6", "libmlir-22", "libhwy1"}
+        libraries = {"libc6", "libstdc++6", "libmlir-22", "libhwy1", "libdnnl2"}
         self.assertLessEqual(libraries | {"libfmt-dev", "libmlir-22-dev", "llvm-22-dev", "gcc"}, depends)
         self.assertRegex(field, "libomp|libgomp")
         self.assertRegex(field, "libspdlog[0-9]")
-        self.assertNotRegex(field, "opforge|dnnl|gtest|benchmark")
+        self.assertNotRegex(field, "opforge|gtest|benchmark")
 
         self.succeeds("dpkg-deb", "--extract", package, "root")
         names = {path.name for path in Path("root/usr").rglob("*")}

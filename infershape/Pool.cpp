@@ -1,0 +1,56 @@
+// The maximum or the mean of each window.
+
+#include "opforge/infershape/Families.h"
+#include "opforge/infershape/SlidingWindow.h"
+
+namespace opforge {
+namespace {
+
+constexpr DTypeSet kMeanTypes{DType::F16, DType::BF16, DType::F32};
+constexpr DTypeSet kMaxTypes = kMeanTypes | DTypeSet{DType::I8, DType::UI8};
+
+Status inferPool(InferContext &ctx, size_t axes) {
+  OPFORGE_ASSIGN(Ints taps, readSpatialList(ctx, "ksize", axes));
+  OPFORGE_ASSIGN(SlidingWindow window, SlidingWindow::read(ctx, axes));
+  OPFORGE_ASSIGN(Shape y, shapeOfRank(ctx, 0, kFirstSpatialAxis + axes));
+  for (size_t axis = 0; axis < axes; ++axis) {
+    Dim &size = y[kFirstSpatialAxis + axis];
+    OPFORGE_ASSIGN(size, window.countWindows(ctx, axis, size, taps[axis]));
+  }
+  ctx.addOutput(ctx.dtype(0), y);
+  if (!ctx.hasAttr("storage_order"))
+    return {};
+  if (int64_t order = ctx.getInt("storage_order"); order != 0 && order != 1)
+    return makeError("'storage_order' is {}, expected 0 or 1", order);
+  ctx.addOutput(DType::I64, std::move(y));
+  return {};
+}
+
+void definePools(Registry &registry, size_t axes, const std::string &suffix) {
+  auto define = [&](const std::string &name, std::string_view result,
+                    DTypeSet dtypes) -> OpDef & {
+    return SlidingWindow::declare(
+               registry.define(name).requiredAttr("ksize", AttrKind::Ints))
+        .summary(fmt::format("The {} each {}-D window", result, axes))
+        .input("x", dtypes)
+        .output("y")
+        .optionalAttr("ceil_mode", AttrKind::Bool, false)
+        .inferShape([=](InferContext &ctx) { return inferPool(ctx, axes); });
+  };
+  define("AvgPool" + suffix, "mean of", kMeanTypes)
+      .optionalAttr("count_include_pad", AttrKind::Bool, false);
+  define("MaxPool" + suffix, "maximum of", kMaxTypes);
+  define("MaxPool" + suffix + "WithArgmax", "maximum, and its index, in",
+         kMaxTypes)
+      .output("argmax")
+      .optionalAttr("storage_order", AttrKind::Int, Scalar(int64_t{0}));
+}
+
+} // namespace
+
+void registerPoolShapes(Registry &registry) {
+  definePools(registry, 2, "");
+  definePools(registry, 3, "3D");
+}
+
+} // namespace opforge

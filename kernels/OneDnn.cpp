@@ -1,0 +1,273 @@
+#include "opforge/kernels/OneDnn.h"
+
+#include "opforge/kernels/Buffer.h"
+#include "opforge/kernels/Conversion.h"
+#include "opforge/kernels/Rows.h"
+#include "opforge/kernels/Workspace.h"
+#include "opforge/registry/Log.h"
+
+#include <omp.h>
+
+#include <mutex>
+
+namespace opforge {
+namespace {
+
+using dnnl::memory;
+
+constexpr int64_t kFloatBytes = sizeof(float);
+
+const dnnl::engine &cpu() {
+  // Never destroyed, since a kernel may outlive any static object.
+  static const auto *engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  return *engine;
+}
+
+/// oneDNN has no thread count but OpenMP's, which belongs to the calling
+/// thread.
+class ScopedThreads {
+public:
+  explicit ScopedThreads(int threads) { omp_set_num_threads(threads); }
+  ScopedThreads(const ScopedThreads &) = delete;
+  ScopedThreads &operator=(const ScopedThreads &) = delete;
+  ~ScopedThreads() { omp_set_num_threads(before); }
+
+private:
+  int before = omp_get_max_threads();
+};
+
+/// Hands out consecutive parts of a workspace, each on a cache line.
+class Arena {
+public:
+  explicit Arena(std::byte *base)
+      : next(base + -reinterpret_cast<uintptr_t>(base) % kLineBytes) {}
+
+  static int64_t room(int64_t bytes) { return alignUp(bytes, kLineBytes); }
+  std::byte *take(int64_t bytes) {
+    return std::exchange(next, next + room(bytes));
+  }
+
+private:
+  std::byte *next;
+};
+
+/// The buffers of the source, the weights, the bias and the result.
+using Buffers = std::array<std::byte *, 4>;
+constexpr size_t kBias = 2;
+constexpr size_t kResult = 3;
+
+std::array<const DnnOperand *, 4> operandsOf(const DnnProblem &problem) {
+  return {&problem.source, &problem.weights, &problem.bias, &problem.result};
+}
+
+/// A primitive on f32 buffers, with the reorders around it. oneDNN fixes the
+/// number of threads when it makes one.
+class Pipeline {
+public:
+  Pipeline(const DnnProblem &problem, int threads) : threads(threads) {
+    if (!problem.choose)
+      return;
+    ScopedThreads scope(threads);
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    dnnl::primitive_desc chosen = problem.choose(problem, attributes, cpu());
+    primitive = dnnl::primitive(chosen);
+    scratchpad = chosen.scratchpad_desc();
+    for (size_t index = 0; index < ports.size(); ++index) {
+      Port &port = ports[index];
+      port.stored = operandsOf(problem)[index]->layout;
+      port.wanted =
+          chosen.query_md(dnnl::query::exec_arg_md, kArguments[index]);
+      if (port.stored.is_zero() || port.stored == port.wanted)
+        continue;
+      dnnl::reorder::primitive_desc reorder(
+          cpu(), index == kResult ? port.wanted : port.stored, cpu(),
+          index == kResult ? port.stored : port.wanted, attributes);
+      port.reorder = dnnl::reorder(reorder);
+      if (reorder.scratchpad_desc().get_size() > scratchpad.get_size())
+        scratchpad = reorder.scratchpad_desc();
+      bytes += Arena::room(port.wanted.get_size());
+    }
+    bytes += Arena::room(scratchpad.get_size());
+    if (isLogging(LogLevel::Debug))
+      log(LogLevel::Debug,
+          fmt::format("oneDNN runs {}, with {} bytes of workspace",
+                      chosen.impl_info_str(), bytes));
+  }
+
+  int64_t workspaceBytes() const { return bytes; }
+
+  void run(const Buffers &buffers, Arena arena) const {
+    if (!primitive)
+      return;
+    ScopedThreads scope(threads);
+    dnnl::stream stream(cpu());
+    memory scratch(scratchpad, cpu(), arena.take(scratchpad.get_size()));
+    auto reorder = [&](const Port &port, const memory &from, const memory &to) {
+      port.reorder.execute(stream, {{DNNL_ARG_FROM, from},
+                                    {DNNL_ARG_TO, to},
+                                    {DNNL_ARG_SCRATCHPAD, scratch}});
+    };
+    std::unordered_map<int, memory> arguments{{DNNL_ARG_SCRATCHPAD, scratch}};
+    std::array<memory, 4> stored;
+    for (size_t index = 0; index < ports.size(); ++index) {
+      const Port &port = ports[index];
+      if (port.stored.is_zero())
+        continue;
+      stored[index] = memory(port.stored, cpu(), buffers[index]);
+      memory &used = arguments[kArguments[index]];
+      used = port.reorder ? memory(port.wanted, cpu(),
+                                   arena.take(port.wanted.get_size()))
+                          : stored[index];
+      if (port.reorder && index != kResult)
+        reorder(port, stored[index], used);
+    }
+    primitive.execute(stream, arguments);
+    if (ports[kResult].reorder)
+      reorder(ports[kResult], arguments[DNNL_ARG_DST], stored[kResult]);
+    stream.wait();
+  }
+
+private:
+  static constexpr std::array kArguments{DNNL_ARG_SRC, DNNL_ARG_WEIGHTS,
+                                         DNNL_ARG_BIAS, DNNL_ARG_DST};
+
+  struct Port {
+    memory::desc stored;
+    memory::desc wanted;
+    /// Null if the two are the same.
+    dnnl::primitive reorder;
+  };
+
+  int threads;
+  dnnl::primitive primitive;
+  std::array<Port, 4> ports;
+  memory::desc scratchpad;
+  int64_t bytes = 0;
+};
+
+class DnnKernel : public Kernel, public SizesOwnWorkspace {
+public:
+  DnnKernel(const Plan &plan, DnnProblem described)
+      : Kernel(plan), problem(std::move(described)) {
+    auto threads = static_cast<int>(std::clamp<int64_t>(
+        plan.bytesMoved() / kMinBytesPerThread, 1, defaultThreadCount()));
+    reserved = bytesFor(pipelineFor(threads), {});
+  }
+
+  int64_t workspaceBytes() const override { return reserved; }
+
+  Status run(const KernelArgs &args) const override {
+    // oneDNN takes its inputs as mutable too.
+    Buffers given{};
+    for (size_t input = 0; input < args.inputs.size(); ++input)
+      given[input] = const_cast<std::byte *>(args.inputs[input]);
+    given[kResult] = args.outputs[0];
+
+    const Pipeline &pipeline = pipelineFor(std::max(args.threads, 1));
+    // Only for a misaligned buffer, or an unforeseen number of threads.
+    Buffer larger;
+    if (int64_t bytes = bytesFor(pipeline, given);
+        bytes > getPlan().workspaceBytes) {
+      OPFORGE_ASSIGN(larger, Buffer::allocate(bytes));
+    }
+    Arena arena(larger.data() ? larger.data() : args.workspace);
+
+    Buffers floats = given;
+    for (size_t index = 0; index < floats.size(); ++index) {
+      if (!needsCopy(given[index]))
+        continue;
+      int64_t elements = operandsOf(problem)[index]->elements;
+      floats[index] = arena.take(elements * kFloatBytes);
+      if (index != kResult)
+        widen.run(floats[index], given[index], elements, args.threads);
+    }
+    if (!problem.choose ||
+        product(problem.result.layout.dims()) < problem.result.elements)
+      fillWithBias(floats);
+    pipeline.run(floats, arena);
+    if (needsCopy(given[kResult]))
+      narrow.run(given[kResult], floats[kResult], problem.result.elements,
+                 args.threads);
+    return {};
+  }
+
+private:
+  const Pipeline &pipelineFor(int threads) const {
+    std::scoped_lock lock(mutex);
+    return pipelines.try_emplace(threads, problem, threads).first->second;
+  }
+
+  bool needsCopy(const std::byte *buffer) const {
+    return problem.dtype != DType::F32 ||
+           reinterpret_cast<uintptr_t>(buffer) % alignof(float) != 0;
+  }
+
+  int64_t bytesFor(const Pipeline &pipeline, const Buffers &buffers) const {
+    int64_t bytes = kLineBytes + pipeline.workspaceBytes();
+    for (size_t index = 0; index < buffers.size(); ++index)
+      if (needsCopy(buffers[index]))
+        bytes +=
+            Arena::room(operandsOf(problem)[index]->elements * kFloatBytes);
+    return bytes;
+  }
+
+  void fillWithBias(const Buffers &floats) const {
+    auto *result = reinterpret_cast<float *>(floats[kResult]);
+    const auto *bias = reinterpret_cast<const float *>(floats[kBias]);
+    int64_t channels = problem.bias.elements;
+    for (int64_t run = 0; run * problem.biasRun < problem.result.elements;
+         ++run)
+      std::fill_n(result + run * problem.biasRun, problem.biasRun,
+                  channels == 0 ? 0.0F : bias[run % channels]);
+  }
+
+  DnnProblem problem;
+  Conversion widen = Conversion::toF32(problem.dtype);
+  Conversion narrow = Conversion::fromF32(problem.dtype);
+  int64_t reserved = 0;
+  mutable std::mutex mutex;
+  /// By the number of threads.
+  mutable std::map<int, Pipeline> pipelines;
+};
+
+/// For an empty result, or a problem that was refused.
+class IdleKernel : public Kernel {
+public:
+  IdleKernel(const Plan &plan, Status status)
+      : Kernel(plan), status(std::move(status)) {}
+  Status run(const KernelArgs &) const override { return status; }
+
+private:
+  Status status;
+};
+
+} // namespace
+
+DnnOperand DnnOperand::strided(const Ints &sizes, const Ints &strides,
+                               int64_t elements) {
+  if (product(sizes) == 0)
+    return {elements};
+  return {elements, {sizes, memory::data_type::f32, strides}};
+}
+
+memory::desc DnnOperand::anyLayout() const {
+  return {layout.dims(), memory::data_type::f32, memory::format_tag::any};
+}
+
+std::unique_ptr<Kernel>
+makeDnnKernel(const Plan &plan, Result<DnnProblem> (*describe)(const Plan &)) {
+  if (plan.grids.empty())
+    return std::make_unique<IdleKernel>(plan, Status());
+  try {
+    Result<DnnProblem> problem = describe(plan);
+    if (!problem.ok())
+      return std::make_unique<IdleKernel>(plan, problem.error());
+    return std::make_unique<DnnKernel>(plan, *std::move(problem));
+  } catch (const dnnl::error &error) {
+    return std::make_unique<IdleKernel>(
+        plan, makeError("oneDNN refuses it: {}", error.what()));
+  }
+}
+
+} // namespace opforge
