@@ -2,6 +2,7 @@ opforge_layer(infershape
   Broadcast.cpp
   Concat.cpp
   Conv.cpp
+  DataDependent.cpp
   ElementFormulas.cpp
   Elementwise.cpp
   Gather.cpp
@@ -11,10 +12,19 @@ opforge_layer(infershape
   Norm.cpp
   Pad.cpp
   Pool.cpp
+  Matching.cpp
+  MoveOperands.cpp
+  Norm.cpp
+  Pad.cpp
+  Picks.cpp
   Reduce.cpp
   Reshape.cpp
+  Resize.cpp
   Rules.cpp
   Scan.cpp
+  Scatter.cpp
+  Search.cpp
+  Sequence.cpp
   ShapeOps.cpp
   Slice.cpp
   Softmax.cpp

@@ -1,6 +1,7 @@
 #include "opforge/infershape/Gather.h"
 
 #include "opforge/infershape/Families.h"
+#include "opforge/infershape/Picks.h"
 #include "opforge/infershape/Values.h"
 #include "opforge/registry/Axes.h"
 
@@ -91,6 +92,37 @@ Status inferGather(InferContext &ctx) {
   return {};
 }
 
+/// Adds the output of `shape`, with values where the inputs have them.
+void addPicked(InferContext &ctx, Shape shape,
+               const std::function<Picks()> &readPicks) {
+  TensorDesc y{ctx.dtype(kX), std::move(shape)};
+  std::optional<std::vector<Dim>> x = ctx.carriedValues(kX);
+  std::optional<std::vector<Dim>> indices = ctx.carriedValues(kIndices);
+  if (x && indices && carriesValues(y)) {
+    Picks picks = readPicks();
+    std::vector<Dim> &values = y.values.emplace(y.numStored(), Dim::unknown());
+    int64_t length = picks.rowLength;
+    for (int64_t at = 0; at < std::ssize(values); ++at)
+      if (std::optional<int64_t> row = picks.rowOf(at / length, *indices))
+        values[at] = (*x)[*row * length + at % length];
+  }
+  ctx.addOutput(std::move(y));
+}
+
+Status inferGatherElements(InferContext &ctx) {
+  int64_t axis = ctx.getInt("dim");
+  OPFORGE_ASSIGN(Shape y, inferPickedElements(ctx, axis));
+  addPicked(ctx, std::move(y), [&] { return Picks::ofElements(ctx, axis); });
+  return {};
+}
+
+Status inferGatherNd(InferContext &ctx) {
+  int64_t batchDims = ctx.getInt("batch_dims");
+  OPFORGE_ASSIGN(Shape y, inferPickedSlices(ctx, batchDims));
+  addPicked(ctx, std::move(y), [&] { return Picks::ofSlices(ctx, batchDims); });
+  return {};
+}
+
 } // namespace
 
 Result<size_t> readBatchDims(const OpContext &op) {
@@ -142,6 +174,20 @@ void registerGatherShapes(Registry &registry) {
       .optionalAttr("is_preprocessed", AttrKind::Bool, false)
       .optionalAttr("negative_index_support", AttrKind::Bool, false)
       .inferShape(inferGather);
+  registry.define("GatherElements")
+      .summary("Selects one element along an axis for each index")
+      .input("x", DTypeSet::all() - DTypeSet::fourBit())
+      .input("index", DTypeSet::indices())
+      .output("y")
+      .optionalAttr("dim", AttrKind::Int, Scalar(int64_t{0}))
+      .inferShape(inferGatherElements);
+  registry.define("GatherNd")
+      .summary("Selects slices by their leading coordinates")
+      .input("x", DTypeSet::all() - DTypeSet::fourBit())
+      .input("indices", DTypeSet::indices())
+      .output("y")
+      .optionalAttr("batch_dims", AttrKind::Int, Scalar(int64_t{0}))
+      .inferShape(inferGatherNd);
 }
 
 } // namespace opforge

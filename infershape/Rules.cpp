@@ -17,6 +17,10 @@ void registerShapeRules(Registry &registry) {
   registerReduceShapes(registry);
   registerReshapeShapes(registry);
   registerScanShapes(registry);
+  registerResizeShapes(registry);
+  registerScatterShapes(registry);
+  registerSearchShapes(registry);
+  registerSequenceShapes(registry);
   registerShapeOpShapes(registry);
   registerSliceShapes(registry);
   registerSoftmaxShapes(registry);

@@ -34,6 +34,12 @@ void registerBuiltinOps(Registry &registry) {
        {"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"})
     registry.define(name).kernel(makeReduceKernel);
   registry.define("GatherV2").kernel(makeGatherKernel);
+  for (const char *name : {"GatherElements", "GatherNd"})
+    registry.define(name).kernel(makePickKernel);
+  for (const char *name : {"ScatterElements", "TensorScatterUpdate"})
+    registry.define(name).kernel(makeScatterKernel);
+  registry.define("Resize").kernel(makeResizeKernel);
+  registry.define("NonZero").kernel(makeSearchKernel);
   registry.define("Shape").kernel(makeShapeKernel);
   registry.define("Range").kernel(makeRangeKernel);
 }

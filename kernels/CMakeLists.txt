@@ -37,14 +37,19 @@ opforge_layer(kernels
   OneDnn.cpp
   OpCheck.cpp
   Parallel.cpp
+  Picks.cpp
   PlacedPiece.cpp
   Pool.cpp
   Prediction.cpp
   PreparedOp.cpp
   Rank.cpp
   Reduce.cpp
+  Resize.cpp
+  ResizeTable.cpp
   Runtime.cpp
   ScalarLoops.cpp
+  Scatter.cpp
+  Search.cpp
   ShapeOps.cpp
   Signature.cpp
   Staging.cpp

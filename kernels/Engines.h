@@ -26,6 +26,10 @@ std::unique_ptr<Kernel> makeRankKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeCumsumKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeReduceKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeGatherKernel(const Plan &plan);
+std::unique_ptr<Kernel> makePickKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeScatterKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeResizeKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeSearchKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeShapeKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeRangeKernel(const Plan &plan);
 

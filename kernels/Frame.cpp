@@ -19,6 +19,7 @@ Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op) {
     int64_t bytes = slot.desc.numBytes();
     std::span<std::byte> memory = destinations[output];
     // A destination that is too small is reported when results are delivered.
+    // One that is only below a data-dependent bound is copied to then.
     if (!memory.data() || std::ssize(memory) < bytes) {
       OPFORGE_ASSIGN(slot.buffer, pool.acquire(bytes));
       memory = {slot.buffer->data(), static_cast<size_t>(bytes)};
@@ -29,9 +30,11 @@ Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op) {
   if (int64_t bytes = op.getPlan().workspaceBytes; bytes > 0) {
     OPFORGE_ASSIGN(workspace, pool.acquire(bytes));
   }
+  scratch.dataDependentSizes.resize(launch.outputs.size());
   OPFORGE_TRY(guarded("kernel", [&] {
     return op.run({scratch.inputs, scratch.outputs,
-                   workspace ? workspace->data() : nullptr, threads});
+                   workspace ? workspace->data() : nullptr, threads,
+                   scratch.dataDependentSizes});
   }));
   pool.release(workspace);
   return {};
@@ -50,6 +53,8 @@ Status Frame::launch(size_t index) {
   } else {
     OPFORGE_TRY(runKernel(launch, *op));
   }
+  if (op->dependsOnData())
+    OPFORGE_TRY(caches[index].settleOutputs(slots, scratch.dataDependentSizes));
   if (observer)
     for (size_t slot : launch.outputs)
       OPFORGE_TRY(observer(launch, {slots[slot].desc, slots[slot].data}));

@@ -36,6 +36,7 @@ struct Frame {
   struct Scratch {
     std::vector<const std::byte *> inputs;
     std::vector<std::byte *> outputs;
+    Ints dataDependentSizes;
     std::vector<Slot> moving;
     const Program::Call *call = nullptr;
     Ints descriptors;

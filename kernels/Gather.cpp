@@ -1,9 +1,10 @@
-// Runs index loops. A strip of indices is checked and widened once, and then
+// Runs the gathers. A strip of indices is checked and widened once, and then
 // serves every row of the tile.
 
 #include "opforge/tiling/Gather.h"
 
 #include "opforge/kernels/Engines.h"
+#include "opforge/kernels/Picks.h"
 
 #include <atomic>
 #include <cstring>
@@ -156,9 +157,7 @@ private:
     int64_t at = 0;
     for (int64_t position = 0; readPositions(indices, at, {&position, 1});)
       ++at;
-    Ints place = denseStrides(loops.indexShape);
-    for (size_t axis = 0; axis < place.size(); ++axis)
-      place[axis] = at / place[axis] % loops.indexShape[axis];
+    Ints place = coordinatesOf(at, loops.indexShape);
     Scalar index = decodeScalar(loadElement(indices, at, loops.indexType),
                                 loops.indexType);
     return makeError("'indices' is {} at {}, expected {} to {} (axis {} of 'x' "
@@ -174,7 +173,41 @@ private:
   int64_t width = storageBits(loops.dtype) / 8;
 };
 
+class PickKernel : public Kernel {
+public:
+  using Kernel::Kernel;
+
+  Status run(const KernelArgs &args) const override {
+    std::atomic<bool> areValid = true;
+    forEachTile(args, [&](size_t, const Box &box) {
+      if (!pickTile(args, box))
+        areValid = false;
+    });
+    return areValid ? Status() : describeFirstBadPick(loops, args.inputs[1]);
+  }
+
+private:
+  bool pickTile(const KernelArgs &args, const Box &box) const {
+    int64_t skipped = box[1].begin * width;
+    int64_t bytes = box[1].size() * width;
+    int64_t stride = loops.picks.rowLength * width;
+    PieceCopier copy = selectCopier(bytes, stride);
+    return forEachStrip(loops, args.inputs[1], box[0],
+                        [&](int64_t first, std::span<const int64_t> rows) {
+                          copy(args.outputs[0] + first * stride + skipped,
+                               args.inputs[0] + skipped, {rows, bytes, stride});
+                        });
+  }
+
+  const PickLoops &loops = getPlan().loops.get<PickLoops>();
+  int64_t width = storageBytes(loops.dtype, 1);
+};
+
 } // namespace
+
+std::unique_ptr<Kernel> makePickKernel(const Plan &plan) {
+  return std::make_unique<PickKernel>(plan);
+}
 
 std::unique_ptr<Kernel> makeGatherKernel(const Plan &plan) {
   return std::make_unique<GatherKernel>(plan);

@@ -1,5 +1,6 @@
 #include "opforge/kernels/KernelCheck.h"
 
+#include "opforge/infershape/DataDependent.h"
 #include "opforge/kernels/PreparedOp.h"
 #include "opforge/tiling/PlanCheck.h"
 #include "opforge/tiling/Tiling.h"
@@ -58,8 +59,10 @@ public:
                          "expected the kernel to write it from "
                          "its inputs alone",
                          *byte, nameOf(output));
-    // Tiles that meet in a workspace own no outputs.
-    if (!map && plan.workspaceBytes == 0 && plan.numTiles() > 1)
+    // Tiles own no outputs if they meet in a workspace, or if the data decides
+    // where they write.
+    if (!map && plan.workspaceBytes == 0 && !dependsOnData(outputs) &&
+        plan.numTiles() > 1)
       OPFORGE_TRY(checkTilesAreDisjoint(std::move(plan)));
     return std::move(runs[0]);
   }
@@ -67,6 +70,11 @@ public:
   Status compare(const std::vector<Bytes> &found,
                  const std::vector<Bytes> &expected,
                  const Target &reference) const {
+    for (size_t output = 0; output < outputs.size(); ++output)
+      if (found[output].size() != expected[output].size())
+        return makeError("'{}' has {} bytes, expected {} as on {}",
+                         nameOf(output), found[output].size(),
+                         expected[output].size(), reference.name);
     for (size_t output = 0; output < outputs.size(); ++output)
       if (std::optional<int64_t> byte =
               firstDifference(found[output], expected[output]))
@@ -116,7 +124,8 @@ private:
       to.push_back(sinks.emplace_back(output.numBytes(), junk).data());
     Fenced workspace(prepared.getPlan().workspaceBytes, junk);
 
-    Status status = prepared.run({from, to, workspace.data(), threads});
+    Ints sizes(outputs.size());
+    Status status = prepared.run({from, to, workspace.data(), threads, sizes});
     kernelFailed = !status.ok();
     OPFORGE_TRY(status);
 
@@ -136,7 +145,9 @@ private:
         return makeError("the kernel writes outside '{}', expected it to keep "
                          "to those {} bytes",
                          nameOf(output), outputs[output].numBytes());
-      results.push_back(sinks[output].contents());
+      TensorDesc written = outputs[output];
+      settle(written, sizes[output]);
+      results.emplace_back(sinks[output].contents()).resize(written.numBytes());
     }
     return results;
   }
@@ -192,7 +203,9 @@ Result<std::vector<Bytes>> checkKernel(const OpContext &op,
                                        const std::vector<Bytes> &inputs,
                                        std::span<const Target> targets,
                                        bool &dataIsRefused) {
-  KernelCheck check(op, outputs, inputs);
+  OPFORGE_ASSIGN(std::vector<TensorDesc> bounded,
+                 atBounds(op.getDef(), outputs));
+  KernelCheck check(op, bounded, inputs);
   std::optional<std::vector<Bytes>> reference;
   for (const Target &target : targets) {
     Result<std::vector<Bytes>> results = check.checkOn(target);

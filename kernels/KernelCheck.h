@@ -14,7 +14,7 @@ using Bytes = std::vector<std::byte>;
 /// For an op that can be planned, and the `outputs` that its shape rule gave:
 /// on each target, tiles fit the buffer and cover each output exactly once, and
 /// the kernel writes all of the outputs and nothing else. Returns the outputs'
-/// bytes, which must be the same on each.
+/// bytes, which must be the same on each, up to a data-dependent size.
 ///
 /// `dataIsRefused` is set if the first target's kernel returned an error, so
 /// that other data may fare better.

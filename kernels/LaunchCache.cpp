@@ -1,5 +1,6 @@
 #include "opforge/kernels/LaunchCache.h"
 
+#include "opforge/infershape/DataDependent.h"
 #include "opforge/registry/Text.h"
 
 namespace opforge {
@@ -47,14 +48,29 @@ Status LaunchCache::meetDeclaredTypes(std::span<TensorDesc> outputs) const {
     return makeError("gives {}, expected {} (its declared results)",
                      countOf(outputs.size(), "result"), launch->outputs.size());
   for (size_t output = 0; output < outputs.size(); ++output) {
-    const TensorDesc &type = program->slots[launch->outputs[output]].type;
-    std::optional<TensorDesc> both = meet(outputs[output], type);
+    std::optional<TensorDesc> both =
+        meet(outputs[output], declaredType(output));
     if (!both)
-      return makeError("result '{}' is {}, expected {} (its declared type)",
-                       def->outputAt(output), outputs[output], type);
+      return contradiction(output, outputs[output]);
     outputs[output] = *std::move(both);
   }
   return {};
+}
+
+Status LaunchCache::settleOutputs(std::span<Slot> slots,
+                                  std::span<const int64_t> sizes) const {
+  for (size_t output = 0; output < launch->outputs.size(); ++output) {
+    TensorDesc &desc = slots[launch->outputs[output]].desc;
+    settle(desc, sizes[output]);
+    if (!conforms(desc, declaredType(output)))
+      return contradiction(output, desc);
+  }
+  return {};
+}
+
+Error LaunchCache::contradiction(size_t output, const TensorDesc &found) const {
+  return makeError("result '{}' is {}, expected {} (its declared type)",
+                   def->outputAt(output), found, declaredType(output));
 }
 
 Result<PreparedOp> LaunchCache::prepareAnew(std::span<const Slot> slots,
@@ -75,6 +91,8 @@ Result<PreparedOp> LaunchCache::prepareAnew(std::span<const Slot> slots,
       PreparedOp op,
       PreparedOp::prepare({*def, inputs, launch->attributes}, target));
   std::vector<TensorDesc> outputs = op.getOutputs();
+  for (TensorDesc &output : outputs)
+    settle(output, Dim::unknown());
   OPFORGE_TRY(meetDeclaredTypes(outputs));
   return op;
 }

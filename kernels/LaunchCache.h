@@ -28,12 +28,21 @@ public:
   /// gave. Fails if the two disagree.
   Status meetDeclaredTypes(std::span<TensorDesc> outputs) const;
 
+  /// Gives the outputs in `slots` the data-dependent sizes that the kernel
+  /// found, and checks their declared types.
+  Status settleOutputs(std::span<Slot> slots,
+                       std::span<const int64_t> sizes) const;
+
 private:
   struct Entry {
     Ints signature;
     PreparedOp op;
   };
 
+  const TensorDesc &declaredType(size_t output) const {
+    return program->slots[launch->outputs[output]].type;
+  }
+  Error contradiction(size_t output, const TensorDesc &found) const;
   void takeSignature(std::span<const Slot> slots);
   Result<PreparedOp> prepareAnew(std::span<const Slot> slots,
                                  const Target &target) const;

@@ -1,5 +1,6 @@
 #include "opforge/kernels/OpCheck.h"
 
+#include "opforge/infershape/DataDependent.h"
 #include "opforge/infershape/Infer.h"
 #include "opforge/infershape/SymbolicCheck.h"
 #include "opforge/kernels/PreparedOp.h"
@@ -125,12 +126,16 @@ private:
   std::array<int64_t, kMaxRank> sizesFromEnd{};
 };
 
-/// Whether `real`, which is static, is a tensor that `claim` describes.
+/// Whether `real`, which is static but for a data-dependent dim, is a tensor
+/// that `claim` describes.
 bool agrees(const TensorDesc &real, const TensorDesc &claim) {
   auto isSame = [](Dim value, Dim claimed) {
     return !claimed.isConstant() || !value.isConstant() ||
            value.isSameAs(claimed);
   };
+  if (real.dataDependent && claim.dataDependent &&
+      (real.dataDependent->most <= claim.dataDependent->most).isRefuted())
+    return false;
   return conforms(real, claim) &&
          (!claim.values || !real.values ||
           std::ranges::equal(*real.values, *claim.values, isSame));
@@ -222,8 +227,15 @@ private:
 
   Result<std::vector<TensorDesc>> inferWithinLimit() const {
     OPFORGE_ASSIGN(std::vector<TensorDesc> outputs, inferShapes(real()));
-    OPFORGE_TRY(checkSize(countAll(inputs) + countAll(outputs)));
+    OPFORGE_TRY(checkSize(countWith(outputs)));
     return outputs;
+  }
+
+  /// The elements that a trial's buffers hold. A size that the shape rule
+  /// should have given is reported by planning.
+  Dim countWith(std::span<const TensorDesc> outputs) const {
+    Result<std::vector<TensorDesc>> bounded = atBounds(op.getDef(), outputs);
+    return countAll(inputs) + (bounded.ok() ? countAll(*bounded) : 0);
   }
 
   Status check(const Result<std::vector<TensorDesc>> &outputs) {
@@ -236,13 +248,15 @@ private:
     OPFORGE_ASSIGN(std::vector<Bytes> results, runKernels(*outputs));
     for (size_t index = 0; index < results.size(); ++index) {
       TensorDesc computed = (*outputs)[index];
+      if (computed.dataDependent)
+        continue;
       readValues(computed, results[index].data());
       if (!agrees(computed, (*outputs)[index]))
         return makeError("'{}' is inferred as {}, expected the kernel's {}",
                          op.getDef().outputAt(index), (*outputs)[index],
                          computed);
     }
-    elementsDone += (countAll(inputs) + countAll(*outputs)).value();
+    elementsDone += countWith(*outputs).value();
     return {};
   }
 

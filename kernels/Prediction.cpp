@@ -36,8 +36,11 @@ public:
       return makeError("{}: {}: {}", launch.location, launch.op,
                        status.error().message);
     moveValues({cache.getDef(), inputs, launch.attributes}, *outputs);
-    for (size_t index = 0; index < outputs->size(); ++index)
+    for (size_t index = 0; index < outputs->size(); ++index) {
+      // A rule that copies its input's description must not copy this.
+      (*outputs)[index].dataDependent.reset();
       known[launch.outputs[index]] = std::move((*outputs)[index]);
+    }
     return {};
   }
 

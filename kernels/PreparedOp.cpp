@@ -1,5 +1,6 @@
 #include "opforge/kernels/PreparedOp.h"
 
+#include "opforge/infershape/DataDependent.h"
 #include "opforge/infershape/Infer.h"
 #include "opforge/kernels/Engines.h"
 #include "opforge/kernels/Workspace.h"
@@ -12,6 +13,7 @@ namespace opforge {
 PreparedOp::PreparedOp(std::vector<TensorDesc> results, Plan chosen,
                        const KernelFactory &makeKernel)
     : outputs(std::move(results)),
+      hasDataDependentDim(opforge::dependsOnData(outputs)),
       plan(std::make_unique<Plan>(std::move(chosen))),
       kernel(makeKernel ? makeKernel(*plan) : nullptr),
       // A plan for a chip may spread over cores work that is too small for a
@@ -42,6 +44,9 @@ Result<PreparedOp> PreparedOp::prepare(const OpContext &op,
 Result<PreparedOp> PreparedOp::fromPlan(const OpDef &def,
                                         std::vector<TensorDesc> outputs,
                                         Plan plan) {
+  if (opforge::dependsOnData(outputs)) {
+    OPFORGE_ASSIGN(outputs, atBounds(def, outputs));
+  }
   if (plan.loops.find<View>())
     return PreparedOp(std::move(outputs), std::move(plan), nullptr);
   KernelFactory makeKernel =
@@ -76,7 +81,31 @@ Status PreparedOp::run(KernelArgs args) const {
   static constexpr const std::byte *kNoInput = nullptr;
   if (args.inputs.empty() && plan->loops.find<StridedMap>())
     args.inputs = {&kNoInput, 1};
-  return guarded("kernel", [&] { return kernel->run(args); });
+  return guarded("kernel", [&] {
+    return hasDataDependentDim ? runAndCheckSizes(args) : kernel->run(args);
+  });
+}
+
+Status PreparedOp::runAndCheckSizes(const KernelArgs &args) const {
+  std::span<int64_t> sizes = args.dataDependentSizes;
+  if (sizes.size() != outputs.size())
+    return makeError(
+        "has a data-dependent dim, expected a caller that takes its size");
+  constexpr int64_t kUnset = std::numeric_limits<int64_t>::min();
+  std::ranges::fill(sizes, kUnset);
+  OPFORGE_TRY(kernel->run(args));
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const std::optional<DataDependentDim> &dim = outputs[index].dataDependent;
+    if (dim && (sizes[index] < 0 || sizes[index] > dim->most.value()))
+      return makeError("its kernel gave axis {} of output {} {}, expected 0 to "
+                       "{} (its bound)",
+                       dim->axis, index,
+                       sizes[index] == kUnset
+                           ? "no size"
+                           : fmt::format("the size {}", sizes[index]),
+                       dim->most);
+  }
+  return {};
 }
 
 void readValues(TensorDesc &tensor, const std::byte *data) {

@@ -21,7 +21,10 @@ public:
   static Result<PreparedOp> prepareMove(StridedMap map, TensorDesc output,
                                         const Target &target);
 
+  /// A data-dependent dim is at its bound.
   const std::vector<TensorDesc> &getOutputs() const { return outputs; }
+  /// If so, `run` needs a `dataDependentSizes` for each output.
+  bool dependsOnData() const { return hasDataDependentDim; }
   const Plan &getPlan() const { return *plan; }
 
   /// Set where the output can share this input's bytes, instead of `run`
@@ -35,7 +38,10 @@ private:
   PreparedOp(std::vector<TensorDesc> results, Plan chosen,
              const KernelFactory &makeKernel);
 
+  Status runAndCheckSizes(const KernelArgs &args) const;
+
   std::vector<TensorDesc> outputs;
+  bool hasDataDependentDim;
   /// On the heap, because the kernel refers to it.
   std::unique_ptr<Plan> plan;
   std::unique_ptr<Kernel> kernel;

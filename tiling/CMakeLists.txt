@@ -30,8 +30,11 @@ opforge_layer(tiling
   Pool.cpp
   Reduce.cpp
   Reshape.cpp
+  Resize.cpp
   Rules.cpp
   Scan.cpp
+  Scatter.cpp
+  Search.cpp
   ShapeOps.cpp
   Slice.cpp
   Softmax.cpp

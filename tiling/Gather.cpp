@@ -40,8 +40,39 @@ std::vector<std::string> IndexLoops::describeAxes(size_t /*grid*/) const {
           fmt::format("keep {} step 1", sizes.inner)};
 }
 
+PickLoops::PickLoops(const OpContext &op, Picks picks)
+    : picks(std::move(picks)), dtype(op.dtype(0)), indexType(op.dtype(1)),
+      indexShape(op.shape(1).toSizes()), inputName(op.inputName(0)),
+      indexName(op.inputName(1)) {}
+
+std::vector<std::string> PickLoops::describeAxes(size_t /*grid*/) const {
+  return {fmt::format("pick {} rows", picks.count),
+          fmt::format("keep {} step 1", picks.rowLength)};
+}
+
+static Result<Plan> tilePicks(const TilingContext &ctx, const Picks &picks) {
+  const Target &target = ctx.getTarget();
+  int64_t depth = std::max<int64_t>(std::ssize(picks.indexed), 1);
+  auto bufferBytes = [&](const Ints &tile) {
+    return kDoubleBuffer *
+           (alignedTileBytes({product(tile)}, ctx.dtype(0), target) +
+            alignedTileBytes({tile[0] * depth}, ctx.dtype(1), target));
+  };
+  return ctx.tile(PickLoops(ctx, picks),
+                  {{picks.count, picks.rowLength},
+                   2 * ctx.output(0).numBytes() + ctx.input(1).numBytes(),
+                   ctx.dtype(0),
+                   bufferBytes});
+}
+
 void registerGatherTiling(Registry &registry) {
   registry.define("GatherV2").tiling(tileGather);
+  registry.define("GatherElements").tiling([](const TilingContext &ctx) {
+    return tilePicks(ctx, Picks::ofElements(ctx, ctx.getInt("dim")));
+  });
+  registry.define("GatherNd").tiling([](const TilingContext &ctx) {
+    return tilePicks(ctx, Picks::ofSlices(ctx, ctx.getInt("batch_dims")));
+  });
 }
 
 } // namespace opforge

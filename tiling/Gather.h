@@ -1,9 +1,10 @@
-// The loop nest of GatherV2.
+// The loop nests of the gathers.
 
 #ifndef OPFORGE_TILING_GATHER_H
 #define OPFORGE_TILING_GATHER_H
 
 #include "opforge/infershape/Gather.h"
+#include "opforge/infershape/Picks.h"
 
 namespace opforge {
 
@@ -17,6 +18,23 @@ struct IndexLoops {
   /// For saying where a bad index is.
   Ints indexShape;
   bool allowsNegative;
+
+  std::vector<std::string> describeAxes(size_t grid) const;
+};
+
+/// For GatherElements and GatherNd. The grid is the output, as [picks, row].
+struct PickLoops {
+  static constexpr std::string_view kEngine = "pick";
+
+  PickLoops(const OpContext &op, Picks picks);
+
+  Picks picks;
+  DType dtype;
+  DType indexType;
+  /// For saying where a bad index is.
+  Ints indexShape;
+  std::string inputName;
+  std::string indexName;
 
   std::vector<std::string> describeAxes(size_t grid) const;
 };

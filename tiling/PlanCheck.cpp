@@ -1,5 +1,6 @@
 #include "opforge/tiling/PlanCheck.h"
 
+#include "opforge/infershape/DataDependent.h"
 #include "opforge/registry/Text.h"
 
 #include <cmath>
@@ -264,6 +265,11 @@ Status checkGrids(const Plan &plan, const Target &target) {
 Status checkPlan(const Plan &plan, const OpContext &op,
                  std::span<const TensorDesc> outputs, const Target &target) {
   OPFORGE_TRY(checkGrids(plan, target));
+  if (dependsOnData(outputs) &&
+      (plan.loops.find<View>() || plan.loops.find<StridedMap>()))
+    return makeError("it is a {}, expected loops for a kernel that sets the "
+                     "data-dependent dim",
+                     plan.engine());
   if (const auto *view = plan.loops.find<View>())
     return checkView(*view, op, outputs);
   return plan.loops.find<StridedMap>() ? checkMap(plan, op, outputs) : Status();

@@ -17,6 +17,9 @@ void registerTilingRules(Registry &registry) {
   registerReduceTiling(registry);
   registerReshapeTiling(registry);
   registerScanTiling(registry);
+  registerResizeTiling(registry);
+  registerScatterTiling(registry);
+  registerSearchTiling(registry);
   registerShapeOpTiling(registry);
   registerSliceTiling(registry);
   registerSoftmaxTiling(registry);

@@ -1,5 +1,6 @@
 #include "opforge/tiling/Tiling.h"
 
+#include "opforge/infershape/DataDependent.h"
 #include "opforge/registry/Log.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tiling/PlanCheck.h"
@@ -106,15 +107,12 @@ Result<Plan> planOp(const OpContext &op, std::span<const TensorDesc> outputs,
   const TilingRule &rule = op.getDef().getTilingRule();
   if (!rule)
     return makeError("has no tiling rule");
+  OPFORGE_ASSIGN(std::vector<TensorDesc> bounded,
+                 atBounds(op.getDef(), outputs));
   OPFORGE_ASSIGN(Plan plan, guarded("tiling rule", [&] {
-                   return rule(TilingContext(op, outputs, target));
+                   return rule(TilingContext(op, bounded, target));
                  }));
-  for (size_t index = 0; index < outputs.size(); ++index)
-    if (!outputs[index].storageShape().isStatic())
-      return makeError("has a shape rule that gave '{}' as {}, expected every "
-                       "size once the inputs' are known",
-                       op.getDef().outputAt(index), outputs[index]);
-  if (Status status = checkPlan(plan, op, outputs, target); !status.ok())
+  if (Status status = checkPlan(plan, op, bounded, target); !status.ok())
     return malformed(status.error());
   if (isLogging(LogLevel::Debug))
     log(LogLevel::Debug,

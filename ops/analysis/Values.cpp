@@ -34,6 +34,12 @@ void fillUnknownDims(TensorDesc &desc, llvm::function_ref<Dim(size_t)> make) {
         meet(desc.blocking->storage, *storage).value_or(*storage);
 }
 
+std::string explainBound(Dim most) {
+  return most.isConstant() || most.isSymbolic()
+             ? fmt::format("it depends on the data, and is at most {}", most)
+             : "it depends on the data";
+}
+
 } // namespace
 
 std::vector<std::vector<NamedDim>> nameAllDims(FunctionOpInterface function) {
@@ -73,12 +79,23 @@ std::optional<TensorDesc> FunctionShapes::describeByType(Value value) {
 
 TensorDesc &FunctionShapes::define(Value value, TensorDesc desc,
                                    const Twine &reason) {
+  // A rule that copies its input's description must not copy this.
+  std::optional<DataDependentDim> found = std::exchange(desc.dataDependent, {});
+  if (found && desc.shape.hasRank() && found->axis < desc.shape.rank() &&
+      desc.shape[found->axis].isConstant())
+    opsWithOwnChecks.insert(value.getDefiningOp());
   fillUnknownDims(desc, [&](size_t axis) {
+    bool isFound = found && found->axis == axis;
     auto [lost, isNew] = lostDims.try_emplace({value, axis}, 0);
     if (isNew)
-      lost->second = state.addSymbol(fmt::format("{}_{}", nameOf(value), axis),
-                                     SymbolKind::Opaque, kAnySize,
-                                     value.getLoc(), reason.str());
+      lost->second =
+          state.addSymbol(fmt::format("{}_{}", nameOf(value), axis),
+                          SymbolKind::Opaque, kAnySize, value.getLoc(),
+                          isFound ? explainBound(found->most) : reason.str());
+    if (isFound && !found->most.isUnknown() && !found->most.isInvalid()) {
+      symbols.narrow(lost->second, {0, found->most.range().max});
+      symbols.narrow(found->most - lost->second, {.min = 0});
+    }
     return lost->second;
   });
   resolve(desc);
