@@ -5,11 +5,11 @@
 #include "opforge/tiling/Resize.h"
 
 #include "opforge/kernels/Engines.h"
+#include "opforge/kernels/LoopTable.h"
 #include "opforge/kernels/ResizeTable.h"
-#include "opforge/kernels/StripLoop.h"
 #include "opforge/kernels/Unaligned.h"
 
-#include <hwy/base.h>
+#include <bit>
 
 namespace opforge {
 namespace {
@@ -48,11 +48,27 @@ void copyRow(std::byte *out, const std::byte *in, const Level &level,
     storeAt<Word>(out, at, loadAt<Word>(in, sources[at]));
 }
 
+// Taps are scattered, so they are widened one at a time.
+float widen(float value) { return value; }
+double widen(double value) { return value; }
+float widen(BF16Bits value) {
+  return std::bit_cast<float>(static_cast<uint32_t>(value) << 16);
+}
+float widen(F16Bits value) {
+  auto bits = static_cast<uint32_t>(value);
+  // The factor corrects the exponent's bias, of subnormals too.
+  float scaled =
+      std::bit_cast<float>((bits & 0x8000) << 16 | (bits & 0x7FFF) << 13) *
+      0x1p112F;
+  uint32_t special = (bits & 0x7C00) == 0x7C00 ? 0x7F800000 : 0;
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(scaled) | special);
+}
+
 template <typename Stored, typename Real>
 void interpolateRow(std::byte *out, const std::byte *in, const Level &level,
                     Range outputs) {
   auto read = [in](int64_t source) {
-    return hwy::ConvertScalarTo<Real>(loadAt<Stored>(in, source));
+    return widen(loadAt<Stored>(in, source));
   };
   int64_t count = outputs.size();
   if (level.isKept()) {
@@ -88,9 +104,9 @@ RowLoop selectRowLoop(const ResizeLoops &loops) {
         []<typename Word>(Word) -> RowLoop { return copyRow<Word>; });
   switch (loops.dtype) {
   case DType::F16:
-    return interpolateRow<hwy::float16_t, float>;
+    return interpolateRow<F16Bits, float>;
   case DType::BF16:
-    return interpolateRow<hwy::bfloat16_t, float>;
+    return interpolateRow<BF16Bits, float>;
   case DType::F32:
     return interpolateRow<float, float>;
   default:

@@ -1,9 +1,10 @@
-// GatherV2 as a linalg.generic that extracts each element.
+// Each gather as a linalg.generic that extracts each element.
 
 #include "opforge/infershape/Gather.h"
 
 #include "opforge/ops/linalg/Families.h"
 #include "opforge/ops/linalg/Moves.h"
+#include "opforge/registry/Axes.h"
 
 namespace opforge::npu::upstream {
 namespace {
@@ -63,9 +64,50 @@ Status convertGather(LoweringContext &ctx) {
   return {};
 }
 
+/// The index at `place`, counted from the front of this axis of `x`.
+Dim readIndex(LoweringContext &ctx, const Position &place, size_t axis) {
+  Dim index = ctx.bind(extract(ctx, ctx.operand(1), place));
+  return ctx.select(index < 0, index + ctx.operand(0).shape[axis], index);
+}
+
+Status convertGatherElements(LoweringContext &ctx) {
+  const Tensor &x = ctx.operand(0);
+  OPFORGE_ASSIGN(size_t axis, normalizeAxis(ctx.getInt("dim"), x.shape.rank()));
+  ctx.addResult(gather(ctx, x, ctx.operand(1).shape, [&](const Position &at) {
+    Position source = at;
+    source[axis] = readIndex(ctx, at, axis);
+    return source;
+  }));
+  return {};
+}
+
+Status convertGatherNd(LoweringContext &ctx) {
+  const Shape &indices = ctx.operand(1).shape;
+  Dim depth = indices.dims().back();
+  if (!depth.isConstant())
+    return makeError(
+        "the last axis of 'indices' is dynamic, expected a static size");
+  int64_t batchDims = ctx.getInt("batch_dims");
+  ctx.addResult(
+      gather(ctx, ctx.operand(0), ctx.output(0).shape, [&](const Position &at) {
+        Position source = llvm::ArrayRef(at).take_front(batchDims);
+        for (int64_t entry = 0; entry < depth.value(); ++entry) {
+          Position place = llvm::ArrayRef(at).take_front(indices.rank() - 1);
+          place.emplace_back(entry);
+          source.push_back(readIndex(ctx, place, source.size()));
+        }
+        llvm::append_range(source,
+                           llvm::ArrayRef(at).drop_front(indices.rank() - 1));
+        return source;
+      }));
+  return {};
+}
+
 } // namespace
 
 void registerGatherConverters(Converters &converters) {
+  converters["GatherElements"] = convertGatherElements;
+  converters["GatherNd"] = convertGatherNd;
   converters["GatherV2"] = convertGather;
 }
 

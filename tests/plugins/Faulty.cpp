@@ -37,7 +37,14 @@ Status infer(InferContext &ctx) {
   if (fault == "picky")
     OPFORGE_TRY(ctx.require(size >= 99991,
                             "'x' has {} elements, expected 99991+", size));
-  ctx.addOutput(DType::I8, {size});
+  TensorDesc y{DType::I8, {size}};
+  if (fault.starts_with("found")) {
+    y.shape[0] = Dim::unknown();
+    y.dataDependent = {fault == "found on no axis" ? 1U : 0U,
+                       fault == "found without a bound" ? Dim::unknown()
+                                                        : size};
+  }
+  ctx.addOutput(y);
   return {};
 }
 
@@ -48,6 +55,8 @@ Result<Plan> tile(const TilingContext &ctx) {
     throw 42;
   if (fault == "map reads past the end")
     return ctx.move({DType::I8, {MapPiece::dense({{{size, 1, 1}}})}});
+  if (fault == "found by a view")
+    return TilingContext::view(0);
   if (fault == "map overlaps")
     return ctx.move({DType::I8,
                      {MapPiece::dense({{{size / 2, 0, 1}}}),
@@ -73,6 +82,10 @@ struct CopyKernel : Kernel {
          std::count(args.inputs[0], args.inputs[0] + copy.size, std::byte{0}) >
              0))
       return makeError("'x' holds a bad byte, expected none");
+    if (fault == "found too many")
+      args.dataDependentSizes[0] = copy.size + 1;
+    if (fault == "found by tiles")
+      args.dataDependentSizes[0] = getPlan().numTiles();
     forEachTile(args, [&](size_t, const Box &box) {
       copyTile(fault, box[0], copy.size, args);
     });

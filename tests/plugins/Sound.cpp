@@ -77,6 +77,39 @@ Result<Plan> tileDeinterleave(const TilingContext &ctx) {
   return ctx.move(map);
 }
 
+// Positives has a data-dependent dim, and Same copies its input's description.
+
+Status inferPositives(InferContext &ctx) {
+  TensorDesc y{DType::I8, {Dim::unknown()}};
+  y.dataDependent = {.axis = 0, .most = ctx.shape(0).numElements()};
+  ctx.addOutput(y);
+  return {};
+}
+
+Result<Plan> tilePositives(const TilingContext &ctx) {
+  int64_t count = ctx.input(0).numStored();
+  return ctx.tile(count, {.bytesMoved = 2 * count,
+                          .bufferBytes = [](const Ints &) { return 64; }});
+}
+
+struct PositivesKernel : Kernel {
+  using Kernel::Kernel;
+
+  Status run(const KernelArgs &args) const override {
+    std::span x(args.inputs[0], getPlan().loops.get<int64_t>());
+    std::byte *end = std::copy_if(
+        x.begin(), x.end(), args.outputs[0],
+        [](std::byte element) { return std::to_integer<int8_t>(element) > 0; });
+    args.dataDependentSizes[0] = end - args.outputs[0];
+    return {};
+  }
+};
+
+Status inferSame(InferContext &ctx) {
+  ctx.addOutput(ctx.input(0));
+  return {};
+}
+
 Status inferFlatten(InferContext &ctx) {
   ctx.addOutput(ctx.dtype(0), {ctx.shape(0).numElements()});
   return {};
@@ -100,6 +133,19 @@ OPFORGE_PLUGIN(registry) {
       .output("odd")
       .inferShape(inferDeinterleave)
       .tiling(tileDeinterleave);
+  registry.define("Positives")
+      .input("x", {DType::I8})
+      .output("y")
+      .inferShape(inferPositives)
+      .tiling(tilePositives)
+      .kernel([](const Plan &plan) {
+        return std::make_unique<PositivesKernel>(plan);
+      });
+  registry.define("Same")
+      .input("x", DTypeSet::all())
+      .output("y")
+      .inferShape(inferSame)
+      .tiling([](const TilingContext &) { return TilingContext::view(0); });
   registry.define("Flat")
       .input("x", DTypeSet::all())
       .output("y")

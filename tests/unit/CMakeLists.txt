@@ -5,6 +5,7 @@ add_executable(opforge-unit-tests
   Support.cpp
   infershape/ArithmeticTest.cpp
   infershape/ElementwiseTest.cpp
+  infershape/IndexingTest.cpp
   infershape/MovesTest.cpp
   infershape/PadTest.cpp
   infershape/ReshapeTest.cpp
@@ -18,6 +19,7 @@ add_executable(opforge-unit-tests
   kernels/ExecutorTest.cpp
   kernels/GatherTest.cpp
   kernels/Harness.cpp
+  kernels/IndexingTest.cpp
   kernels/MathTest.cpp
   kernels/MoveOpsTest.cpp
   kernels/MoveTest.cpp

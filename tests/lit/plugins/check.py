@@ -63,6 +63,12 @@ class Check(CliTest):
             "depends on tiles": "as on host",
             "kernel throws": "its kernel threw an exception: dropped it",
             "kernel fails": "'x' holds a bad byte",
+            "found on no axis": "expected it to have the data-dependent axis 1",
+            "found without a bound": "gave 'y' the bound ?, expected a number",
+            "found by a view": "expected loops for a kernel that sets the data-dependent dim",
+            "found too many": "gave axis 0 of output 0 the size 1, expected 0 to 0",
+            "found but untold": "gave axis 0 of output 0 no size",
+            "found by tiles": "bytes, expected 1 as on host",
         }.items():
             with self.subTest(fault):
                 self.refuses(message, *faulty(fault))

@@ -39,6 +39,13 @@ def gathers(g):
         g.check(g.op("gather_v2", g.bits("f32", shape), g.indices(indices), g.indices(axis), **attributes))
 
 
+def picks(g):
+    for axis in (0, -1):
+        g.check(g.op("gather_elements", g.bits("f16", [3, 4]), g.indices([[2, -3], [0, -1]]), dim=axis))
+    for batch_dims in (0, 1):
+        g.check(g.op("gather_nd", g.bits("i8", [2, 3, 4, 2]), g.indices([[1, -1], [-2, 2]]), batch_dims=batch_dims))
+
+
 def reductions(g):
     for dtype in ARITHMETIC:
         x, axes = g.numbers(dtype, [3, 7]), g.indices([g.pick([0, 1])])
@@ -55,6 +62,9 @@ class Routes(RoutesTest):
 
     def test_gathers(self):
         self.assert_routes_agree(gathers)
+
+    def test_picks(self):
+        self.assert_routes_agree(picks)
 
     def test_reductions(self):
         self.assert_routes_agree(reductions)

@@ -89,6 +89,40 @@ TEST(Executor, HoldsResultsAndCastsToTheirTypes) {
             "declared type)");
 }
 
+TEST(Executor, TakesADataDependentSizeFromEachRun) {
+  Program program{
+      .slots = {{tensor(F32, {4})}, {tensor(I64, {-1, 1})}},
+      .launches = {{"NonZero", {}, {0}, {1}, {}, "graph.mlir:2:3"}},
+      .arguments = {0},
+      .results = {1},
+      .entry = [](OpforgeFrame *frame) { opforge_launch(frame, 0); }};
+  Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
+  // Smaller than the bound.
+  Ints buffer(2);
+  auto find = [&](const std::vector<double> &values) {
+    HostTensor x = HostTensor::of(F32, {4}, values);
+    Status status =
+        executor.run(std::array{TensorView{x.desc, x.bytes.data()}},
+                     std::array{std::as_writable_bytes(std::span(buffer))});
+    return status.ok() ? toString(executor.result(0).desc) : errorOf(status);
+  };
+  EXPECT_EQ(find({0, 0, 0, 0}), "i64[0, 1]");
+  EXPECT_EQ(find({0, 5, 0, 5}), "i64[2, 1]");
+  EXPECT_THAT(buffer, ElementsAre(1, 3));
+  EXPECT_THAT(find({1, 1, 1, 0}),
+              HasSubstr("has 16 bytes, expected at least 24"));
+  EXPECT_EQ(
+      toString(
+          executor.predict(std::array{TensorView{tensor(F32, {4})}})->front()),
+      "i64[?, 1]");
+
+  program.slots[1].type = tensor(I64, {1, 1});
+  executor = *Executor::create(program, builtins(), Target::host(), 1);
+  EXPECT_EQ(find({0, 0, 7, 0}), "i64[1, 1]");
+  EXPECT_EQ(find({0, 7, 7, 0}), "graph.mlir:2:3: NonZero: result 'y' is i64[2, "
+                                "1], expected i64[1, 1] (its declared type)");
+}
+
 TEST(Executor, RefusesAnUnknownOperator) {
   Program program = padThenDouble();
   program.launches[1].op = "Blur";

@@ -1,0 +1,68 @@
+# A dim that the data decides, in each command, for a built-in op and for a plugin's.
+# RUN: %python %s
+import json
+import unittest
+from pathlib import Path
+
+import numpy as np
+from cli import BUILD, CliTest
+
+PLUGIN = f"--plugin={BUILD}/lib/test/sound.so"
+
+GRAPH = """
+func.func @main(%x: tensor<?xi8> {npu.dims = ["n"]}) -> tensor<?xi8> {
+  %kept = npu.custom "Positives"(%x) : (tensor<?xi8>) -> tensor<?xi8>
+  %same = npu.custom "Same"(%kept) : (tensor<?xi8>) -> tensor<?xi8>
+  %zero = arith.constant dense<0> : tensor<1xi64>
+  %one = arith.constant dense<1> : tensor<1xi64>
+  %size = npu.shape %x {dtype = i64} : (tensor<?xi8>) -> tensor<1xi64>
+  %head = npu.strided_slice %same from %zero to %size by %one
+      : (tensor<?xi8>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> tensor<?xi8>
+  %less = npu.sub %head, %kept : (tensor<?xi8>, tensor<?xi8>) -> tensor<?xi8>
+  %odd = arith.constant dense<[3, 0, 3, 3]> : tensor<4xi8>
+  %places = npu.non_zero %odd : (tensor<4xi8>) -> tensor<?x1xi64>
+  %y = npu.gather_nd %head[%places] : (tensor<?xi8>, tensor<?x1xi64>) -> tensor<?xi8>
+  return %y : tensor<?xi8>
+}"""
+
+STATED = """
+func.func @main(%x: tensor<3xf32>) -> tensor<2xi32> {
+  %places = npu.non_zero %x : (tensor<3xf32>) -> tensor<2x1xi64>
+  %shape = npu.shape %places : (tensor<2x1xi64>) -> tensor<2xi32>
+  return %shape : tensor<2xi32>
+}"""
+
+
+class DataDependent(CliTest):
+    def setUp(self):
+        super().setUp()
+        Path("graph.mlir").write_text(GRAPH)
+
+    def test_later_ops_see_the_real_size(self):
+        x = np.array([-1, 5, 0, 6, 7, -2, 8, 9], np.int8)
+        self.assert_same(self.run_graph(GRAPH, x, flags=[PLUGIN, "--repeat=2"]), np.array([5, 7, 8], np.int8))
+
+    def test_inference_gives_one_bounded_symbol(self):
+        tensors = json.loads(self.succeeds("opforge", "shapes", "graph.mlir", "--json", PLUGIN))["tensors"]
+        for name in ["kept", "same", "head", "less"]:
+            self.assertEqual(tensors[name]["shape"], ["kept_0"], name)
+        self.assertEqual(tensors["y"]["shape"], ["places_0"])
+        why = self.succeeds("opforge", "shapes", "graph.mlir", "--why=same", PLUGIN)
+        self.assertIn("it depends on the data, and is at most n", why)
+
+    def test_the_plan_is_for_the_bound(self):
+        Path("graph.mlir").write_text(STATED)
+        launch = json.loads(self.succeeds("opforge", "plan", "graph.mlir", "--json"))["launches"][0]
+        self.assertEqual((launch["op"], launch["bytes_moved"]), ("NonZero", 2 * 3 * 4 + 3 * 8))
+
+    def test_a_stated_size_is_checked(self):
+        self.assert_same(self.run_graph(STATED, np.array([1, 0, 1], np.float32)), np.array([2, 1], np.int32))
+        np.save("x.npy", np.ones(3, np.float32))
+        self.refuses("result 'y' is i64[3, 1], expected i64[2, 1]", "opforge", "run", "graph.mlir", "--input=x.npy")
+
+    def test_check_passes(self):
+        for row in self.succeeds("opforge", "check", "graph.mlir", PLUGIN).splitlines()[1:]:
+            self.assertIn("ok: ", row)
+
+
+unittest.main()
