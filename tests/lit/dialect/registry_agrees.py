@@ -31,6 +31,9 @@ class Agreement(CliTest):
 
         registered = {}
         for op in json.loads(self.succeeds("opforge", "ops", "--json"))["ops"]:
+            # These are reached through npu.custom.
+            if op["summary"].endswith("(shapes only)"):
+                continue
             attributes = {}
             for attribute in op["attributes"]:
                 # ODS has no defaults for attributes of several types, or for lists.
