@@ -67,6 +67,16 @@ std::optional<int64_t> Picks::rowOf(int64_t pick,
   return row;
 }
 
+static Status checkCanPick(const InferContext &ctx, size_t axis,
+                           const Shape &picked) {
+  const Shape &x = ctx.shape(kIndexed);
+  if (x.hasRank() && x[axis].is(0) && (picked.numElements() > 0).isProven())
+    return makeError("axis {} of '{}' has size 0, expected an element for the "
+                     "indices to select",
+                     axis, ctx.inputName(kIndexed));
+  return {};
+}
+
 Result<Shape> inferPickedElements(const InferContext &ctx, int64_t axis) {
   const Shape &x = ctx.shape(kIndexed);
   const Shape &ranked = x.hasRank() ? x : ctx.shape(kIndices);
@@ -79,6 +89,7 @@ Result<Shape> inferPickedElements(const InferContext &ctx, int64_t axis) {
         {{kIndexed, at}, {kIndices, at}}, at == along || indices[at] <= x[at],
         "axis {} of '{}' has size {}, expected at most {} (that of '{}')", at,
         ctx.inputName(kIndices), indices[at], x[at], ctx.inputName(kIndexed)));
+  OPFORGE_TRY(checkCanPick(ctx, along, indices));
   return indices;
 }
 
@@ -112,6 +123,8 @@ Result<Shape> inferPickedSlices(const InferContext &ctx, int64_t batchDims) {
     return Shape::unranked();
   for (size_t axis = batches + depth.value(); axis < x.rank(); ++axis)
     picked.append(x[axis]);
+  for (int64_t entry = 0; entry < depth.value(); ++entry)
+    OPFORGE_TRY(checkCanPick(ctx, batches + entry, picked));
   return picked;
 }
 
