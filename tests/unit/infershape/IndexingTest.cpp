@@ -106,7 +106,7 @@ TEST(SearchShape, GivesABound) {
     return inferAll("NonMaxSuppressionV6", {f32(boxes), f32(scores), limit});
   };
   expectEach(
-      {{inferAll("NonZero", {{F32, {n, 3}}}), "i64[?, 2] axis 0 <= 3*n"},
+      {{inferAll("NonZero", {{F32, {n, 3}}}), "i64[?, 2] axis 0 <= 3 * n"},
        {inferAll("NonZero", {f32({})}, {{"transpose", true}, {"dtype", I32}}),
         "i32[0, ?] axis 1 <= 1"},
        {inferAll("NonZero", {f32({2})}, {{"dtype", F32}}), "'dtype' is f32"},
@@ -144,7 +144,7 @@ TEST(ResizeShape, FollowsScalesAndSizes) {
     return Attributes{{"keep_aspect_ratio_policy", name}};
   };
   expectEach(
-      {{scale({h, h, h, h}, {1, 2, 0.25, 1.5}), "f32[h, 2*h, h // 4, ?]"},
+      {{scale({h, h, h, h}, {1, 2, 0.25, 1.5}), "f32[h, 2 * h, h // 4, ?]"},
        {scale({10, 10}, {0.7F}, {{"axes", Ints{-1}}}), "f32[10, 7]"},
        {scale(Shape::unranked(), {2, 2}), "f32[?, ?]"},
        {resize({4, -1}, {I64, {2}, {{h + 1, 3}}}), "f32[h + 1, 3]"},
