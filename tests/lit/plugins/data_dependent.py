@@ -15,7 +15,7 @@ func.func @main(%x: tensor<?xi8> {npu.dims = ["n"]}) -> tensor<?xi8> {
   %same = npu.custom "Same"(%kept) : (tensor<?xi8>) -> tensor<?xi8>
   %zero = arith.constant dense<0> : tensor<1xi64>
   %one = arith.constant dense<1> : tensor<1xi64>
-  %size = npu.shape %x {dtype = i64} : (tensor<?xi8>) -> tensor<1xi64>
+  %size = npu.shape %x {dtype = i64} : tensor<?xi8> -> tensor<1xi64>
   %head = npu.strided_slice %same from %zero to %size by %one
       : (tensor<?xi8>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> tensor<?xi8>
   %less = npu.sub %head, %kept : (tensor<?xi8>, tensor<?xi8>) -> tensor<?xi8>
@@ -28,7 +28,7 @@ func.func @main(%x: tensor<?xi8> {npu.dims = ["n"]}) -> tensor<?xi8> {
 STATED = """
 func.func @main(%x: tensor<3xf32>) -> tensor<2xi32> {
   %places = npu.non_zero %x : (tensor<3xf32>) -> tensor<2x1xi64>
-  %shape = npu.shape %places : (tensor<2x1xi64>) -> tensor<2xi32>
+  %shape = npu.shape %places : tensor<2x1xi64> -> tensor<2xi32>
   return %shape : tensor<2xi32>
 }"""
 
