@@ -8,15 +8,12 @@ opforge_layer(infershape
   Gather.cpp
   Infer.cpp
   MatMul.cpp
-  MoveOperands.cpp
-  Norm.cpp
-  Pad.cpp
-  Pool.cpp
   Matching.cpp
   MoveOperands.cpp
   Norm.cpp
   Pad.cpp
   Picks.cpp
+  Pool.cpp
   Reduce.cpp
   Reshape.cpp
   Resize.cpp
@@ -27,8 +24,8 @@ opforge_layer(infershape
   Sequence.cpp
   ShapeOps.cpp
   Slice.cpp
-  Softmax.cpp
   SlidingWindow.cpp
+  Softmax.cpp
   Space.cpp
   SymbolicCheck.cpp
   TExpandS.cpp

@@ -15,7 +15,7 @@ namespace opforge {
 namespace {
 
 struct Level : ResizeTable {
-  /// `weights` again, unless the type is f64.
+  /// In place of `weights`, unless the type is f64.
   std::vector<float> floatWeights;
   /// In bytes.
   int64_t inputStride = 0;
@@ -143,8 +143,10 @@ public:
     for (size_t axis = levels.size(); axis-- > 0;) {
       Level &level =
           levels[axis] = {ResizeTable::make(loops, loops.axes[axis])};
-      if (loops.dtype != DType::F64)
-        level.floatWeights.assign(level.weights.begin(), level.weights.end());
+      if (loops.dtype != DType::F64) {
+        std::vector<double> weights = std::exchange(level.weights, {});
+        level.floatWeights.assign(weights.begin(), weights.end());
+      }
       level.inputStride = stride;
       stride *= loops.axes[axis].from * loops.axes[axis].lanes;
       extrapolates |= !level.isOutside.empty();

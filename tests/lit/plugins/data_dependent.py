@@ -43,10 +43,10 @@ class DataDependent(CliTest):
         self.assert_same(self.run_graph(GRAPH, x, flags=[PLUGIN, "--repeat=2"]), np.array([5, 7, 8], np.int8))
 
     def test_inference_gives_one_bounded_symbol(self):
-        tensors = json.loads(self.succeeds("opforge", "shapes", "graph.mlir", "--json", PLUGIN))["tensors"]
+        table = self.succeeds("opforge", "shapes", "graph.mlir", PLUGIN)
         for name in ["kept", "same", "head", "less"]:
-            self.assertEqual(tensors[name]["shape"], ["kept_0"], name)
-        self.assertEqual(tensors["y"]["shape"], ["places_0"])
+            self.assertRegex(table, rf"\n{name} .* i8\[kept_0\] ")
+        self.assertRegex(table, r"\ny .* i8\[places_0\] +\[0\.\.4\]")
         why = self.succeeds("opforge", "shapes", "graph.mlir", "--why=same", PLUGIN)
         self.assertIn("it depends on the data, and is at most n", why)
 
