@@ -60,3 +60,15 @@ func.func @no_expression(%x: tensor<?xf32>) -> index {
   %size = tensor.dim %y, %c0 : tensor<?xf32>
   return %size : index
 }
+
+// -----
+
+// CHECK-LABEL: @only_a_run_tells
+// CHECK: %[[FOUND:.*]] = npu.non_zero
+// CHECK: tensor.dim %[[FOUND]], %c0
+func.func @only_a_run_tells(%x: tensor<?xf32>) -> index {
+  %c0 = arith.constant 0 : index
+  %found = npu.non_zero %x : (tensor<?xf32>) -> tensor<?x1xi64>
+  %count = tensor.dim %found, %c0 : tensor<?x1xi64>
+  return %count : index
+}

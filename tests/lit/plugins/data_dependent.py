@@ -1,13 +1,18 @@
 # A dim that the data decides, in each command, for a built-in op and for a plugin's.
 # RUN: %python %s
 import json
+import sys
 import unittest
 from pathlib import Path
 
 import numpy as np
-from cli import BUILD, CliTest
+from cli import BUILD, SOURCE, CliTest
 
-PLUGIN = f"--plugin={BUILD}/lib/test/sound.so"
+sys.path.append(str(SOURCE / "docs/examples"))
+from deploy import Graph  # noqa: E402
+
+SOUND = f"{BUILD}/lib/test/sound.so"
+PLUGIN = f"--plugin={SOUND}"
 
 GRAPH = """
 func.func @main(%x: tensor<?xi8> {npu.dims = ["n"]}) -> tensor<?xi8> {
@@ -33,6 +38,21 @@ func.func @main(%x: tensor<3xf32>) -> tensor<2xi32> {
 }"""
 
 
+COUNTDOWN = """
+func.func @main(%x: tensor<?xi8>) -> tensor<?xi8> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %one = arith.constant dense<1> : tensor<i8>
+  %y = scf.for %i = %c0 to %c3 step %c1 iter_args(%left = %x) -> tensor<?xi8> {
+    %less = npu.sub %left, %one : (tensor<?xi8>, tensor<i8>) -> tensor<?xi8>
+    %kept = npu.custom "Positives"(%less) : (tensor<?xi8>) -> tensor<?xi8>
+    scf.yield %kept : tensor<?xi8>
+  }
+  return %y : tensor<?xi8>
+}"""
+
+
 class DataDependent(CliTest):
     def setUp(self):
         super().setUp()
@@ -41,6 +61,13 @@ class DataDependent(CliTest):
     def test_later_ops_see_the_real_size(self):
         x = np.array([-1, 5, 0, 6, 7, -2, 8, 9], np.int8)
         self.assert_same(self.run_graph(GRAPH, x, flags=[PLUGIN, "--repeat=2"]), np.array([5, 7, 8], np.int8))
+
+    def test_a_loop_in_a_compiled_library(self):
+        Path("graph.mlir").write_text(COUNTDOWN)
+        self.succeeds("opforge", "compile", "graph.mlir", "-o", "libcount.so", PLUGIN)
+        with Graph(str(Path("libcount.so").absolute()), "count_library", [SOUND]) as count:
+            for x in np.int8([[1, 9, 3, 4], [5, 6, 7, 8], [0, 0, 0, 0]]):
+                self.assert_same(*count(x), x[x > 3] - 3)
 
     def test_inference_gives_one_bounded_symbol(self):
         table = self.succeeds("opforge", "shapes", "graph.mlir", PLUGIN)

@@ -65,3 +65,11 @@ func.func private @layout_is_not_stated(%x: tensor<1x1x2x2x16xf16>) -> (tensor<i
   %y = npu.trans_data %x from "NC1HWC0" to "NCHW" : tensor<1x1x2x2x16xf16> -> tensor<1x3x2x2xf16>
   return %rank, %y : tensor<i32>, tensor<1x3x2x2xf16>
 }
+
+// -----
+
+func.func @dynamic_depth(%x: tensor<4x5xf32>, %at: tensor<3x?xi64>) -> tensor<3xf32> {
+  // expected-error @below {{the last axis of 'indices' is dynamic}}
+  %y = npu.gather_nd %x[%at] : (tensor<4x5xf32>, tensor<3x?xi64>) -> tensor<3xf32>
+  return %y : tensor<3xf32>
+}
