@@ -22,12 +22,13 @@ bool addIndices(const Picks &picks, const std::byte *indices, int64_t first,
   bool areValid = true;
   for (int64_t axis = 0; axis < depth; ++axis) {
     auto [size, stride] = picks.indexed[axis];
+    auto limit = static_cast<uint64_t>(size);
     int64_t next = first * depth + axis;
     for (int64_t &row : rows) {
       auto index = int64_t{loadAt<Index>(indices, next)};
       // Unsigned, because a bad index may wrap.
       auto position = static_cast<uint64_t>(index + (index < 0 ? size : 0));
-      areValid &= position < static_cast<uint64_t>(size);
+      areValid &= position < limit;
       row = static_cast<int64_t>(row + position * stride);
       next += depth;
     }

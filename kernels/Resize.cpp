@@ -125,11 +125,11 @@ void blend(std::byte *out, const std::byte *a, const std::byte *b,
 #pragma omp simd
     for (int64_t at = 0; at < length; ++at)
       storeAt<Real>(out, at, loadAt<Real>(out, at) + sum(at));
-  } else {
-#pragma omp simd
-    for (int64_t at = 0; at < length; ++at)
-      storeAt<Real>(out, at, sum(at));
+    return;
   }
+#pragma omp simd
+  for (int64_t at = 0; at < length; ++at)
+    storeAt<Real>(out, at, sum(at));
 }
 
 class ResizeKernel : public Kernel {
