@@ -6,6 +6,7 @@ add_executable(opforge-unit-tests
   infershape/ArithmeticTest.cpp
   infershape/ElementwiseTest.cpp
   infershape/IndexingTest.cpp
+  infershape/LinesTest.cpp
   infershape/MovesTest.cpp
   infershape/PadTest.cpp
   infershape/ReshapeTest.cpp
@@ -23,11 +24,13 @@ add_executable(opforge-unit-tests
   kernels/MathTest.cpp
   kernels/MoveOpsTest.cpp
   kernels/MoveTest.cpp
+  kernels/NormTest.cpp
   kernels/Numbers.cpp
   kernels/PadGradTest.cpp
   kernels/PadTest.cpp
   kernels/ParallelTest.cpp
   kernels/ReduceTest.cpp
+  kernels/ScanTest.cpp
   kernels/ShapeOpsTest.cpp
   kernels/TransDataTest.cpp
   kernels/WindowsAndProductsTest.cpp

@@ -31,7 +31,7 @@ constexpr std::array kFunctions{
 /// The error in units of `T`'s last place. A wrong NaN, infinity or sign of
 /// zero is infinitely far off.
 template <typename T>
-double ulpsBetween(double actual, Exact exact) {
+double ulpsBetween(Exact actual, Exact exact) {
   using Limits = std::numeric_limits<T>;
   auto nearest = static_cast<T>(exact);
   if (std::isnan(exact) || std::isnan(actual))
@@ -96,6 +96,104 @@ TEST_P(MathKernel, HalvesComputeInF32AndRoundOnce) {
           run("Cast", {run(function.op, {wide})}, {{"dst_type", dtype}})))
           << function.op;
   }
+}
+
+TEST_P(MathKernel, ALaneDoesNotDependOnItsNeighbours) {
+  Random random(GetParam());
+  std::vector<double> calm =
+      HostTensor::randomValues(F32, {256}, random).values();
+  std::vector<double> mixed = calm;
+  for (size_t index = 0; index < mixed.size(); index += 3)
+    mixed[index] = -1000;
+  for (const char *op : {"Exp", "Sigmoid"}) {
+    HostTensor expected = run(op, {HostTensor::of(F32, {256}, calm)});
+    for (int64_t index = 0; index < 256; index += 3)
+      expected.set(index, 0);
+    EXPECT_TRUE(
+        sameBits(run(op, {HostTensor::of(F32, {256}, mixed)}), expected))
+        << op;
+  }
+}
+
+TEST_P(MathKernel, GeluIsWithinTwoUlpsOfItsArgument) {
+  Random random(GetParam());
+  for (DType dtype : {F32, F64})
+    for (std::string form : {"none", "tanh"}) {
+      HostTensor x = samples(dtype, random);
+      std::vector<double> results =
+          run("GeluV2", {x}, {{"approximate", form}}).values();
+      auto result = results.begin();
+      for (Exact a : x.values()) {
+        Exact odd = form == "none"
+                        ? std::erf(a / std::sqrt(2.0L))
+                        : std::tanh(std::sqrt(2 / std::numbers::pi_v<Exact>) *
+                                    (a + 0.044715L * a * a * a));
+        // An error in the result, moved to where it counts in the argument's
+        // units.
+        Exact error = *result - a * (1 + odd) / 2;
+        if (std::isfinite(a) && a != 0)
+          ASSERT_LE(dtype == F32 ? ulpsBetween<float>(a + error, a)
+                                 : ulpsBetween<double>(a + error, a),
+                    2)
+              << form << " " << a;
+        else
+          ASSERT_THAT(*result, testing::NanSensitiveDoubleEq(a < 0 ? 0 : a));
+        ++result;
+      }
+    }
+}
+
+TEST_P(MathKernel, PiecewiseActivations) {
+  for (DType dtype : {F16, BF16, F32, F64}) {
+    auto of = [&](const std::vector<double> &values) {
+      return HostTensor::of(dtype, {std::ssize(values)}, values);
+    };
+    HostTensor x = of({-INFINITY, -4, -1.5, 0, 1.5, 4, INFINITY, NAN, -2});
+    EXPECT_TRUE(sameNumbers(
+        run("LeakyRelu", {x}, {{"negative_slope", 0.25}}),
+        of({-INFINITY, -1, -0.375, 0, 1.5, 4, INFINITY, NAN, -0.5})));
+    EXPECT_TRUE(
+        sameNumbers(run("PRelu", {x, of({-1, 2, 4, 8, 8, 8, 0, 8, 1})}),
+                    of({INFINITY, -8, -6, 0, 1.5, 4, INFINITY, NAN, -2})));
+    EXPECT_TRUE(sameNumbers(run("ClipByValue", {x, of({-2}), of({3})}),
+                            of({-2, -2, -1.5, 0, 1.5, 3, 3, NAN, -2})));
+    EXPECT_TRUE(sameNumbers(run("ClipByValue", {x, of({3}), of({1})}),
+                            of({1, 1, 1, 1, 1, 1, 1, NAN, 1})));
+    EXPECT_TRUE(sameNumbers(run("ClipByValue", {x, of({NAN}), of({NAN})}), x));
+    EXPECT_TRUE(
+        sameNumbers(run("HardSigmoid", {x}, {{"alpha", 0.25}, {"beta", 0.375}}),
+                    of({0, 0, 0, 0.375, 0.75, 1, 1, NAN, 0})));
+    EXPECT_TRUE(sameNumbers(run("HardSigmoid", {of({1.5})}), of({0.75})));
+    EXPECT_TRUE(sameNumbers(
+        run("HardSwish", {of({-4, -1.5, 0, 1.5, 4, INFINITY, NAN})}),
+        of({-0.0, -0.375, 0, 1.125, 4, INFINITY, NAN})));
+  }
+}
+
+TEST_P(MathKernel, F32PowIsWithinTwoUlpsUpToOverflow) {
+  Random random(GetParam());
+  std::vector<double> bases =
+      HostTensor::randomBits(F32, {3000}, random).values();
+  std::vector<double> exponents;
+  for (double &base : bases) {
+    double unit = static_cast<double>(random.between(-1000000, 1000000)) / 1e6;
+    if (random.oneIn(2))
+      base = static_cast<float>(1 + unit / 2);
+    double exponent =
+        std::clamp(110 * unit / std::log(std::abs(base)), -1e30, 1e30);
+    exponents.push_back(static_cast<float>(
+        base < 0 && !random.oneIn(9) ? std::round(exponent) : exponent));
+  }
+  std::vector<double> results =
+      run("Pow", {HostTensor::of(F32, {3000}, bases),
+                  HostTensor::of(F32, {3000}, exponents)})
+          .values();
+  for (size_t index = 0; index < results.size(); ++index)
+    ASSERT_LE(
+        ulpsBetween<float>(results[index], std::pow(Exact{bases[index]},
+                                                    Exact{exponents[index]})),
+        2)
+        << bases[index] << " ^ " << exponents[index];
 }
 
 template <typename T>
