@@ -10,18 +10,34 @@
 
 #include "opforge/kernels/Lanes-inl.h"
 
+#include <array>
 #include <numbers>
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
 
-/// Coefficients go from the constant up.
+/// Estrin's scheme. Horner's would be one long chain of dependent instructions,
+/// which the CPU can overlap with too few others.
+template <typename V, size_t kCount>
+HWY_INLINE V estrin(V x, const std::array<V, kCount> &terms) {
+  if constexpr (kCount == 1) {
+    return terms[0];
+  } else {
+    std::array<V, (kCount + 1) / 2> pairs;
+    pairs.back() = terms.back();
+    HWY_UNROLL(8)
+    for (size_t index = 0; index < kCount / 2; ++index)
+      pairs[index] = hn::MulAdd(terms[2 * index + 1], x, terms[2 * index]);
+    return estrin(hn::Mul(x, x), pairs);
+  }
+}
+
+/// Coefficients go from the constant up. That is added last, so that it is
+/// rounded once.
 template <typename V>
 HWY_INLINE V polynomial(V x, hn::TFromV<V> lowest, auto... higher) {
-  if constexpr (sizeof...(higher) == 0)
-    return like(x, lowest);
-  else
-    return hn::MulAdd(polynomial(x, higher...), x, like(x, lowest));
+  return hn::MulAdd(estrin(x, std::array{like(x, higher)...}), x,
+                    like(x, lowest));
 }
 
 /// Within this magnitude, an exponential is a normal f32.
@@ -65,12 +81,14 @@ struct ExpParts {
   /// (e^rest - 1 - rest) / rest^2: a minimax fit, which puts e^rest - 1 within
   /// a relative 1.4e-8.
   HWY_INLINE V curvature() const {
-    return polynomial(rest, 0.49999997F, 0.166665465F, 0.0416674353F,
-                      0.00836625881F, 0.00138706458F);
+    return estrin(
+        rest, std::array{like(rest, 0.49999997F), like(rest, 0.166665465F),
+                         like(rest, 0.0416674353F), like(rest, 0.00836625881F),
+                         like(rest, 0.00138706458F)});
   }
   HWY_INLINE V expOfRest() const {
-    V one = like(rest, 1);
-    return hn::MulAdd(hn::MulAdd(curvature(), rest, one), rest, one);
+    return hn::MulAdd(curvature(), hn::Mul(rest, rest),
+                      hn::Add(rest, like(rest, 1)));
   }
 
   /// e^x, for |x| <= kNormalExpLimit. NaN gives NaN.

@@ -265,33 +265,39 @@ Moments measure(const std::byte *x, int64_t size, bool centres) {
   return {mean, line.sum(square(line.tail(centre), 0), square) / count};
 }
 
-template <typename L>
-void applyAffine(std::byte *y, const std::byte *x, int64_t size,
-                 const Affine &affine) {
+/// Unless `kVaries`, every operand is a single element.
+template <typename L, bool kVaries>
+HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
+                            const Affine &affine) {
   using Wide = L::Accumulator;
-  // A single element is read as a vector of its copies.
-  std::array<std::array<std::byte, kVectorBytes>, 3> copies;
-  std::array operands{affine.mean, affine.gamma, affine.beta};
-  for (size_t index = 0; index < operands.size(); ++index) {
-    Affine::Operand &operand = operands[index];
-    if (operand.step != 0)
-      continue;
-    auto value =
+  auto reader = [](Affine::Operand operand) HWY_ATTR {
+    auto single =
         operand.data ? hn::GetLane(loadWide<Wide, 1>(operand.data)) : 0;
-    storeWide<Wide>(hn::Set(WideTag<L>(), value), copies[index].data());
-    operand.data = copies[index].data();
-  }
+    return [operand, single]<int64_t kCount>(
+               int64_t index, std::integral_constant<int64_t, kCount>)
+               HWY_ATTR {
+                 return kVaries && operand.step != 0
+                            ? loadWide<Wide, kCount>(operand.data, index)
+                            : hn::Set(WideTag<L, kCount>(), single);
+               };
+  };
+  auto mean = reader(affine.mean);
+  auto gamma = reader(affine.gamma);
+  auto beta = reader(affine.beta);
   auto rstd = static_cast<L::Wide>(affine.rstd);
-  forEachGroup<L>(size, [=](int64_t index, auto lanes) HWY_ATTR {
-    auto load = [&](Affine::Operand operand) HWY_ATTR {
-      return loadWide<Wide, decltype(lanes)::value>(operand.data,
-                                                    index * operand.step);
-    };
-    auto centred = hn::Sub(loadWide<L, lanes()>(x, index), load(operands[0]));
-    storeWide<L>(hn::MulAdd(hn::Mul(centred, like(centred, rstd)),
-                            load(operands[1]), load(operands[2])),
-                 y, index);
+  forEachGroup<L>(size, [&](int64_t index, auto lanes) HWY_ATTR {
+    auto centred = hn::Sub(loadWide<L, lanes()>(x, index), mean(index, lanes));
+    auto factor = hn::Mul(gamma(index, lanes), like(centred, rstd));
+    storeWide<L>(hn::MulAdd(centred, factor, beta(index, lanes)), y, index);
   });
+}
+
+template <typename L>
+void apply(std::byte *y, const std::byte *x, int64_t size,
+           const Affine &affine) {
+  if (affine.mean.step == 0 && affine.gamma.step == 0 && affine.beta.step == 0)
+    return applyAffine<L, false>(y, x, size, affine);
+  applyAffine<L, true>(y, x, size, affine);
 }
 
 template <typename Wide>
@@ -317,7 +323,7 @@ CumsumLoop cumsumLoop(DType dtype) {
 
 NormLineLoops normLoops(DType dtype) {
   return withFloatLanesOf(dtype, []<typename L>(L) {
-    return NormLineLoops{measure<L>, applyAffine<L>,
+    return NormLineLoops{measure<L>, apply<L>,
                          foldVariance<typename L::Accumulator>};
   });
 }

@@ -113,20 +113,17 @@ struct Sigmoid {
   }
 };
 
+/// 1 - e^log(erfc), which `expMinusOne` keeps precise near 0 too.
 struct Erf {
   static HWY_INLINE V apply(V x) {
-    // Minimax fits, each within 2e-9 of erf: of erf(a) / a - 1 below 1, and of
-    // log(erfc(a)) up to 4, where erf rounds to 1.
+    // A minimax fit of log(erfc(a)) / a + 1, which puts erf within a relative
+    // 5e-9, up to where it rounds to 1.
     V a = atMost(hn::Abs(x), all(4));
-    V excess = polynomial(hn::Mul(a, a), 0.128379166F, -0.37612626F,
-                          0.112836003F, -0.0268544424F, 0.00518953195F,
-                          -0.000802080671F, 7.88898687e-05F);
-    V logRest = polynomial(hn::Sub(a, all(1)), -1.84960556F, -2.6389668F,
-                           -0.84311837F, -0.0415005386F, 0.00989057776F,
-                           -0.00182588818F, 0.000185490062F);
-    V result = hn::IfThenElse(hn::Lt(a, all(1)), hn::MulAdd(a, excess, a),
-                              hn::Sub(all(1), Parts::of<false>(logRest).exp()));
-    return hn::CopySignToAbs(result, x);
+    V excess = polynomial(a, -0.128379166F, -0.636619568F, -0.102776304F,
+                          0.0191478208F, 0.000169511753F, -0.00167568738F,
+                          0.000637370802F, -0.000118863609F, 9.38822177e-06F);
+    return hn::CopySign(
+        Parts::of<false>(hn::MulSub(a, excess, a)).expMinusOne(), x);
   }
 };
 

@@ -61,8 +61,10 @@ private:
                  int64_t index) const {
     for (size_t axis = axes.size(); axis-- > 0 && index != 0;) {
       const auto &[size, strides] = axes[axis];
-      int64_t bytes = index % size * wideWidth;
-      index /= size;
+      // A division costs as much as a short line.
+      int64_t outer = index < size ? 0 : index / size;
+      int64_t bytes = (index - outer * size) * wideWidth;
+      index = outer;
       affine.gamma.data += bytes * strides[0];
       if (affine.beta.data)
         affine.beta.data += bytes * strides[1];

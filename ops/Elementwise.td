@@ -238,7 +238,7 @@ def Npu_TanhOp : Npu_UnaryOperator<"tanh", "Tanh"> {
 
 def Npu_ErfOp : Npu_UnaryOperator<"erf", "Erf"> {
   let summary = "The error function of each element";
-  let description = "Within 2 ULP in f32.";
+  let description = "Within 3 ULP in f32.";
 }
 
 def Npu_SigmoidOp : Npu_UnaryOperator<"sigmoid", "Sigmoid"> {
