@@ -63,6 +63,31 @@ Status inferBroadcastTo(InferContext &ctx) {
   return {};
 }
 
+Result<Shape> expandedShape(const InferContext &ctx) {
+  OPFORGE_TRY(requireNoneBelow(ctx, kList, 0));
+  const Shape &x = ctx.shape(kX);
+  std::optional<std::vector<Dim>> target = ctx.values(kList);
+  if (!target || !x.hasRank())
+    return Shape::unranked();
+  std::vector<Dim> result = withLeadingOnes(*target, x.rank());
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    Dim &wanted = result[result.size() - x.rank() + axis];
+    OPFORGE_TRY(ctx.require({{kX, axis}},
+                            x[axis] == wanted || x[axis] == 1 || wanted == 1,
+                            "axis {} of 'x' has size {} and 'shape' has {} "
+                            "there, expected them equal or one of them 1",
+                            axis, x[axis], wanted));
+    wanted = broadcast(x[axis], wanted);
+  }
+  return result;
+}
+
+Status inferExpand(InferContext &ctx) {
+  OPFORGE_ASSIGN(Shape shape, expandedShape(ctx));
+  ctx.addOutput(ctx.dtype(kX), std::move(shape));
+  return {};
+}
+
 Status inferTile(InferContext &ctx) {
   OPFORGE_TRY(requireNoneBelow(ctx, kList, 0));
   Shape shape = Shape::unranked();
@@ -112,6 +137,12 @@ void registerBroadcastShapes(Registry &registry) {
       .valueInput("shape")
       .output("y")
       .inferShape(inferBroadcastTo);
+  registry.define("Expand")
+      .summary("Broadcasts a tensor and a shape against each other")
+      .input("x", DTypeSet::all())
+      .valueInput("shape")
+      .output("y")
+      .inferShape(inferExpand);
   registry.define("Tile")
       .summary("Repeats the whole tensor along each axis")
       .input("x", DTypeSet::all())

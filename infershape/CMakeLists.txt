@@ -14,6 +14,7 @@ opforge_layer(infershape
   Pad.cpp
   Picks.cpp
   Pool.cpp
+  Ratios.cpp
   Reduce.cpp
   Reshape.cpp
   Resize.cpp

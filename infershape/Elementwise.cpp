@@ -4,6 +4,7 @@
 
 #include "opforge/infershape/ElementFormulas.h"
 #include "opforge/infershape/Families.h"
+#include "opforge/infershape/Ratios.h"
 #include "opforge/infershape/Values.h"
 
 #include <algorithm>
@@ -59,10 +60,10 @@ Result<Shape> broadcastInputs(const InferContext &ctx) {
 }
 
 /// The element of `input` that meets element `index` of a static `result`.
-Dim broadcastElement(const TensorDesc &input, const Shape &result,
-                     int64_t index) {
-  if (!input.values || !input.shape.isStatic())
-    return Dim::unknown();
+Ratio broadcastElement(const TensorDesc &input, const Shape &result,
+                       int64_t index) {
+  if (!input.shape.isStatic())
+    return {Dim::unknown(), 1};
   int64_t offset = 0;
   int64_t stride = 1;
   for (size_t axis = result.rank(); axis-- > 0;) {
@@ -71,7 +72,35 @@ Dim broadcastElement(const TensorDesc &input, const Shape &result,
     stride *= size;
     index /= result[axis].value();
   }
-  return (*input.values)[offset];
+  return ratioAt(input, offset);
+}
+
+/// For an op that reads or gives floats.
+void carryRatios(const InferContext &ctx, TensorDesc &output) {
+  bool isFloat = carriesRatios(output);
+  if (!isFloat && !carriesValues(output))
+    return;
+  if (isFloat)
+    output.ratios.emplace();
+  else
+    output.values.emplace();
+  for (int64_t index = 0; index < output.numStored(); ++index) {
+    std::vector<Ratio> elements;
+    for (const TensorDesc &input : ctx.getInputs())
+      elements.push_back(broadcastElement(input, output.shape, index));
+    Ratio result = computeRatio(ctx.getDef().getName(), elements, output.dtype);
+    if (isFloat) {
+      output.ratios->push_back(result);
+      continue;
+    }
+    // A float that is out of an integer's range does not wrap into it.
+    Interval range = rangeOf(output.dtype);
+    result.holds = result.holds &&
+                   result.numerator >= std::max(range.min, -range.max) &&
+                   result.numerator <= range.max;
+    std::optional<std::vector<Dim>> exact = assumeExact({&result, 1});
+    output.values->push_back(exact ? exact->front() : Dim::unknown());
+  }
 }
 
 void addWithValues(InferContext &ctx, TensorDesc output) {
@@ -79,6 +108,16 @@ void addWithValues(InferContext &ctx, TensorDesc output) {
   auto hasValues = [](const TensorDesc &input) {
     return input.values.has_value();
   };
+  auto isFloat = [](const TensorDesc &tensor) {
+    return kindOf(tensor.dtype) > DTypeKind::Unsigned;
+  };
+  if (isFloat(output) || std::ranges::any_of(inputs, isFloat)) {
+    if (std::ranges::any_of(inputs, [](const TensorDesc &input) {
+          return input.values || input.ratios;
+        }))
+      carryRatios(ctx, output);
+    return ctx.addOutput(std::move(output));
+  }
   ElementFormula formula =
       std::ranges::any_of(inputs, hasValues) && carriesValues(output)
           ? findElementFormula(ctx.getDef().getName(), output.dtype)
@@ -89,7 +128,8 @@ void addWithValues(InferContext &ctx, TensorDesc output) {
     for (int64_t index = 0; index < count; ++index) {
       Elements elements{0, 0, 0};
       for (size_t input = 0; input < inputs.size(); ++input)
-        elements[input] = broadcastElement(inputs[input], output.shape, index);
+        elements[input] =
+            broadcastElement(inputs[input], output.shape, index).numerator;
       output.values->push_back(formula(elements));
     }
   }

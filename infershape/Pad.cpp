@@ -59,12 +59,39 @@ Status checkAxis(const InferContext &ctx, PadMode mode, size_t axis, Dim size,
   return {};
 }
 
+Status checkRepeatedAxis(const InferContext &ctx, PadMode mode, size_t axis,
+                         Dim size, AxisPadding pad) {
+  // A plan lists each repeat.
+  constexpr int64_t kMostRepeats = 4096;
+  Dim kept = keptSize(size, pad);
+  OPFORGE_TRY(ctx.require(
+      kept >= 0,
+      "axis {}: ({}, {}) crops more than the size, expected at most {}", axis,
+      pad.low, pad.high, size));
+  for (Dim side : {pad.low, pad.high}) {
+    OPFORGE_TRY(ctx.require(kept > 0 || side <= 0,
+                            "axis {}: padding {} has no element to repeat, "
+                            "expected none on an empty axis",
+                            axis, side));
+    if (mode != PadMode::Edge && kept.isConstant() && kept.value() > 1 &&
+        side.isConstant())
+      OPFORGE_TRY(ctx.require(
+          floorDiv(side, kept) <= kMostRepeats,
+          "axis {}: padding {} repeats {} elements, expected at most {} times",
+          axis, side, kept, kMostRepeats));
+  }
+  return {};
+}
+
 Result<Shape> pad(const InferContext &ctx, Shape shape,
                   const Padding &padding) {
   for (size_t axis = 0; axis < shape.rank(); ++axis) {
     AxisPadding sides = padding.axes[axis];
     Dim padded = shape[axis] + (sides.low + sides.high);
-    OPFORGE_TRY(checkAxis(ctx, padding.mode, axis, shape[axis], sides, padded));
+    OPFORGE_TRY(
+        padding.cropsThenRepeats
+            ? checkRepeatedAxis(ctx, padding.mode, axis, shape[axis], sides)
+            : checkAxis(ctx, padding.mode, axis, shape[axis], sides, padded));
     shape[axis] = padded;
   }
   return shape;
@@ -169,6 +196,9 @@ Padding readPaddings(const OpContext &op, size_t rank) {
   bool inPairs =
       !op.hasAttr("paddings_contiguous") || op.getBool("paddings_contiguous");
   Padding padding{readMode(op)};
+  padding.cropsThenRepeats = padding.mode != PadMode::Constant &&
+                             op.hasAttr("crop_then_repeat") &&
+                             op.getBool("crop_then_repeat");
   for (size_t axis = 0; axis < rank; ++axis)
     padding.axes.push_back(inPairs
                                ? AxisPadding{flat[2 * axis], flat[2 * axis + 1]}
@@ -205,6 +235,7 @@ void registerPadShapes(Registry &registry) {
       .optionalAttr("mode", AttrKind::String, "constant")
       .oneOf(modes)
       .optionalAttr("paddings_contiguous", AttrKind::Bool, true)
+      .optionalAttr("crop_then_repeat", AttrKind::Bool, false)
       .inferShape(inferFromPaddings<pad>);
   registry.define("PadV3Grad")
       .summary("The gradient of PadV3")

@@ -18,7 +18,15 @@ struct Padding {
   PadMode mode = PadMode::Constant;
   /// Outermost axis first.
   std::vector<AxisPadding> axes;
+  /// Whether the borders are made of what the crops leave, repeated as often as
+  /// it takes.
+  bool cropsThenRepeats = false;
 };
+
+/// The part of an axis of `size` that its crops leave.
+inline Dim keptSize(Dim size, AxisPadding pad) {
+  return size + min(pad.low, 0) + min(pad.high, 0);
+}
 
 /// For PadV3, PadV3Grad, Pad and MirrorPad, given the rank. Requires that
 /// `paddings` has twice as many entries, if their number is known.

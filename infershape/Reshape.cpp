@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kX = 0;
 constexpr size_t kShape = 1;
+constexpr size_t kAxes = 1;
 constexpr int64_t kInferred = -1;
 
 /// Whether `entry`, which is symbolic, is zero only where `size` is too.
@@ -161,16 +162,43 @@ Result<Shape> reshapedShape(const InferContext &ctx) {
   return result;
 }
 
+/// For axes that only a run reveals: `sign` says whether each adds an axis or
+/// drops one.
+Result<Shape> resizedByAxes(const InferContext &ctx, int64_t sign) {
+  const Shape &x = ctx.shape(kX);
+  Dim count = ctx.shape(kAxes).numElements();
+  int64_t most = x.hasRank() && sign < 0 ? x.rank() : kMaxRank;
+  OPFORGE_TRY(ctx.require(count <= most,
+                          "'axes' has {} entries, expected at most {}", count,
+                          most));
+  if (!x.hasRank() || !count.isConstant())
+    return Shape::unranked();
+  return Shape::ofRank(x.rank() + sign * count.value());
+}
+
+/// Squeeze and Unsqueeze state them in an attribute, and their V3 forms in an
+/// input.
+std::optional<Ints> readAxes(const InferContext &ctx,
+                             std::string_view attribute) {
+  return ctx.hasInput(kAxes) ? ctx.constants(kAxes) : ctx.getInts(attribute);
+}
+
 Result<Shape> squeezedShape(const InferContext &ctx) {
   const Shape &x = ctx.shape(kX);
+  std::optional<Ints> known = readAxes(ctx, "axis");
+  if (!known)
+    return resizedByAxes(ctx, -1);
   if (!x.hasRank())
     return x;
-  const Ints &axes = ctx.getInts("axis");
+  const Ints &axes = *known;
   std::vector<bool> isListed(x.rank());
   for (int64_t given : axes) {
     OPFORGE_ASSIGN(size_t axis, normalizeAxis(given, x.rank()));
     OPFORGE_TRY(ctx.require({{kX, axis}}, x[axis] == 1,
                             "axis {} has size {}, expected 1", axis, x[axis]));
+    if (isListed[axis] && ctx.hasInput(kAxes))
+      return makeError("axis {} is repeated in {}, expected each axis once",
+                       axis, axes);
     isListed[axis] = true;
   }
   Shape result;
@@ -187,9 +215,12 @@ Result<Shape> squeezedShape(const InferContext &ctx) {
 
 Result<Shape> unsqueezedShape(const InferContext &ctx) {
   const Shape &x = ctx.shape(kX);
+  std::optional<Ints> known = readAxes(ctx, "axes");
+  if (!known)
+    return resizedByAxes(ctx, 1);
   if (!x.hasRank())
     return x;
-  const Ints &axes = ctx.getInts("axes");
+  const Ints &axes = *known;
   std::vector<bool> isNew(x.rank() + axes.size());
   for (int64_t given : axes) {
     OPFORGE_ASSIGN(size_t axis, normalizeAxis(given, isNew.size()));
@@ -286,6 +317,18 @@ void registerReshapeShapes(Registry &registry) {
       .input("x", DTypeSet::all())
       .output("y")
       .optionalAttr("axes", AttrKind::Ints, Ints())
+      .inferShape(sameElementsIn(unsqueezedShape));
+  registry.define("SqueezeV3")
+      .summary("Squeeze, with the axes as an input")
+      .input("x", DTypeSet::all())
+      .valueInput("axes")
+      .output("y")
+      .inferShape(sameElementsIn(squeezedShape));
+  registry.define("UnsqueezeV3")
+      .summary("Unsqueeze, with the axes as an input")
+      .input("x", DTypeSet::all())
+      .valueInput("axes")
+      .output("y")
       .inferShape(sameElementsIn(unsqueezedShape));
   registry.define("Flatten")
       .summary("The same elements as a matrix")

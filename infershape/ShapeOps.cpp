@@ -1,6 +1,7 @@
 // Operators that turn a shape into numbers, or numbers into a sequence.
 
 #include "opforge/infershape/Families.h"
+#include "opforge/infershape/Ratios.h"
 #include "opforge/infershape/Values.h"
 
 #include <cmath>
@@ -88,8 +89,16 @@ Result<Dim> floatLength(const InferContext &ctx) {
       numbers.push_back(number);
     }
   }
-  if (numbers.size() <= kDelta)
-    return Dim::unknown();
+  if (numbers.size() <= kDelta) {
+    std::optional<std::vector<Dim>> exact = assumeExact(
+        std::array{ratioAt(ctx.input(kStart), 0), ratioAt(ctx.input(kLimit), 0),
+                   ratioAt(ctx.input(kDelta), 0)});
+    return exact && ((*exact)[kDelta] != 0).isProven()
+               ? max(ceilDiv((*exact)[kLimit] - (*exact)[kStart],
+                             (*exact)[kDelta]),
+                     0)
+               : Dim::unknown();
+  }
   double length = std::max(
       std::ceil((numbers[kLimit] - numbers[kStart]) / numbers[kDelta]), 0.0);
   return length < 0x1p63 ? static_cast<int64_t>(length) : Dim::invalid();

@@ -2,6 +2,9 @@
 
 #include "opforge/infershape/Families.h"
 #include "opforge/infershape/MoveOperands.h"
+#include "opforge/registry/Axes.h"
+
+#include <fmt/ranges.h>
 
 #include <bit>
 
@@ -13,7 +16,11 @@ constexpr size_t kOffsets = 1;
 constexpr size_t kSize = 2;
 constexpr size_t kBegin = 1;
 constexpr size_t kEnd = 2;
-constexpr size_t kStrides = 3;
+/// Only StridedSliceV3 has them.
+constexpr size_t kAxes = 3;
+
+size_t stridesInput(const OpContext &op) { return op.getInputs().size() - 1; }
+bool listsAxes(const OpContext &op) { return stridesInput(op) > kAxes; }
 
 /// No axis is longer, so a bound or a step beyond it needs no arithmetic, which
 /// could overflow.
@@ -48,11 +55,11 @@ uint64_t readMask(const OpContext &op, std::string_view name, size_t entries) {
   return entries < 64 ? mask & ((uint64_t{1} << entries) - 1) : mask;
 }
 
-/// The number of entries in each of the three lists.
+/// The number of entries in each of the lists.
 Result<Dim> countEntries(const InferContext &ctx) {
   size_t best = kBegin;
   Dim entries = ctx.shape(kBegin).numElements();
-  for (size_t list : {kEnd, kStrides}) {
+  for (size_t list = kEnd; ctx.hasInput(list); ++list) {
     Dim count = ctx.shape(list).numElements();
     OPFORGE_TRY(ctx.require(count == entries,
                             "'{}' has {} entries, expected {} (as '{}' has)",
@@ -87,18 +94,21 @@ Status checkShrink(const InferContext &ctx, size_t axis,
 Result<Shape> stridedSliceShape(const InferContext &ctx) {
   const Shape &x = ctx.shape(kX);
   OPFORGE_ASSIGN(Dim count, countEntries(ctx));
-  if (!count.isConstant()) {
-    bool keepsRank = x.hasRank() && ctx.getInt("new_axis_mask") == 0 &&
-                     ctx.getInt("shrink_axis_mask") == 0;
+  if (!count.isConstant() || (listsAxes(ctx) && !ctx.constants(kAxes))) {
+    bool keepsRank = x.hasRank() &&
+                     (listsAxes(ctx) || (ctx.getInt("new_axis_mask") == 0 &&
+                                         ctx.getInt("shrink_axis_mask") == 0));
     return keepsRank ? Shape::ofRank(x.rank()) : Shape::unranked();
   }
   size_t entries = count.value();
-  std::vector<Dim> steps = entriesOf(ctx, kStrides, entries);
+  std::vector<Dim> steps = entriesOf(ctx, stridesInput(ctx), entries);
   for (size_t entry = 0; entry < entries; ++entry)
     OPFORGE_TRY(ctx.require(steps[entry] != 0,
                             "strides[{}] is {}, expected anything but 0", entry,
                             steps[entry]));
-  int ellipses = std::popcount(readMask(ctx, "ellipsis_mask", entries));
+  int ellipses = listsAxes(ctx)
+                     ? 0
+                     : std::popcount(readMask(ctx, "ellipsis_mask", entries));
   OPFORGE_TRY(ctx.require(
       ellipses <= 1, "'ellipsis_mask' marks {} entries, expected at most 1",
       ellipses));
@@ -137,6 +147,33 @@ Dim rangeEnd(std::optional<Dim> index, int64_t shift, Dim size, bool isLow) {
                : select(*index < 0, fromBack, min(fromFront, size));
 }
 
+Result<SliceIndex> readListedAxes(const OpContext &op, size_t entries) {
+  const Shape &x = op.shape(kX);
+  SliceIndex index{std::vector<AxisIndex>(x.rank())};
+  for (size_t axis = 0; axis < x.rank(); ++axis)
+    index.sources.emplace_back(axis);
+  std::optional<Ints> axes = op.constants(kAxes);
+  if (!axes)
+    return makeError(
+        "has 'axes' that only run time knows, expected a constant");
+  std::vector<Dim> begins = entriesOf(op, kBegin, entries);
+  std::vector<Dim> ends = entriesOf(op, kEnd, entries);
+  std::vector<Dim> steps = entriesOf(op, stridesInput(op), entries);
+  for (size_t entry = 0; entry < entries; ++entry) {
+    OPFORGE_ASSIGN(size_t axis, normalizeAxis((*axes)[entry], x.rank()));
+    if (index.axes[axis].begin)
+      return makeError("axis {} is repeated in {}, expected each axis once",
+                       axis, *axes);
+    // Going backwards, a start before the axis is clamped onto it, where NumPy
+    // would take nothing.
+    Dim begin = begins[entry];
+    if (!(steps[entry] > 0 || begin >= -1).isProven())
+      begin = max(begin, -x[axis]);
+    index.axes[axis] = {begin, ends[entry], steps[entry]};
+  }
+  return index;
+}
+
 } // namespace
 
 Progression AxisIndex::spanOn(Dim size, bool isForward) const {
@@ -172,6 +209,8 @@ Shape SliceIndex::resultShape(const Shape &box) const {
 }
 
 Result<SliceIndex> readSliceIndex(const OpContext &op, size_t entries) {
+  if (listsAxes(op))
+    return readListedAxes(op, entries);
   size_t rank = op.shape(kX).rank();
   uint64_t ellipsis = readMask(op, "ellipsis_mask", entries);
   uint64_t newAxes = readMask(op, "new_axis_mask", entries) & ~ellipsis;
@@ -183,7 +222,7 @@ Result<SliceIndex> readSliceIndex(const OpContext &op, size_t entries) {
 
   std::vector<Dim> begins = entriesOf(op, kBegin, entries);
   std::vector<Dim> ends = entriesOf(op, kEnd, entries);
-  std::vector<Dim> steps = entriesOf(op, kStrides, entries);
+  std::vector<Dim> steps = entriesOf(op, stridesInput(op), entries);
   SliceIndex index;
   auto add = [&](const AxisIndex &axis) {
     if (!axis.shrinks)
@@ -219,6 +258,15 @@ void registerSliceShapes(Registry &registry) {
       .valueInput("size")
       .output("y")
       .inferShape(inferSlice);
+  registry.define("StridedSliceV3")
+      .summary("A range on each listed axis")
+      .input("x", DTypeSet::all())
+      .valueInput("begin")
+      .valueInput("end")
+      .valueInput("axes")
+      .valueInput("strides")
+      .output("y")
+      .inferShape(inferStridedSlice);
   OpDef &strided = registry.define("StridedSlice")
                        .summary("NumPy's basic indexing")
                        .input("x", DTypeSet::all())

@@ -1,4 +1,4 @@
-// Operators that take a box of a tensor: Slice and StridedSlice.
+// Operators that take a box of a tensor: Slice and the strided slices.
 
 #ifndef OPFORGE_INFERSHAPE_SLICE_H
 #define OPFORGE_INFERSHAPE_SLICE_H
@@ -41,7 +41,8 @@ struct SliceIndex {
   Shape resultShape(const Shape &box) const;
 };
 
-/// Requires a known rank, and `entries` to be the length of the three lists.
+/// For StridedSlice and StridedSliceV3. Requires a known rank, `entries` to be
+/// the length of the lists, and any `axes` to be constant.
 Result<SliceIndex> readSliceIndex(const OpContext &op, size_t entries);
 
 } // namespace opforge

@@ -12,6 +12,7 @@ opforge_layer(kernels
   Builtins.cpp
   CApi.cpp
   CTensor.cpp
+  CarriedValues.cpp
   CastLoops.cpp
   Conv.cpp
   Elementwise.cpp

@@ -45,6 +45,26 @@ def Npu_BroadcastToOp : Npu_Operator<"broadcast_to", "BroadcastTo"> {
   }];
 }
 
+def Npu_ExpandOp : Npu_Operator<"expand", "Expand"> {
+  let summary = "Broadcasts a tensor and a shape against each other";
+  let description = [{
+    The result has the shape of `x` times a tensor of `shape`, under NumPy's
+    broadcasting. So an entry of 1 keeps a size, and `shape` may be the shorter.
+
+    ```mlir
+    func.func @rows(%x: tensor<?x1xf32>) -> tensor<?x4xf32> {
+      %shape = arith.constant dense<[1, 4]> : tensor<2xi64>
+      %y = npu.expand %x to %shape : (tensor<?x1xf32>, tensor<2xi64>) -> tensor<?x4xf32>
+      return %y : tensor<?x4xf32>
+    }
+    ```
+  }];
+  let arguments = (ins AnyTensor:$x, AnyTensor:$shape);
+  let assemblyFormat = [{
+    $x `to` $shape attr-dict `:` functional-type(operands, results)
+  }];
+}
+
 def Npu_TileOp : Npu_Operator<"tile", "Tile"> {
   let summary = "Repeats the whole tensor along each axis";
   let description = [{

@@ -85,10 +85,32 @@ opforge_layer(ops
   linalg/TExpandS.cpp
   linalg/ToLinalg.cpp
   linalg/TransData.cpp
-  linalg/Transpose.cpp)
+  linalg/Transpose.cpp
+  onnx/Annotate.cpp
+  onnx/Builder.cpp
+  onnx/Converters.cpp
+  onnx/Elementwise.cpp
+  onnx/Functions.cpp
+  onnx/Graph.cpp
+  onnx/ModelFile.cpp
+  onnx/Move.cpp
+  onnx/Node.cpp
+  onnx/Nodes.cpp
+  onnx/Order.cpp
+  onnx/Reduce.cpp
+  onnx/Regions.cpp
+  onnx/ShapeOps.cpp
+  onnx/TensorReader.cpp
+  onnx/TypeCodes.cpp
+  onnx/UnknownOps.cpp)
 add_dependencies(opforge-ops opforge-ods)
 target_include_directories(opforge-ops SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(opforge-ops PUBLIC Opforge::Runtime opforge-mlir)
+
+# ONNX's own CMake package would bring in its checker, which rejects current models.
+find_package(Protobuf REQUIRED)
+find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
+target_link_libraries(opforge-ops PRIVATE ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 
 opforge_library(Compiler ops)
 target_include_directories(OpforgeCompiler SYSTEM INTERFACE $<BUILD_INTERFACE:${generated_root}>)

@@ -7,10 +7,16 @@ using namespace mlir;
 namespace opforge::npu {
 
 std::string describePlace(Location loc) {
-  auto place = loc->findInstanceOf<FileLineColLoc>();
-  return place ? fmt::format("{}:{}:{}", place.getFilename().str(),
-                             place.getLine(), place.getColumn())
-               : printed(loc);
+  if (auto place = loc->findInstanceOf<FileLineColLoc>())
+    return fmt::format("{}:{}:{}", place.getFilename().str(), place.getLine(),
+                       place.getColumn());
+  NameLoc innermost;
+  loc->walk([&](Location part) {
+    if (auto name = dyn_cast<NameLoc>(part))
+      innermost = name;
+    return WalkResult::advance();
+  });
+  return innermost ? innermost.getName().str() : printed(loc);
 }
 
 std::string nameIn(Location loc) {

@@ -7,7 +7,8 @@
 
 namespace opforge::npu {
 
-/// "file:line:column".
+/// "file:line:column". A model has no lines, so its place is a name inside the
+/// tensor's: "model.onnx: node 'relu'".
 std::string describePlace(mlir::Location loc);
 
 /// The name in a location, or "". An inlined op's is led by its calls':

@@ -24,6 +24,10 @@ def Npu_PadV3Op : Npu_Operator<"pad_v3", "PadV3"> {
     (-3, 3) reflects to `dedcb`. `constant_values` is a scalar of `x`'s type.
     It defaults to zero, and only constant mode uses it.
 
+    `crop_then_repeat = true` is our addition, for ONNX's meaning of the other modes:
+    the crops come first, and a border repeats what they leave, up to 4,096 times.
+    `ab` with (3, 0) reflects to `babab`.
+
     ```mlir
     func.func @halo(%x: tensor<?x8xf16>, %fill: tensor<f16>) -> (tensor<?x11xf16>, tensor<?x11xf16>) {
       %p = arith.constant dense<[[0, 0], [1, 2]]> : tensor<2x2xi32>
@@ -40,7 +44,8 @@ def Npu_PadV3Op : Npu_Operator<"pad_v3", "PadV3"> {
     AnyTensor:$paddings,
     Optional<AnyTensor>:$constant_values,
     DefaultValuedStrAttr<StrAttr, "constant">:$mode,
-    DefaultValuedAttr<BoolAttr, "true">:$paddings_contiguous);
+    DefaultValuedAttr<BoolAttr, "true">:$paddings_contiguous,
+    DefaultValuedAttr<BoolAttr, "false">:$crop_then_repeat);
   let assemblyFormat = [{
     $x `by` $paddings (`fill` $constant_values^)? (`mode` $mode^)? attr-dict
     `:` functional-type(operands, results)

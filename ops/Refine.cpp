@@ -216,11 +216,20 @@ LogicalResult reportFailures(const FunctionShapes &shapes) {
     auto asOperator = dyn_cast<OperatorInterface>(op);
     if (asOperator &&
         !getRegistry(op->getContext()).find(asOperator.getOperatorName())) {
-      if (unregistered.insert(asOperator.getOperatorName()).second)
+      auto reason = op->getAttrOfType<StringAttr>(importer::kReasonAttr);
+      if ((reason && reason.empty()) ||
+          !unregistered.insert(asOperator.getOperatorName()).second)
+        continue;
+      if (reason)
+        op->emitWarning() << "the results of '" << asOperator.getOperatorName()
+                          << "' are unknown: " << reason.getValue();
+      else
         op->emitWarning() << error.message
                           << "; its results have what their types say";
       continue;
     }
+    if (shapes.neverRuns(op))
+      continue;
     bool isError = isa<FunctionOpInterface>(op) || alwaysRuns(op);
     InFlightDiagnostic diagnostic = isError ? op->emitOpError()
                                             : op->emitWarning()

@@ -67,6 +67,31 @@ def Npu_UnsqueezeOp : Npu_Operator<"unsqueeze", "Unsqueeze"> {
   let assemblyFormat = "$x (`axes` $axes^)? attr-dict `:` type($x) `->` type($y)";
 }
 
+def Npu_SqueezeV3Op : Npu_Operator<"squeeze_v3", "SqueezeV3"> {
+  let summary = "Squeeze, with the axes as an input";
+  let description = [{
+    `axes` is i32 or i64, and repeats are refused.
+
+    ```mlir
+    func.func @squeeze(%x: tensor<1x3x1xf32>, %axes: tensor<1xi64>) -> tensor<?x?xf32> {
+      %y = npu.squeeze_v3 %x axes %axes : (tensor<1x3x1xf32>, tensor<1xi64>) -> tensor<?x?xf32>
+      return %y : tensor<?x?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins AnyTensor:$x, AnyTensor:$axes);
+  let assemblyFormat = "$x `axes` $axes attr-dict `:` functional-type(operands, results)";
+}
+
+def Npu_UnsqueezeV3Op : Npu_Operator<"unsqueeze_v3", "UnsqueezeV3"> {
+  let summary = "Unsqueeze, with the axes as an input";
+  let description = [{
+    `axes` is i32 or i64. It is written like `npu.squeeze_v3`.
+  }];
+  let arguments = (ins AnyTensor:$x, AnyTensor:$axes);
+  let assemblyFormat = "$x `axes` $axes attr-dict `:` functional-type(operands, results)";
+}
+
 def Npu_FlattenOp : Npu_Operator<"flatten", "Flatten"> {
   let summary = "The same elements as a matrix";
   let description = [{

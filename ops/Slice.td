@@ -68,4 +68,30 @@ def Npu_StridedSliceOp : Npu_Operator<"strided_slice", "StridedSlice"> {
   }];
 }
 
+def Npu_StridedSliceV3Op : Npu_Operator<"strided_slice_v3", "StridedSliceV3"> {
+  let summary = "A range on each listed axis";
+  let description = [{
+    ONNX's Slice. The four lists are i32 or i64, and equally long. Entry i takes
+    `begin[i]:end[i]:strides[i]` of the axis `axes[i]`, and no axis is listed twice.
+    It differs from NumPy only in that a backward range which starts before the
+    axis starts at its first element.
+
+    ```mlir
+    // x[:, 1:]
+    func.func @tail(%x: tensor<?x4xf32>) -> tensor<?x3xf32> {
+      %one = arith.constant dense<1> : tensor<1xi64>
+      %end = arith.constant dense<1000> : tensor<1xi64>
+      %y = npu.strided_slice_v3 %x from %one to %end on %one by %one
+          : (tensor<?x4xf32>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> tensor<?x3xf32>
+      return %y : tensor<?x3xf32>
+    }
+    ```
+  }];
+  let arguments = (ins AnyTensor:$x, AnyTensor:$begin, AnyTensor:$end, AnyTensor:$axes, AnyTensor:$strides);
+  let assemblyFormat = [{
+    $x `from` $begin `to` $end `on` $axes `by` $strides attr-dict
+    `:` functional-type(operands, results)
+  }];
+}
+
 #endif // OPFORGE_OPS_SLICE_TD

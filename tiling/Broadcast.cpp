@@ -40,7 +40,8 @@ Result<std::vector<MapPiece>> tilePieces(const TilingContext &ctx) {
 
 void registerBroadcastTiling(Registry &registry) {
   registry.define("Fill").tiling(tileFill);
-  registry.define("BroadcastTo").tiling(movePieces(broadcastPieces));
+  for (const char *name : {"BroadcastTo", "Expand"})
+    registry.define(name).tiling(movePieces(broadcastPieces));
   registry.define("Tile").tiling(movePieces(tilePieces));
 }
 

@@ -8,9 +8,9 @@
 
 namespace opforge {
 
-/// Sets the `values` of `outputs`, which `inferShapes` gave, by running the
-/// op's strided map or view on its inputs' values. So no move needs a rule for
-/// them.
+/// Sets the `values` or `ratios` of `outputs`, which `inferShapes` gave, by
+/// running the op's strided map or view on its inputs' values. So no move needs
+/// a rule for them.
 void moveValues(const OpContext &op, std::span<TensorDesc> outputs);
 
 } // namespace opforge

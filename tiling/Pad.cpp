@@ -46,11 +46,40 @@ std::vector<Segment> padAxis(PadMode mode, int64_t size, AxisPadding pad) {
   return segments;
 }
 
+/// The same, where the crops come first and a border may go round any number of
+/// times.
+std::vector<Segment> repeatAxis(PadMode mode, int64_t size, AxisPadding pad) {
+  int64_t start = std::max<int64_t>(-pad.low.value(), 0);
+  int64_t kept = keptSize(size, pad).value();
+  Range all{-std::max<int64_t>(pad.low.value(), 0),
+            kept + std::max<int64_t>(pad.high.value(), 0)};
+  std::vector<Segment> segments;
+  if (mode == PadMode::Edge || kept <= 1) {
+    segments = padAxis(PadMode::Edge, kept, {-all.begin, all.end - kept});
+  } else {
+    // Each period is the axis, and then its way back.
+    int64_t period = mode == PadMode::Circular
+                         ? kept
+                         : 2 * kept - (mode == PadMode::Reflect ? 2 : 0);
+    for (int64_t at = all.begin; at < all.end; at += segments.back().length) {
+      int64_t phase = mod(at, period).value();
+      int64_t length =
+          std::min((phase < kept ? kept : period) - phase, all.end - at);
+      segments.push_back(phase < kept ? Segment{length, phase, 1}
+                                      : border(mode, kept, phase, length));
+    }
+  }
+  for (Segment &segment : segments)
+    segment.offset += start;
+  return segments;
+}
+
 StridedMap padMap(DType dtype, const Ints &sizes, const Padding &padding) {
   Ints strides = denseStrides(sizes);
   std::vector<std::vector<Segment>> axes;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    axes.push_back(padAxis(padding.mode, sizes[axis], padding.axes[axis]));
+    axes.push_back((padding.cropsThenRepeats ? repeatAxis : padAxis)(
+        padding.mode, sizes[axis], padding.axes[axis]));
     for (Segment &segment : axes.back()) {
       segment.offset *= strides[axis];
       segment.stride *= strides[axis];

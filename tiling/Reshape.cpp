@@ -5,7 +5,8 @@
 namespace opforge {
 
 void registerReshapeTiling(Registry &registry) {
-  for (const char *name : {"Reshape", "Squeeze", "Unsqueeze", "Flatten"})
+  for (const char *name : {"Reshape", "Squeeze", "SqueezeV3", "Unsqueeze",
+                           "UnsqueezeV3", "Flatten"})
     registry.define(name).tiling([](const TilingContext &) -> Result<Plan> {
       return TilingContext::view(0);
     });

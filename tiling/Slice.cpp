@@ -35,7 +35,8 @@ Result<std::vector<MapPiece>> stridedSlicePieces(const TilingContext &ctx) {
 
 void registerSliceTiling(Registry &registry) {
   registry.define("Slice").tiling(movePieces(slicePieces));
-  registry.define("StridedSlice").tiling(movePieces(stridedSlicePieces));
+  for (const char *name : {"StridedSlice", "StridedSliceV3"})
+    registry.define(name).tiling(movePieces(stridedSlicePieces));
 }
 
 } // namespace opforge

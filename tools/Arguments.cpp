@@ -168,7 +168,9 @@ std::vector<std::string> resultNames(func::FuncOp function) {
   std::vector<std::string> names;
   for (auto [index, value] :
        llvm::enumerate(function.front().getTerminator()->getOperands())) {
-    std::string name = nameOf(value);
+    auto given = function.getResultAttrOfType<StringAttr>(
+        index, npu::importer::kResultNameAttr);
+    std::string name = given ? given.str() : nameOf(value);
     names.push_back(name.empty() ? fmt::format("result{}", index) : name);
   }
   return names;

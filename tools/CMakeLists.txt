@@ -10,9 +10,11 @@ opforge_layer(tools
   Files.cpp
   FormatCommand.cpp
   Graph.cpp
+  ImportCommand.cpp
   Json.cpp
   Linker.cpp
   Main.cpp
+  NamedTensors.cpp
   Npy.cpp
   NpyHeader.cpp
   OpsCommand.cpp

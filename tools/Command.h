@@ -39,7 +39,7 @@ protected:
   Result<std::unique_ptr<Graph>> loadGraph() const;
 
   cl::opt<std::string> file{cl::Positional, cl::Required,
-                            cl::desc("<.mlir or .mlirbc file>"),
+                            cl::desc("<.mlir, .mlirbc or .onnx file>"),
                             cl::sub(subcommand)};
   cl::opt<std::string> entryName{
       "entry",
@@ -68,6 +68,7 @@ std::unique_ptr<Command> makeCheckCommand();
 std::unique_ptr<Command> makeCompareCommand();
 std::unique_ptr<Command> makeCompileCommand();
 std::unique_ptr<Command> makeFormatCommand();
+std::unique_ptr<Command> makeImportCommand();
 std::unique_ptr<Command> makeOpsCommand();
 std::unique_ptr<Command> makePlanCommand();
 std::unique_ptr<Command> makeRunCommand();

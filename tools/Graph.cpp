@@ -1,11 +1,13 @@
 #include "opforge/tools/Graph.h"
 
 #include "opforge/ops/Init.h"
+#include "opforge/ops/Locations.h"
 #include "opforge/ops/Passes.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Files.h"
 #include "opforge/tools/Main.h"
 
+#include <llvm/Support/WithColor.h>
 #include <mlir/AsmParser/AsmParser.h>
 #include <mlir/AsmParser/AsmParserState.h>
 #include <mlir/Bytecode/BytecodeReader.h>
@@ -63,6 +65,23 @@ void keepNames(const AsmParserState &state) {
   }
 }
 
+/// A place in a model has no source line to show. Any other is left to the
+/// source manager.
+LogicalResult printModelDiagnostic(Diagnostic &diagnostic) {
+  Location loc = diagnostic.getLocation();
+  if (loc->findInstanceOf<FileLineColLoc>() || !loc->findInstanceOf<NameLoc>())
+    return failure();
+  std::string place = npu::describePlace(loc);
+  if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
+    llvm::WithColor::error(llvm::errs(), place) << diagnostic << "\n";
+  else
+    llvm::WithColor::warning(llvm::errs(), place) << diagnostic << "\n";
+  for (Diagnostic &note : diagnostic.getNotes())
+    llvm::WithColor::note(llvm::errs(), npu::describePlace(note.getLocation()))
+        << note << "\n";
+  return success();
+}
+
 Status asStatus(LogicalResult result) {
   return succeeded(result) ? Status() : Error();
 }
@@ -73,6 +92,7 @@ Graph::Graph()
     : context(allDialects(), MLIRContext::Threading::DISABLED),
       diagnostics(sources, &context) {
   context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler(printModelDiagnostic);
 }
 
 LogicalResult Graph::parse() {
@@ -124,10 +144,17 @@ Status Graph::selectEntry(const std::string &path, const std::string &name) {
 
 Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
                                            const std::string &entry) {
-  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> source, readSource(path));
   std::unique_ptr<Graph> graph(new Graph());
-  graph->sources.AddNewSourceBuffer(std::move(source), llvm::SMLoc());
-  OPFORGE_TRY(asStatus(graph->parse()));
+  if (StringRef(path).ends_with_insensitive(".onnx")) {
+    graph->model = npu::importer::importModel(path, &graph->context);
+    OPFORGE_TRY(asStatus(success(graph->model.has_value())));
+    graph->module = std::move(graph->model->module);
+  } else {
+    OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> source,
+                   readSource(path));
+    graph->sources.AddNewSourceBuffer(std::move(source), llvm::SMLoc());
+    OPFORGE_TRY(asStatus(graph->parse()));
+  }
   OPFORGE_TRY(graph->selectEntry(path, entry));
   return graph;
 }
@@ -146,6 +173,7 @@ Status Graph::inferShapes() {
 }
 
 Status Graph::tile(const Target &target) {
+  OPFORGE_TRY(asStatus(npu::importer::checkRunnable(*module)));
   OPFORGE_TRY(inferShapes());
   PassManager manager(&context);
   manager.addPass(npu::createTilePass(target));

@@ -4,6 +4,7 @@
 #define OPFORGE_TOOLS_GRAPH_H
 
 #include "opforge/ops/Names.h"
+#include "opforge/ops/onnx/Model.h"
 #include "opforge/tiling/Target.h"
 
 #include <llvm/Support/SourceMgr.h>
@@ -31,6 +32,10 @@ public:
 
   mlir::ModuleOp getModule() { return *module; }
   mlir::func::FuncOp getEntry() { return entry; }
+  /// Null unless it came from an ONNX file. Its module is `getModule()`.
+  const npu::importer::Model *getModel() const {
+    return model ? &*model : nullptr;
+  }
 
 private:
   Graph();
@@ -42,6 +47,7 @@ private:
   mlir::SourceMgrDiagnosticHandler diagnostics;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp entry;
+  std::optional<npu::importer::Model> model;
 };
 
 using npu::nameOf;

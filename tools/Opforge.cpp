@@ -11,10 +11,10 @@ using namespace opforge::tools;
 int main(int argc, char **argv) {
   // libLLVM registers hundreds of flags of its own.
   cl::HideUnrelatedOptions(llvm::ArrayRef<const cl::OptionCategory *>());
-  std::array commands{makeCheckCommand(),   makeCompareCommand(),
-                      makeCompileCommand(), makeFormatCommand(),
-                      makeOpsCommand(),     makePlanCommand(),
-                      makeRunCommand(),     makeShapesCommand()};
+  std::array commands{
+      makeCheckCommand(),  makeCompareCommand(), makeCompileCommand(),
+      makeFormatCommand(), makeImportCommand(),  makeOpsCommand(),
+      makePlanCommand(),   makeRunCommand(),     makeShapesCommand()};
   return runTool(
       argc, argv, "shapes, plans and runs graphs of NPU operators\n",
       [&]() -> Status {

@@ -8,11 +8,14 @@
 #include "opforge/ops/analysis/Origins.h"
 #include "opforge/registry/Intervals.h"
 #include "opforge/tools/Command.h"
-#include "opforge/tools/Graph.h"
+#include "opforge/tools/Files.h"
 #include "opforge/tools/Json.h"
+#include "opforge/tools/NamedTensors.h"
 #include "opforge/tools/Table.h"
 
-#include <mlir/Dialect/Tensor/IR/Tensor.h>
+#include <llvm/Support/WithColor.h>
+
+#include <filesystem>
 
 using namespace mlir;
 
@@ -20,69 +23,6 @@ namespace opforge::tools {
 namespace {
 
 using npu::FunctionShapes;
-
-struct NamedTensor {
-  std::string name;
-  Value value;
-  TensorDesc desc;
-};
-
-constexpr StringLiteral kCalleeAttr = "opforge.callee";
-
-/// Inlining would leave a call's results with only the names that the callee
-/// gave them.
-void keepCallResults(ModuleOp module) {
-  module.walk([](func::CallOp call) {
-    call.getContext()->getOrLoadDialect<tensor::TensorDialect>();
-    OpBuilder builder(call->getNextNode());
-    for (Value result : call.getResults()) {
-      if (!isa<TensorType>(result.getType()))
-        continue;
-      auto name = NameLoc::get(builder.getStringAttr(npu::nameOf(result)),
-                               call.getLoc());
-      auto copy =
-          tensor::CastOp::create(builder, name, result.getType(), result);
-      copy->setDiscardableAttr(kCalleeAttr, call.getCalleeAttr().getAttr());
-      result.replaceAllUsesExcept(copy, copy);
-    }
-  });
-}
-
-std::string describeProducer(Value value) {
-  Operation *op = value.getDefiningOp();
-  if (!op)
-    return "argument";
-  auto callee = op->getAttrOfType<StringAttr>(kCalleeAttr);
-  return callee ? "call @" + callee.str() : npu::describeOp(op);
-}
-
-/// In the order of the source. A name that is used again gets "~2".
-std::vector<NamedTensor> listTensors(func::FuncOp function,
-                                     const FunctionShapes &shapes) {
-  std::vector<NamedTensor> tensors;
-  llvm::StringMap<int64_t> timesUsed;
-  auto add = [&](ValueRange values) {
-    for (Value value : values) {
-      std::optional<TensorDesc> desc =
-          isa<TensorType>(value.getType()) ? shapes.find(value) : std::nullopt;
-      if (!desc)
-        continue;
-      std::string name = npu::nameOf(value);
-      if (name.empty())
-        name = std::to_string(tensors.size());
-      int64_t times = ++timesUsed[name];
-      tensors.push_back(
-          {times > 1 ? fmt::format("{}~{}", name, times) : name, value, *desc});
-    }
-  };
-  function->walk([&](Operation *op, const WalkStage &stage) {
-    if (stage.isAfterAllRegions())
-      return add(op->getResults());
-    for (Block &block : op->getRegion(stage.getNextRegion()))
-      add(block.getArguments());
-  });
-  return tensors;
-}
 
 /// For a size. An end that only reflects the limit on a tensor's size is left
 /// open.
@@ -108,11 +48,9 @@ std::string describeRanges(const Shape &shape) {
                 ", "));
 }
 
-/// The analysis stands f32 in for a type that no operator takes.
 std::string describeTensor(const NamedTensor &tensor) {
   std::string text = toString(tensor.desc);
-  return npu::printed(
-             cast<TensorType>(tensor.value.getType()).getElementType()) +
+  return (tensor.elementType.empty() ? "?" : tensor.elementType) +
          text.substr(text.find('['));
 }
 
@@ -149,8 +87,8 @@ void printTensors(ArrayRef<NamedTensor> tensors,
                   ArrayRef<ShownCondition> conditions) {
   std::vector<TableRow> rows{{"name", "op", "type", "ranges"}};
   for (const NamedTensor &tensor : tensors) {
-    TableRow &row = rows.emplace_back(TableRow{
-        tensor.name, describeProducer(tensor.value), describeTensor(tensor)});
+    TableRow &row = rows.emplace_back(
+        TableRow{tensor.name, tensor.maker, describeTensor(tensor)});
     if (std::string ranges = describeRanges(tensor.desc.storageShape());
         !ranges.empty())
       row.push_back(ranges);
@@ -187,7 +125,7 @@ void printAsJson(ArrayRef<NamedTensor> tensors,
   for (const NamedTensor &tensor : tensors) {
     json::Object entry = toJson(tensor.desc);
     entry["dtype"] =
-        npu::printed(cast<TensorType>(tensor.value.getType()).getElementType());
+        tensor.elementType.empty() ? json::Value(nullptr) : tensor.elementType;
     entry["ranges"] = rangesToJson(tensor.desc.storageShape());
     if (tensor.desc.values)
       entry["values"] = toJson(Shape(*tensor.desc.values));
@@ -276,22 +214,38 @@ public:
 
   Status run() override {
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
-    keepCallResults(graph->getModule());
-    OPFORGE_TRY(graph->inlineCalls());
+    if (output.getNumOccurrences() > 0 && !graph->getModel())
+      return makeError("-o annotates a model, expected a .onnx file, not '{}'",
+                       file.getValue());
+    if (output.getNumOccurrences() > 0 &&
+        (!dims.empty() || why.getNumOccurrences() > 0))
+      return makeError("got -o with --dim or --why, expected it alone: the "
+                       "model's inputs stay as they are");
+    OPFORGE_TRY(flattenCalls(*graph));
     npu::Callees callees(graph->getModule());
     npu::InferenceState state(callees);
     std::unique_ptr<FunctionShapes> shapes = FunctionShapes::infer(
         graph->getEntry(), state, {.isEntry = true, .mayAssume = true});
     if (failed(npu::reportFailures(*shapes)))
       return Error();
-    std::vector<NamedTensor> tensors = listTensors(graph->getEntry(), *shapes);
+    std::vector<NamedTensor> tensors = listTensors(*graph, *shapes);
+    if (output.getNumOccurrences() > 0) {
+      if (asJson)
+        printAsJson(tensors, listConditions(graph->getEntry(), *shapes));
+      npu::importer::Annotations annotations =
+          listAnnotations(*graph->getModel(), *shapes);
+      // The weights are about to be read again.
+      graph.reset();
+      return writeAnnotated(annotations);
+    }
     if (why.getNumOccurrences() == 0) {
       (asJson ? printAsJson : printTensors)(
           tensors, listConditions(graph->getEntry(), *shapes));
       return {};
     }
-    auto tensor = std::ranges::find(tensors, StringRef(why).ltrim('%'),
-                                    &NamedTensor::name);
+    auto tensor = std::ranges::find(
+        tensors, graph->getModel() ? why : StringRef(why).ltrim('%'),
+        &NamedTensor::name);
     if (tensor == tensors.end())
       return makeError("--why names '{}', expected a tensor in the table that "
                        "`opforge shapes` prints",
@@ -301,6 +255,26 @@ public:
   }
 
 private:
+  Status writeAnnotated(const npu::importer::Annotations &annotations) const {
+    OPFORGE_ASSIGN(npu::importer::AnnotatedModel model,
+                   npu::importer::annotateModel(file, annotations));
+    OutputFiles files;
+    OPFORGE_TRY(files.write(output, model.write));
+    std::error_code error;
+    auto folderOf = [&](const std::string &path) {
+      return std::filesystem::absolute(path, error).parent_path();
+    };
+    if (model.hasExternalData &&
+        !std::filesystem::equivalent(folderOf(file), folderOf(output), error))
+      llvm::WithColor::warning()
+          << fmt::format("'{}' needs the external data of '{}' beside it\n",
+                         output.getValue(), file.getValue());
+    return files.commit();
+  }
+
+  cl::opt<std::string> output{
+      "o", cl::desc("Write the model with these shapes as its value_info"),
+      cl::value_desc("annotated.onnx"), cl::sub(subcommand)};
   cl::opt<std::string> why{
       "why",
       cl::desc(

@@ -91,12 +91,22 @@ void FunctionShapes::defineAll(ValueRange values, const Descs &known,
   }
 }
 
+bool FunctionShapes::neverRuns(Operation *op) const {
+  for (Region *region = op->getParentRegion(); region;
+       region = region->getParentRegion())
+    if (isNeverTaken.lookup(region))
+      return true;
+  return false;
+}
+
 void FunctionShapes::visitIf(scf::IfOp op) {
   std::array<Descs, 2> yields;
   for (auto [region, yielded] : llvm::zip_equal(op->getRegions(), yields))
     if (!region.empty())
       inScope([&] { yielded = visitBlock(region.front()); });
   Condition takesThen = integerOf(op.getCondition()) != 0;
+  isNeverTaken[&op.getThenRegion()] = takesThen.isRefuted();
+  isNeverTaken[&op.getElseRegion()] = takesThen.isProven();
   auto choose = [&](Dim then, Dim otherwise) {
     if ((then == otherwise).isProven())
       return then;
@@ -131,6 +141,12 @@ void FunctionShapes::visitLoop(Operation *loop, ValueRange initial,
                                ValueRange carried,
                                llvm::function_ref<Descs()> runBody) {
   Descs invariant = describeAll(initial);
+  // Joining drops a float's elements, so the first round must not rely on them.
+  for (std::optional<TensorDesc> &desc : invariant)
+    if (desc) {
+      desc->floatValues.reset();
+      desc->ratios.reset();
+    }
   for (auto [desc, before] : llvm::zip(invariant, widened[loop]))
     if (desc && before)
       desc = join(*desc, *before, [](Dim now, Dim then) {

@@ -1,9 +1,8 @@
 #include "opforge/ops/analysis/FunctionShapes.h"
 
-#include "opforge/kernels/PreparedOp.h"
+#include "opforge/kernels/CarriedValues.h"
 #include "opforge/ops/Adapter.h"
 #include "opforge/ops/Constants.h"
-#include "opforge/tiling/MovedValues.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/Matchers.h>
@@ -28,11 +27,6 @@ static std::string explainLoss(const OpContext &op, bool hitSizeLimit) {
                          name, op.inputName(input));
   }
   return fmt::format("the shape rule of {} gives no expression for it", name);
-}
-
-static bool hasUnknownDim(const TensorDesc &desc) {
-  return desc.shape.hasRank() &&
-         llvm::any_of(desc.shape.dims(), std::mem_fn(&Dim::isUnknown));
 }
 
 std::unique_ptr<FunctionShapes>
@@ -93,10 +87,13 @@ Status FunctionShapes::visitOperator(OperatorInterface op) {
   }
   symbols.pool.hitSizeLimit = false;
   OPFORGE_ASSIGN(std::vector<TensorDesc> results, use.inferResults());
-  std::string reason = llvm::any_of(results, hasUnknownDim)
+  std::string reason = llvm::any_of(results,
+                                    [](const TensorDesc &result) {
+                                      return result.shape.hasUnknownDim();
+                                    })
                            ? explainLoss(context, symbols.pool.hitSizeLimit)
                            : "";
-  moveValues(context, results);
+  carryValues(context, results);
   for (auto [result, desc] : llvm::zip_equal(op->getResults(), results))
     define(result, std::move(desc), reason);
   return {};

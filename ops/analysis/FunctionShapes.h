@@ -50,6 +50,9 @@ public:
   inferArguments(mlir::FunctionOpInterface function, InferenceState &state,
                  InferenceOptions options = {.isEntry = true});
 
+  /// Goes on with the next op of the body.
+  void visit(mlir::Operation *op);
+
   /// With all that has been learned. Nothing unless it is a tensor or an
   /// integer.
   std::optional<TensorDesc> find(mlir::Value value) const;
@@ -58,6 +61,8 @@ public:
   const llvm::MapVector<mlir::Operation *, Error> &getFailures() const {
     return failures;
   }
+  /// Whether the op lies in a branch that is proven not to be taken.
+  bool neverRuns(mlir::Operation *op) const;
   /// In order, without those that a later bound on the same expression implies.
   std::vector<Requirement> getRequirements() const;
   /// Whether the op checks something that is not among the requirements.
@@ -89,7 +94,6 @@ private:
 
   // FunctionShapes.cpp: the sweep, and our own ops.
   void visitBody(mlir::Region &body);
-  void visit(mlir::Operation *op);
   Status visitOperator(OperatorInterface op);
   Status visitCast(mlir::Operation *op);
   void settleFacts(mlir::Operation *op, Symbols::Checkpoint before);
@@ -126,6 +130,7 @@ private:
   llvm::MapVector<mlir::Operation *, Error> failures;
   std::vector<Requirement> requirements;
   llvm::DenseSet<mlir::Operation *> opsWithOwnChecks;
+  llvm::DenseMap<mlir::Region *, bool> isNeverTaken;
   /// What each loop was found to change, so that a loop in a loop is not solved
   /// afresh each time.
   llvm::DenseMap<mlir::Operation *, Descs> widened;

@@ -41,6 +41,7 @@ Status convertTile(LoweringContext &ctx) {
 void registerBroadcastConverters(Converters &converters) {
   converters["Fill"] = convertFill;
   converters["BroadcastTo"] = convertBroadcastTo;
+  converters["Expand"] = convertBroadcastTo;
   converters["Tile"] = convertTile;
 }
 

@@ -69,6 +69,22 @@ Dim sourceOf(LoweringContext &ctx, PadMode mode, Dim size, AxisPadding sides,
                     ctx.select(sides.high > 0 && at >= size, after, at));
 }
 
+/// The same for `crop_then_repeat`.
+Dim repeatedSourceOf(LoweringContext &ctx, PadMode mode, Dim size,
+                     AxisPadding sides, Dim at) {
+  Dim start = ctx.compute(max(-sides.low, 0));
+  Dim kept = ctx.compute(keptSize(size, sides));
+  at = ctx.compute(at - start);
+  if (mode == PadMode::Edge)
+    return start + max(ctx.compute(min(at, kept - 1)), 0);
+  int64_t skipped = mode == PadMode::Reflect ? 1 : 0;
+  Dim period = ctx.compute(
+      max(mode == PadMode::Circular ? kept : 2 * (kept - skipped), 1));
+  Dim phase = ctx.compute(mod(at, period));
+  return start +
+         ctx.select(phase < kept, phase, 2 * kept - 1 - skipped - phase);
+}
+
 Status convertPad(LoweringContext &ctx) {
   const Tensor &x = ctx.operand(kX);
   Padding padding = loadPaddings(ctx);
@@ -83,7 +99,8 @@ Status convertPad(LoweringContext &ctx) {
       gather(ctx, x, paddedShape(x.shape, padding.axes), [&](Position at) {
         for (auto [index, size, sides] :
              llvm::zip_equal(at, x.shape.dims(), padding.axes))
-          index = sourceOf(ctx, padding.mode, size, sides, index - sides.low);
+          index = (padding.cropsThenRepeats ? repeatedSourceOf : sourceOf)(
+              ctx, padding.mode, size, sides, index - sides.low);
         return at;
       }));
   return {};

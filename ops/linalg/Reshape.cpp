@@ -43,6 +43,13 @@ Status convertReshape(LoweringContext &ctx) {
 
 void registerReshapeConverters(Converters &converters) {
   converters["Reshape"] = convertReshape;
+  for (const char *name : {"SqueezeV3", "UnsqueezeV3"})
+    converters[name] = [](LoweringContext &ctx) -> Status {
+      if (!ctx.constants(1))
+        return makeError(
+            "has 'axes' that only run time knows, expected a constant");
+      return convertToResultShape(ctx);
+    };
   for (const char *name : {"Squeeze", "Unsqueeze", "Flatten"})
     converters[name] = convertToResultShape;
 }

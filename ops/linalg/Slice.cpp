@@ -90,6 +90,7 @@ Status convertStridedSlice(LoweringContext &ctx) {
 void registerSliceConverters(Converters &converters) {
   converters["Slice"] = convertSlice;
   converters["StridedSlice"] = convertStridedSlice;
+  converters["StridedSliceV3"] = convertStridedSlice;
 }
 
 } // namespace opforge::npu::upstream

@@ -1,0 +1,17 @@
+#include "opforge/ops/onnx/Families.h"
+
+namespace opforge::npu::importer {
+
+const Converters &getConverters() {
+  static const Converters kConverters = [] {
+    Converters converters;
+    registerElementwiseConverters(converters);
+    registerMoveConverters(converters);
+    registerReduceConverters(converters);
+    registerShapeOpConverters(converters);
+    return converters;
+  }();
+  return kConverters;
+}
+
+} // namespace opforge::npu::importer

@@ -1,0 +1,27 @@
+// The converters from ONNX's operators, by family.
+
+#ifndef OPFORGE_OPS_ONNX_FAMILIES_H
+#define OPFORGE_OPS_ONNX_FAMILIES_H
+
+#include "opforge/ops/onnx/Node.h"
+
+namespace opforge::npu::importer {
+
+/// All of them.
+const Converters &getConverters();
+
+void registerElementwiseConverters(Converters &converters);
+void registerMoveConverters(Converters &converters);
+void registerReduceConverters(Converters &converters);
+void registerShapeOpConverters(Converters &converters);
+
+/// For an operator whose inputs are those of ours, and that has no attributes.
+inline Converter sameAs(const char *name, const Attributes &attributes = {}) {
+  return [=](Node &node) {
+    return node.give(node.op(name, node.inputs(), attributes));
+  };
+}
+
+} // namespace opforge::npu::importer
+
+#endif // OPFORGE_OPS_ONNX_FAMILIES_H
