@@ -4,6 +4,7 @@
 #include "opforge/ops/DimNames.h"
 #include "opforge/ops/Locations.h"
 #include "opforge/ops/analysis/Origins.h"
+#include "opforge/ops/onnx/Model.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>

@@ -26,11 +26,42 @@ namespace {
 
 constexpr int64_t kMaxRepeats = 100'000'000;
 
-Result<double> timeCall(Executor &executor, ArrayRef<TensorView> arguments) {
-  auto start = std::chrono::steady_clock::now();
-  OPFORGE_TRY(executor.run(arguments));
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-      .count();
+class Stopwatch {
+public:
+  /// The seconds since the last lap.
+  double lap() {
+    auto before = std::exchange(start, std::chrono::steady_clock::now());
+    return std::chrono::duration<double>(start - before).count();
+  }
+
+private:
+  std::chrono::steady_clock::time_point start =
+      std::chrono::steady_clock::now();
+};
+
+/// In seconds.
+struct Times {
+  double load = 0;
+  double compile = 0;
+  /// The first call also plans and allocates, so repeats are timed after it.
+  double first = 0;
+  double median = 0;
+};
+
+Status timeCalls(Executor &executor, ArrayRef<TensorView> arguments,
+                 int64_t repeats, Times &times) {
+  std::vector<double> calls(1 + repeats);
+  Stopwatch watch;
+  for (double &seconds : calls) {
+    OPFORGE_TRY(executor.run(arguments));
+    seconds = watch.lap();
+  }
+  times.first = calls.front();
+  if (repeats > 0)
+    calls.erase(calls.begin());
+  std::ranges::sort(calls);
+  times.median = (calls[(calls.size() - 1) / 2] + calls[calls.size() / 2]) / 2;
+  return {};
 }
 
 /// The file may hold the result's storage or, for a blocked result, its origin,
@@ -81,13 +112,16 @@ public:
     if (toLower(targetName) == "host")
       target.cores = threadCount;
 
+    Stopwatch watch;
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    Times times{.load = watch.lap()};
     OPFORGE_TRY(graph->tile(target));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();
     std::vector<std::string> results = resultNames(entry);
     OPFORGE_ASSIGN(std::vector<Parameter> parameters, readParameters(entry));
     OPFORGE_TRY(graph->lowerToCalls());
+    times.compile = watch.lap();
     for (const cl::list<std::string> *files :
          {std::addressof(outputs), std::addressof(expected)})
       if (!files->empty() && files->size() != results.size())
@@ -100,6 +134,7 @@ public:
                                  randomInputs ? std::optional<uint64_t>(seed)
                                               : std::nullopt));
 
+    watch.lap();
     FailureOr<npu::JitProgram> jit =
         npu::JitProgram::compile(graph->getModule(), name);
     if (failed(jit))
@@ -113,11 +148,12 @@ public:
         Executor::create(jit->getProgram(),
                          npu::getRegistry(graph->getModule().getContext()),
                          target, threadCount));
+    times.compile += watch.lap();
     return execute(
         executor,
         llvm::map_to_vector(tensors,
                             [](const Tensor &tensor) { return tensor.view; }),
-        results);
+        results, times);
   }
 
 private:
@@ -133,11 +169,11 @@ private:
   }
 
   Status execute(Executor &executor, ArrayRef<TensorView> arguments,
-                 ArrayRef<std::string> names) const {
+                 ArrayRef<std::string> names, Times times) const {
     OutputFiles files;
     if (!dumpFolder.empty())
       OPFORGE_TRY(runDumping(executor, arguments, files));
-    OPFORGE_ASSIGN(double seconds, measure(executor, arguments));
+    OPFORGE_TRY(timeCalls(executor, arguments, repeat, times));
     std::vector<Comparison> comparisons;
     for (auto [index, path] : llvm::enumerate(expected)) {
       OPFORGE_ASSIGN(comparisons.emplace_back(),
@@ -150,9 +186,9 @@ private:
     OPFORGE_TRY(files.commit());
 
     if (asJson)
-      reportJson(executor, names, comparisons, seconds);
+      reportJson(executor, names, comparisons, times);
     else
-      report(executor, names, comparisons, seconds);
+      report(executor, names, comparisons, times.median);
     for (auto [name, path, comparison] :
          llvm::zip(names, expected, comparisons))
       if (comparison.bad > 0)
@@ -175,23 +211,8 @@ private:
     return status.ok() ? dump.finish() : status;
   }
 
-  /// Runs the program, and returns the time of a call.
-  Result<double> measure(Executor &executor,
-                         ArrayRef<TensorView> arguments) const {
-    // The first call also plans and allocates, so repeats are timed after it.
-    OPFORGE_ASSIGN(double first, timeCall(executor, arguments));
-    std::vector<double> times(repeat);
-    for (double &seconds : times) {
-      OPFORGE_ASSIGN(seconds, timeCall(executor, arguments));
-    }
-    if (times.empty())
-      return first;
-    std::ranges::sort(times);
-    return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-  }
-
   static void reportJson(const Executor &executor, ArrayRef<std::string> names,
-                         ArrayRef<Comparison> comparisons, double seconds) {
+                         ArrayRef<Comparison> comparisons, const Times &times) {
     json::Array results;
     for (auto [index, name] : llvm::enumerate(names)) {
       json::Object result = toJson(executor.result(index).desc);
@@ -200,7 +221,10 @@ private:
         result["comparison"] = comparisons[index].toJson();
       results.emplace_back(std::move(result));
     }
-    printJson(json::Object{{"median_seconds", seconds},
+    printJson(json::Object{{"load_seconds", times.load},
+                           {"compile_seconds", times.compile},
+                           {"first_seconds", times.first},
+                           {"median_seconds", times.median},
                            {"results", std::move(results)}});
   }
 
