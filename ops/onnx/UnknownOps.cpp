@@ -6,6 +6,7 @@
 #include "opforge/ops/onnx/Importer.h"
 #include "opforge/ops/onnx/TypeCodes.h"
 #include "opforge/registry/Text.h"
+#include "opforge/tiling/Plan.h"
 
 #include <llvm/ADT/MapVector.h>
 
