@@ -97,9 +97,10 @@ struct PositivesKernel : Kernel {
 
   Status run(const KernelArgs &args) const override {
     std::span x(args.inputs[0], getPlan().loops.get<int64_t>());
-    std::byte *end = std::copy_if(
-        x.begin(), x.end(), args.outputs[0],
-        [](std::byte element) { return std::to_integer<int8_t>(element) > 0; });
+    auto isPositive = [](std::byte element) {
+      return std::to_integer<int8_t>(element) > 0;
+    };
+    std::byte *end = std::ranges::copy_if(x, args.outputs[0], isPositive).out;
     args.dataDependentSizes[0] = end - args.outputs[0];
     return {};
   }
