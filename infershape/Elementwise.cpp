@@ -94,10 +94,10 @@ void carryRatios(const InferContext &ctx, TensorDesc &output) {
       continue;
     }
     // A float that is out of an integer's range does not wrap into it.
-    Interval range = rangeOf(output.dtype);
-    result.holds = result.holds &&
-                   result.numerator >= std::max(range.min, -range.max) &&
-                   result.numerator <= range.max;
+    if (Interval range = rangeOf(output.dtype); output.dtype != DType::I64)
+      result.holds = result.holds && result.numerator >= range.min &&
+                     result.numerator <=
+                         std::min(range.max, int64_t{1} << kMaxElementsLog2);
     std::optional<std::vector<Dim>> exact = assumeExact({&result, 1});
     output.values->push_back(exact ? exact->front() : Dim::unknown());
   }

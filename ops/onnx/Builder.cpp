@@ -70,8 +70,9 @@ TensorType toTensorType(const TensorDesc &desc, MLIRContext *context) {
 BuiltinOps listBuiltinOps(MLIRContext *context) {
   // A mnemonic is its operator's name, but for case and underscores.
   llvm::StringMap<OperationName> byLetters;
-  for (RegisteredOperationName op : context->getRegisteredOperationsByDialect(
-           NpuDialect::getDialectNamespace())) {
+  for (RegisteredOperationName op : context->getRegisteredOperations()) {
+    if (!isa<NpuDialect>(op.getDialect()))
+      continue;
     std::string letters = op.stripDialect().str();
     std::erase(letters, '_');
     byLetters.try_emplace(letters, op);

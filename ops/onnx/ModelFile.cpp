@@ -23,6 +23,8 @@ std::optional<uint64_t> findNeededSize(llvm::StringRef contents) {
     uint64_t length = 0;
     if (WireFormatLite::GetTagWireType(tag) !=
         WireFormatLite::WIRETYPE_LENGTH_DELIMITED) {
+      if (std::cmp_equal(stream.CurrentPosition(), contents.size()))
+        return contents.size() + 1;
       if (!WireFormatLite::SkipField(&stream, tag))
         return std::nullopt;
     } else if (!stream.ReadVarint64(&length)) {

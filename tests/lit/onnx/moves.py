@@ -71,7 +71,10 @@ class Moves(ModelTest):
             feeds[f"p{index}"] = np.array([low, high])
             nodes.append(node("Pad", f"x{index}, p{index}", f"y{index}", mode=mode))
             kept = x[max(-low, 0) : size + min(high, 0)]
-            expected[f"y{index}"] = np.pad(kept, (max(low, 0), max(high, 0)), mode)
+            # Older NumPy loses its place when it reflects more than once.
+            at = np.arange(-max(low, 0), len(kept) + max(high, 0))
+            period = np.concatenate([kept, kept[-2:0:-1]]) if mode == "reflect" else kept
+            expected[f"y{index}"] = period.take(at, mode="clip" if mode == "edge" else "wrap")
         self.assertEqual([list(expected["y0"]), list(expected["y1"])], [[1, 2, 1, 2], [2, 3, 4, 3, 2]])
         self.check(nodes, feeds, expected)
 
