@@ -92,6 +92,7 @@ opforge_layer(ops
   onnx/Elementwise.cpp
   onnx/Functions.cpp
   onnx/Graph.cpp
+  onnx/Indexing.cpp
   onnx/ModelFile.cpp
   onnx/Move.cpp
   onnx/Node.cpp
@@ -99,6 +100,8 @@ opforge_layer(ops
   onnx/Order.cpp
   onnx/Reduce.cpp
   onnx/Regions.cpp
+  onnx/Resize.cpp
+  onnx/Sequence.cpp
   onnx/ShapeOps.cpp
   onnx/TensorReader.cpp
   onnx/TypeCodes.cpp

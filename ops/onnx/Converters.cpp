@@ -6,8 +6,11 @@ const Converters &getConverters() {
   static const Converters kConverters = [] {
     Converters converters;
     registerElementwiseConverters(converters);
+    registerIndexingConverters(converters);
     registerMoveConverters(converters);
     registerReduceConverters(converters);
+    registerResizeConverters(converters);
+    registerSequenceConverters(converters);
     registerShapeOpConverters(converters);
     return converters;
   }();

@@ -11,8 +11,11 @@ namespace opforge::npu::importer {
 const Converters &getConverters();
 
 void registerElementwiseConverters(Converters &converters);
+void registerIndexingConverters(Converters &converters);
 void registerMoveConverters(Converters &converters);
 void registerReduceConverters(Converters &converters);
+void registerResizeConverters(Converters &converters);
+void registerSequenceConverters(Converters &converters);
 void registerShapeOpConverters(Converters &converters);
 
 /// For an operator whose inputs are those of ours, and that has no attributes.
