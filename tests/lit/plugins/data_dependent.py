@@ -9,7 +9,7 @@ import numpy as np
 from cli import BUILD, SOURCE, CliTest
 
 sys.path.append(str(SOURCE / "docs/examples"))
-from deploy import Graph  # noqa: E402
+from deploy import Graph
 
 SOUND = f"{BUILD}/lib/test/sound.so"
 PLUGIN = f"--plugin={SOUND}"
