@@ -1,7 +1,8 @@
 #include "opforge/kernels/Prediction.h"
 
+#include "opforge/kernels/CarriedValues.h"
+
 #include "opforge/infershape/Infer.h"
-#include "opforge/tiling/MovedValues.h"
 
 namespace opforge {
 namespace {
@@ -35,7 +36,7 @@ public:
     if (!status.ok())
       return makeError("{}: {}: {}", launch.location, launch.op,
                        status.error().message);
-    moveValues({cache.getDef(), inputs, launch.attributes}, *outputs);
+    carryValues({cache.getDef(), inputs, launch.attributes}, *outputs);
     for (size_t index = 0; index < outputs->size(); ++index) {
       // A rule that copies its input's description must not copy this.
       (*outputs)[index].dataDependent.reset();

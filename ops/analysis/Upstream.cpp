@@ -136,9 +136,10 @@ void readConstant(Attribute attr, TensorDesc &desc) {
                          ? int64_t{integer.getValue().getBoolValue()}
                          : integer.getInt()};
   } else if (auto elements = dyn_cast<ElementsAttr>(attr);
-             elements && carriesValues(desc)) {
+             elements && desc.shape.isStatic() &&
+             elements.getNumElements() <= kMaxTrackedValues) {
     if (Result<ConstantData> constant = ConstantData::read(elements);
-        constant.ok())
+        constant.ok() && storageBits(desc.dtype) >= 8)
       readValues(desc, constant->data());
   }
 }
