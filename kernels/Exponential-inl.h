@@ -72,7 +72,7 @@ struct ExpParts {
       return {rounded,
               hn::NegMulAdd(n, like(x, std::numbers::ln2_v<float>), x)};
     // It has so few bits that its product with n is exact.
-    constexpr float kHigh = 0x1.62ep-1F;
+    constexpr float kHigh = 0x1.62ep-1F; // NOLINT(*-use-std-numbers)
     constexpr auto kLow = static_cast<float>(std::numbers::ln2 - kHigh);
     return {rounded, hn::NegMulAdd(n, like(x, kLow),
                                    hn::NegMulAdd(n, like(x, kHigh), x))};

@@ -133,6 +133,7 @@ struct Gelu {
     // A minimax fit of the tail's logarithm, which puts the tail within 3e-8.
     // Beyond the fit, the tail is below 1e-9.
     V a = hn::Abs(x);
+    // NOLINTNEXTLINE(*-use-std-numbers): they are fitted.
     V logTail = polynomial(a, -0.693147123F, -0.797888339F, -0.318270862F,
                            -0.036483869F, 0.00505183078F, -0.000225925585F,
                            -7.06914652e-05F, 1.43428679e-05F, -8.47850799e-07F);

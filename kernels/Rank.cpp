@@ -118,16 +118,16 @@ private:
   void findBest(const std::byte *line, std::span<Candidate> best) const {
     for (int64_t index = 0; index < nest.count; ++index)
       best[index] = {ranking.keyOf(line + index * stride), index};
-    std::make_heap(best.begin(), best.end());
+    std::ranges::make_heap(best, std::less<>());
     for (int64_t index = nest.count; index < nest.lines.size; ++index) {
       uint64_t key = ranking.keyOf(line + index * stride);
       if (key <= best.front().key)
         continue;
-      std::pop_heap(best.begin(), best.end());
+      std::ranges::pop_heap(best, std::less<>());
       best.back() = {key, index};
-      std::push_heap(best.begin(), best.end());
+      std::ranges::push_heap(best, std::less<>());
     }
-    std::sort(best.begin(), best.end());
+    std::ranges::sort(best, std::less<>());
   }
 
   const RankLoops &nest;

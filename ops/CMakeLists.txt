@@ -73,6 +73,7 @@ opforge_layer(ops
   linalg/Gather.cpp
   linalg/ImportUpstream.cpp
   linalg/Moves.cpp
+  linalg/Norm.cpp
   linalg/Pad.cpp
   linalg/Reduce.cpp
   linalg/Reshape.cpp
@@ -86,6 +87,7 @@ opforge_layer(ops
   linalg/ToLinalg.cpp
   linalg/TransData.cpp
   linalg/Transpose.cpp
+  onnx/Activation.cpp
   onnx/Annotate.cpp
   onnx/Builder.cpp
   onnx/Converters.cpp
@@ -97,11 +99,14 @@ opforge_layer(ops
   onnx/Move.cpp
   onnx/Node.cpp
   onnx/Nodes.cpp
+  onnx/Norm.cpp
   onnx/Order.cpp
+  onnx/Quantize.cpp
   onnx/Reduce.cpp
   onnx/Regions.cpp
   onnx/Resize.cpp
   onnx/Sequence.cpp
+  onnx/Scan.cpp
   onnx/ShapeOps.cpp
   onnx/TensorReader.cpp
   onnx/TypeCodes.cpp

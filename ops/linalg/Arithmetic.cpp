@@ -33,6 +33,14 @@ DType widened(DType dtype) {
   return dtype == DType::F16 || dtype == DType::BF16 ? DType::F32 : dtype;
 }
 
+Tensor number(LoweringContext &ctx, DType dtype, double value) {
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  DType wide = widened(dtype);
+  return fill(ctx, wide, {},
+              arith::ConstantOp::create(
+                  builder, builder.getFloatAttr(ctx.getType(wide), value)));
+}
+
 Tensor narrow(LoweringContext &ctx, const Tensor &x, DType dtype) {
   auto same = [](ImplicitLocOpBuilder &, DType, ValueRange operands) {
     return operands.front();

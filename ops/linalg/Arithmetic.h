@@ -58,6 +58,8 @@ Status checkArithmeticTypes(const LoweringContext &ctx);
 
 /// f32 for f16 and bf16.
 DType widened(DType dtype);
+/// A tensor of rank 0, in the type that `dtype` computes in.
+Tensor number(LoweringContext &ctx, DType dtype, double value);
 /// `x` as `dtype`, which it was widened from.
 Tensor narrow(LoweringContext &ctx, const Tensor &x, DType dtype);
 

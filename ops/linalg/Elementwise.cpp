@@ -1,5 +1,8 @@
 // Operators that combine elements one by one, with NumPy broadcasting.
 
+#include "opforge/infershape/Elementwise.h"
+
+#include "opforge/infershape/Activation.h"
 #include "opforge/ops/linalg/Arithmetic.h"
 #include "opforge/ops/linalg/Families.h"
 #include "opforge/ops/linalg/Scalars.h"
@@ -168,9 +171,7 @@ Value square(Builder &b, DType dtype, ValueRange x) {
 /// Upstream has no lowering of math.isinf to LLVM.
 Value isInfinite(Builder &b, DType dtype, ValueRange x) {
   Value magnitude = math::AbsFOp::create(b, x[0]);
-  Value infinity = arith::ConstantOp::create(
-      b,
-      b.getFloatAttr(x[0].getType(), std::numeric_limits<double>::infinity()));
+  Value infinity = floatLike(b, x[0], std::numeric_limits<double>::infinity());
   return kEqual(b, dtype, {magnitude, infinity});
 }
 
@@ -181,6 +182,53 @@ Value sigmoid(Builder &b, DType dtype, ValueRange x) {
   return DivFOp::create(
       b, SelectOp::create(b, kIsNegative(b, dtype, x), decay, one),
       AddFOp::create(b, one, decay));
+}
+
+Value times(Builder &b, Value x, double factor) {
+  return MulFOp::create(b, x, floatLike(b, x, factor));
+}
+
+Value plusOne(Builder &b, Value x) {
+  return AddFOp::create(b, x, numberLike(b, x, 1));
+}
+
+/// `x * share`, where -infinity gives 0.
+Value gate(Builder &b, DType dtype, Value x, Value share) {
+  return SelectOp::create(b, with<kEqual, 0>(b, dtype, share), share,
+                          MulFOp::create(b, x, share));
+}
+
+Value gelu(Builder &b, DType dtype, ValueRange x) {
+  Value odd = math::ErfOp::create(b, times(b, x[0], 1 / std::numbers::sqrt2));
+  return gate(b, dtype, x[0], times(b, plusOne(b, odd), 0.5));
+}
+
+Value geluTanh(Builder &b, DType dtype, ValueRange x) {
+  Value bend = plusOne(b, times(b, square(b, dtype, x), kGeluTanhCubic));
+  Value power = MulFOp::create(b, times(b, x[0], kGeluTanhScale), bend);
+  return gate(b, dtype, x[0], sigmoid(b, dtype, power));
+}
+
+Value scaleNegative(Builder &b, DType dtype, ValueRange x) {
+  return SelectOp::create(b, kIsNegative(b, dtype, x), kTimes(b, dtype, x),
+                          x[0]);
+}
+
+Value clip(Builder &b, DType dtype, ValueRange x) {
+  Value raised = SelectOp::create(b, kLess(b, dtype, x), x[1], x[0]);
+  return SelectOp::create(b, kLess(b, dtype, {x[2], raised}), x[2], raised);
+}
+
+Value hardSigmoid(Builder &b, DType dtype, ValueRange x) {
+  Value line = AddFOp::create(b, MulFOp::create(b, x[0], x[1]), x[2]);
+  return clip(b, dtype, {line, numberLike(b, line, 0), numberLike(b, line, 1)});
+}
+
+Value hardSwish(Builder &b, DType dtype, ValueRange x) {
+  return MulFOp::create(b, x[0],
+                        hardSigmoid(b, dtype,
+                                    {x[0], floatLike(b, x[0], 1.0 / 6),
+                                     floatLike(b, x[0], 0.5)}));
 }
 
 constexpr auto kElements =
@@ -221,6 +269,11 @@ constexpr auto kElements =
         {"Tanh", apply<math::TanhOp>},
         {"Erf", apply<math::ErfOp>},
         {"Sigmoid", sigmoid},
+        {"LeakyRelu", scaleNegative},
+        {"PRelu", scaleNegative},
+        {"ClipByValue", clip},
+        {"HardSigmoid", hardSigmoid},
+        {"HardSwish", hardSwish},
         {"Floor", apply<math::FloorOp>},
         {"Ceil", apply<math::CeilOp>},
         {"Round", apply<math::RoundEvenOp>},
@@ -232,7 +285,10 @@ Converter elementwise(ScalarBuilder element) {
   return [element](LoweringContext &ctx) -> Status {
     OPFORGE_TRY(checkArithmeticTypes(ctx));
     const TensorDesc &y = ctx.output(0);
-    ctx.addResult(compute(ctx, ctx.getOperands(), y.dtype, y.shape, element));
+    std::vector<Tensor> operands = ctx.getOperands();
+    for (double value : readElementConstants(ctx))
+      operands.push_back(number(ctx, y.dtype, value));
+    ctx.addResult(compute(ctx, operands, y.dtype, y.shape, element));
     return {};
   };
 }
@@ -265,6 +321,10 @@ Status convertCast(LoweringContext &ctx) {
 void registerElementwiseConverters(Converters &converters) {
   for (auto [name, element] : kElements)
     converters[name] = elementwise(element);
+  converters["GeluV2"] = [](LoweringContext &ctx) {
+    return elementwise(readElementFunction(ctx) == "GeluTanh" ? geluTanh
+                                                              : gelu)(ctx);
+  };
   converters["SelectV2"] = convertSelect;
   converters["Cast"] = convertCast;
 }

@@ -18,6 +18,7 @@ void registerBroadcastConverters(Converters &converters);
 void registerConcatConverters(Converters &converters);
 void registerElementwiseConverters(Converters &converters);
 void registerGatherConverters(Converters &converters);
+void registerNormConverters(Converters &converters);
 void registerPadConverters(Converters &converters);
 void registerReduceConverters(Converters &converters);
 void registerReshapeConverters(Converters &converters);

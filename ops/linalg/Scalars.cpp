@@ -16,10 +16,6 @@ namespace {
 
 using Builder = ImplicitLocOpBuilder;
 
-Value floatLike(Builder &b, Value like, double value) {
-  return arith::ConstantOp::create(b, b.getFloatAttr(like.getType(), value));
-}
-
 Value isNotZero(Builder &b, Value x) {
   if (isa<ComplexType>(x.getType()))
     return arith::OrIOp::create(b, isNotZero(b, complex::ReOp::create(b, x)),
@@ -103,6 +99,10 @@ Value toFloat(Builder &b, Value x, bool isSigned, Type type) {
 }
 
 } // namespace
+
+Value floatLike(Builder &b, Value like, double value) {
+  return arith::ConstantOp::create(b, b.getFloatAttr(like.getType(), value));
+}
 
 Value numberLike(Builder &builder, Value like, int64_t value) {
   if (isa<FloatType>(like.getType()))

@@ -32,6 +32,7 @@ Converters builtinConverters() {
   registerConcatConverters(converters);
   registerElementwiseConverters(converters);
   registerGatherConverters(converters);
+  registerNormConverters(converters);
   registerPadConverters(converters);
   registerReduceConverters(converters);
   registerReshapeConverters(converters);

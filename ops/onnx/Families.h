@@ -10,12 +10,16 @@ namespace opforge::npu::importer {
 /// All of them.
 const Converters &getConverters();
 
+void registerActivationConverters(Converters &converters);
 void registerElementwiseConverters(Converters &converters);
 void registerIndexingConverters(Converters &converters);
 void registerMoveConverters(Converters &converters);
+void registerNormConverters(Converters &converters);
+void registerQuantizeConverters(Converters &converters);
 void registerReduceConverters(Converters &converters);
 void registerResizeConverters(Converters &converters);
 void registerSequenceConverters(Converters &converters);
+void registerScanConverters(Converters &converters);
 void registerShapeOpConverters(Converters &converters);
 
 /// For an operator whose inputs are those of ours, and that has no attributes.
