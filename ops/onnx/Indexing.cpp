@@ -45,9 +45,9 @@ Status convertTrilu(Node &node) {
     // Beyond any matrix, and yet the sum cannot wrap.
     constexpr int64_t kFar = int64_t{2} << kMaxElementsLog2;
     Tensor k = node.reshape(node.input(1), node.ints(1));
-    diagonal =
-        node.op("Add", {diagonal, node.op("ClipByValue", {k, node.scalar(-kFar),
-                                                          node.scalar(kFar)})});
+    k = node.op("Minimum", {node.op("Maximum", {k, node.scalar(-kFar)}),
+                            node.scalar(kFar)});
+    diagonal = node.op("Add", {diagonal, k});
   }
   Tensor isKept = node.op(
       node.getBool("upper", true) ? "GreaterEqual" : "LessEqual",

@@ -14,8 +14,9 @@ TEST(Registry, FindsOpsByName) {
 
 TEST(Registry, EveryBuiltinHasItsRules) {
   for (const auto &[name, def] : builtins().entries())
-    EXPECT_TRUE(def.getShapeRule() && def.getTilingRule() &&
-                !def.getSummary().empty())
+    EXPECT_TRUE(def.getShapeRule() && !def.getSummary().empty() &&
+                !def.getTilingRule() ==
+                    def.getSummary().ends_with("(shapes only)"))
         << name;
 }
 
