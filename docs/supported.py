@@ -37,8 +37,8 @@ def row(op: dict[str, Any]) -> list[str]:
 
 print("""# Supported operators
 
-This page is generated from the registry. Each operator has symbolic shape inference, tiling for every target, a host
-kernel and a [route to linalg](upstream.md); [operators](operators.md) has its syntax and meaning.
+This page is generated from the registry. Each operator has symbolic shape inference. All but those marked "shapes only"
+have tiling for every target and a host kernel, and [operators](operators.md) has their syntax and meaning.
 
 `*` marks an input whose value decides the result's shape, `?` an optional one, and `...` a list. Element types are
 those of the data.""")

@@ -33,4 +33,5 @@ opforge_layer(infershape
   TransData.cpp
   Transpose.cpp
   Values.cpp)
+opforge_precompile_standard_headers(infershape)
 target_link_libraries(opforge-infershape PUBLIC opforge-registry)

@@ -110,8 +110,7 @@ Result<Dim> SlidingWindow::countPositions(const InferContext &ctx, size_t axis,
   OPFORGE_TRY(ctx.require(windows >= 1,
                           "axis {} of 'x' has size {}, expected at least 1",
                           kFirstSpatialAxis + axis, windows));
-  Dim whole =
-      (windows - 1) * strides[axis] + span(axis, taps) + outputPadding[axis];
+  Dim whole = span(axis, taps, windows) + outputPadding[axis];
   OPFORGE_TRY(checkReach(axis, whole));
   if (!outputShape.empty())
     return outputShape[axis];
@@ -125,25 +124,25 @@ Result<Dim> SlidingWindow::countPositions(const InferContext &ctx, size_t axis,
   return whole - cropped;
 }
 
+std::pair<Dim, Dim> SlidingWindow::padding(size_t axis, Dim positions,
+                                           Dim windows, Dim taps) const {
+  if (!isSame && outputShape.empty())
+    return {pads[2 * axis], pads[2 * axis + 1]};
+  Dim total =
+      max(span(axis, taps, windows) + outputPadding[axis] - positions, 0);
+  Dim low = padsMoreAfter ? floorDiv(total, 2) : ceilDiv(total, 2);
+  return {low, total - low};
+}
+
 std::vector<WindowAxis>
 SlidingWindow::place(const Ints &positions, const Ints &windows,
                      std::span<const int64_t> taps) const {
   std::vector<WindowAxis> axes(taps.size());
-  for (size_t index = 0; index < axes.size(); ++index) {
-    WindowAxis &axis = axes[index];
-    axis = {.positions = positions[kFirstSpatialAxis + index],
-            .windows = windows[kFirstSpatialAxis + index],
-            .taps = taps[index],
-            .stride = strides[index],
-            .dilation = dilations[index],
-            .low = pads[2 * index],
-            .high = pads[2 * index + 1]};
-    if (!isSame && outputShape.empty())
-      continue;
-    int64_t total = std::max<int64_t>(
-        axis.span(axis.windows) + outputPadding[index] - axis.positions, 0);
-    axis.low = padsMoreAfter ? total / 2 : total - total / 2;
-    axis.high = total - axis.low;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    size_t at = kFirstSpatialAxis + axis;
+    auto [low, high] = padding(axis, positions[at], windows[at], taps[axis]);
+    axes[axis] = {positions[at],   windows[at], taps[axis],  strides[axis],
+                  dilations[axis], low.value(), high.value()};
   }
   return axes;
 }

@@ -43,16 +43,22 @@ public:
   Result<Dim> countPositions(const InferContext &ctx, size_t axis, Dim windows,
                              Dim taps) const;
 
+  /// The padding before and after an axis, given both of its sizes.
+  std::pair<Dim, Dim> padding(size_t axis, Dim positions, Dim windows,
+                              Dim taps) const;
+  int64_t stride(size_t axis) const { return strides[axis]; }
+  int64_t dilation(size_t axis) const { return dilations[axis]; }
+  /// As `WindowAxis::span`.
+  Dim span(size_t axis, Dim taps, Dim windows = 1) const {
+    return (windows - 1) * strides[axis] + (taps - 1) * dilations[axis] + 1;
+  }
+
   /// Every spatial axis of the two images, whose sizes a shape rule has
   /// accepted.
   std::vector<WindowAxis> place(const Ints &positions, const Ints &windows,
                                 std::span<const int64_t> taps) const;
 
 private:
-  Dim span(size_t axis, Dim taps) const {
-    return (taps - 1) * dilations[axis] + 1;
-  }
-
   Ints strides;
   Ints dilations;
   /// (before, after) pairs.

@@ -58,6 +58,7 @@ opforge_layer(kernels
   StripStages.cpp
   SumLoops.cpp
   TransposeLoops.cpp)
+opforge_precompile_standard_headers(kernels)
 target_include_directories(opforge-kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(opforge-kernels
   PUBLIC Opforge::Rules

@@ -6,6 +6,7 @@
 #include "opforge/kernels/Workspace.h"
 #include "opforge/registry/Log.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 
 #include <mutex>
@@ -23,17 +24,35 @@ const dnnl::engine &cpu() {
   return *engine;
 }
 
+/// An OpenMP function from the runtime that oneDNN is bound to. That is ours,
+/// unless the process had GCC's in its global scope first.
+template <typename Function>
+Function *asOneDnnSeesIt(const char *name, Function *ours) {
+  void *found = dlvsym(RTLD_DEFAULT, name, "OMP_1.0");
+  return found ? reinterpret_cast<Function *>(found) : ours;
+}
+
 /// oneDNN has no thread count but OpenMP's, which belongs to the calling
 /// thread.
 class ScopedThreads {
 public:
-  explicit ScopedThreads(int threads) { omp_set_num_threads(threads); }
+  explicit ScopedThreads(int threads) : before(exchange(threads)) {}
   ScopedThreads(const ScopedThreads &) = delete;
   ScopedThreads &operator=(const ScopedThreads &) = delete;
-  ~ScopedThreads() { omp_set_num_threads(before); }
+  ~ScopedThreads() { exchange(before); }
 
 private:
-  int before = omp_get_max_threads();
+  static int exchange(int threads) {
+    static auto *get =
+        asOneDnnSeesIt("omp_get_max_threads", omp_get_max_threads);
+    static auto *set =
+        asOneDnnSeesIt("omp_set_num_threads", omp_set_num_threads);
+    int old = get();
+    set(threads);
+    return old;
+  }
+
+  int before;
 };
 
 /// Hands out consecutive parts of a workspace, each on a cache line.

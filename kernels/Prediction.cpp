@@ -1,8 +1,7 @@
 #include "opforge/kernels/Prediction.h"
 
-#include "opforge/kernels/CarriedValues.h"
-
 #include "opforge/infershape/Infer.h"
+#include "opforge/kernels/CarriedValues.h"
 
 namespace opforge {
 namespace {

@@ -69,6 +69,7 @@ opforge_layer(ops
   linalg/Cleanup.cpp
   linalg/Concat.cpp
   linalg/Context.cpp
+  linalg/Contraction.cpp
   linalg/Elementwise.cpp
   linalg/Gather.cpp
   linalg/ImportUpstream.cpp
@@ -90,24 +91,29 @@ opforge_layer(ops
   onnx/Activation.cpp
   onnx/Annotate.cpp
   onnx/Builder.cpp
+  onnx/Conv.cpp
   onnx/Converters.cpp
+  onnx/Einsum.cpp
   onnx/Elementwise.cpp
   onnx/Functions.cpp
   onnx/Graph.cpp
   onnx/Indexing.cpp
+  onnx/MatMul.cpp
   onnx/ModelFile.cpp
   onnx/Move.cpp
   onnx/Node.cpp
   onnx/Nodes.cpp
   onnx/Norm.cpp
   onnx/Order.cpp
+  onnx/Pool.cpp
   onnx/Quantize.cpp
   onnx/Reduce.cpp
   onnx/Regions.cpp
   onnx/Resize.cpp
-  onnx/Sequence.cpp
   onnx/Scan.cpp
+  onnx/Sequence.cpp
   onnx/ShapeOps.cpp
+  onnx/SlidingWindow.cpp
   onnx/TensorReader.cpp
   onnx/TypeCodes.cpp
   onnx/UnknownOps.cpp)

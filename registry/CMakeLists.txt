@@ -25,4 +25,5 @@ opforge_layer(registry
   Shape.cpp
   Symbols.cpp
   TensorDesc.cpp)
+opforge_precompile_standard_headers(registry)
 target_link_libraries(opforge-registry PUBLIC fmt::fmt PRIVATE spdlog::spdlog ${CMAKE_DL_LIBS})

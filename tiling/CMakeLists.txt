@@ -37,8 +37,8 @@ opforge_layer(tiling
   Search.cpp
   ShapeOps.cpp
   Slice.cpp
-  Softmax.cpp
   SlidingWindow.cpp
+  Softmax.cpp
   Space.cpp
   StridedMap.cpp
   TExpandS.cpp
@@ -49,6 +49,7 @@ opforge_layer(tiling
   TransData.cpp
   Transpose.cpp
   Window.cpp)
+opforge_precompile_standard_headers(tiling)
 target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opforge-tiling
   PUBLIC opforge-infershape

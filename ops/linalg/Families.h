@@ -16,6 +16,7 @@ using Converters = llvm::StringMap<Converter>;
 
 void registerBroadcastConverters(Converters &converters);
 void registerConcatConverters(Converters &converters);
+void registerContractionConverters(Converters &converters);
 void registerElementwiseConverters(Converters &converters);
 void registerGatherConverters(Converters &converters);
 void registerNormConverters(Converters &converters);

@@ -30,6 +30,7 @@ Converters builtinConverters() {
   Converters converters;
   registerBroadcastConverters(converters);
   registerConcatConverters(converters);
+  registerContractionConverters(converters);
   registerElementwiseConverters(converters);
   registerGatherConverters(converters);
   registerNormConverters(converters);

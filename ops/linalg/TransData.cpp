@@ -226,8 +226,7 @@ Status convertTransData(LoweringContext &ctx) {
     return makeError("'x' has a dynamic last dim, expected a static one or the "
                      "attribute 'c0'");
   const Shape &origin = conversion->origin;
-  if (!origin.hasRank() ||
-      llvm::any_of(origin.dims(), std::mem_fn(&Dim::isUnknown)))
+  if (!origin.hasRank() || origin.hasUnknownDim())
     return makeError("the origin shape is {}, expected each size that {} does "
                      "not determine to be static, or to come straight from "
                      "another operator",

@@ -6,15 +6,19 @@ const Converters &getConverters() {
   static const Converters kConverters = [] {
     Converters converters;
     registerActivationConverters(converters);
+    registerConvConverters(converters);
+    registerEinsumConverters(converters);
     registerElementwiseConverters(converters);
     registerIndexingConverters(converters);
+    registerMatMulConverters(converters);
     registerMoveConverters(converters);
     registerNormConverters(converters);
+    registerPoolConverters(converters);
     registerQuantizeConverters(converters);
     registerReduceConverters(converters);
     registerResizeConverters(converters);
-    registerSequenceConverters(converters);
     registerScanConverters(converters);
+    registerSequenceConverters(converters);
     registerShapeOpConverters(converters);
     return converters;
   }();

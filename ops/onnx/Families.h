@@ -11,15 +11,19 @@ namespace opforge::npu::importer {
 const Converters &getConverters();
 
 void registerActivationConverters(Converters &converters);
+void registerConvConverters(Converters &converters);
+void registerEinsumConverters(Converters &converters);
 void registerElementwiseConverters(Converters &converters);
 void registerIndexingConverters(Converters &converters);
+void registerMatMulConverters(Converters &converters);
 void registerMoveConverters(Converters &converters);
 void registerNormConverters(Converters &converters);
+void registerPoolConverters(Converters &converters);
 void registerQuantizeConverters(Converters &converters);
 void registerReduceConverters(Converters &converters);
 void registerResizeConverters(Converters &converters);
-void registerSequenceConverters(Converters &converters);
 void registerScanConverters(Converters &converters);
+void registerSequenceConverters(Converters &converters);
 void registerShapeOpConverters(Converters &converters);
 
 /// For an operator whose inputs are those of ours, and that has no attributes.

@@ -36,6 +36,13 @@ function(opforge_layer folder)
   target_include_directories(opforge-${folder} PUBLIC $<BUILD_INTERFACE:${root}>)
 endfunction()
 
+# Parsing these is most of the time that a file below MLIR takes to compile and to lint.
+function(opforge_precompile_standard_headers folder)
+  target_precompile_headers(opforge-${folder} PRIVATE
+    <fmt/format.h> <fmt/ranges.h> <algorithm> <cmath> <functional> <map> <memory> <numeric> <optional> <ranges> <span>
+    <variant> <vector>)
+endfunction()
+
 # Declares `Opforge::<name>` from layers, highest first. It is shared, so that a
 # tool, its plugins and the libraries it compiles all use one copy.
 function(opforge_library name)

@@ -67,7 +67,7 @@ class Shapes(ModelTest):
             results = self.run_model(proto, {"x": np.zeros(n, np.float32)})
             for name in shapes.keys() & results.keys():
                 self.assertEqual([evaluate(dim, N=n) for dim in shapes[name]], list(results[name].shape), name)
-        self.assertIn("N <= 16777215", self.succeeds("opforge", "shapes", "model.onnx"))
+        self.assertIn("N <= 4194301", self.succeeds("opforge", "shapes", "model.onnx"))
 
     def test_a_size_that_stays_a_float_is_not_bounded(self):
         nodes = [node("Size", "x", "n"), node("Cast", "n", "real", to=code(np.float32)), node("Div", "x, real", "y")]

@@ -95,6 +95,14 @@ class Elementwise(RoutesTest):
             g.check(g.op("pow", edges(g, dtype, (-1, 1), zero=False), edges(g, dtype)))
         self.assert_agrees(g, ulps=5, passes=["--convert-math-to-funcs", "--convert-math-to-libm"])
 
+    def test_piecewise_activations(self):
+        g = Graph(dynamic=False)
+        for dtype in FLOATS:
+            x, row = edges(g, dtype, (-1, 1)), edges(g, dtype)
+            g.check(g.op("p_relu", x, row), g.op("clip_by_value", x, row, edges(g, dtype, (-1, 1, 1))))
+            g.check(g.op("leaky_relu", x, negative_slope=0.1), g.op("hard_sigmoid", x, alpha=0.2), g.op("hard_swish", x))
+        self.assert_agrees(g)
+
     def test_casts(self):
         codes = {"f32": 0, "f16": 1, "i8": 2, "ui16": 7, "i64": 9, "ui64": 10, "f64": 11, "i1": 12, "bf16": 27}
         g = Graph(dynamic=False)

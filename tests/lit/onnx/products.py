@@ -1,0 +1,79 @@
+# ONNX's matrix products, against NumPy.
+# RUN: %python %s
+import unittest
+
+import numpy as np
+from models import ModelTest, model, node, save
+
+RNG = np.random.default_rng(0)
+# Their sums of products are exact in f32.
+SHAPES = {"v": [4], "m": [3, 4], "n": [4, 5], "row": [5], "column": [3, 1], "s": [2, 1, 3, 4], "t": [3, 4, 5]}
+X = {name: RNG.integers(-30, 30, shape).astype(np.float32) for name, shape in SHAPES.items()}
+DYNAMIC = {"m": ["M", "K"], "s": ["B", None, "M", 4], "t": [None] * 3}
+
+
+class Products(ModelTest):
+    def test_matmul_and_einsum(self):
+        nodes, expected = [], {}
+        for a, b in ["vv", "vt", "sv", "mn", "sn", "st", "mt"]:
+            nodes.append(node("MatMul", f"{a}, {b}", a + b))
+            expected[a + b] = X[a] @ X[b]
+        for index, (equation, names) in enumerate(
+            [
+                ("ij->ji", "m"),
+                ("...j -> ...", "s"),
+                ("i,i", "vv"),
+                ("k,Ab", "vm"),
+                ("bxik,ikj->jb", "st"),
+                ("...ik,...kj", "st"),
+                ("ij,jk,ljk->li", "mnt"),
+            ]
+        ):
+            nodes.append(node("Einsum", ",".join(names), f"e{index}", equation=equation))
+            expected[f"e{index}"] = np.einsum(equation, *(X[name] for name in names))
+        self.check(nodes, X, expected, dims=DYNAMIC)
+
+    def test_gemm_rounds_once(self):
+        m, n, row, column = (X[name] for name in ["m", "n", "row", "column"])
+        expected = {"a": m @ n + row, "b": 3 * m @ n - column, "c": m.T @ m, "d": 0.5 * n @ n.T}
+        self.check(
+            [
+                node("Gemm", "m, n, row", "a"),
+                node("Gemm", "m, n, column", "b", alpha=3.0, beta=-1.0),
+                node("Gemm", "m, m, nan", "c", transA=1, beta=0.0),
+                node("Gemm", "n, n", "d", transB=1, alpha=0.5),
+            ],
+            {name: array.astype(np.float16) for name, array in X.items()},
+            {name: array.astype(np.float16) for name, array in expected.items()},
+            {"nan": np.float16("nan")},
+            opset=11,
+            tolerance=0,
+            dims=DYNAMIC,
+        )
+
+    def test_symbolic_sizes(self):
+        nodes = [
+            node("MatMulInteger", "q, w, , zero", "sums"),
+            node("Einsum", "x, x", "gram", equation="bchw,bdhw->bcd"),
+        ]
+        inputs = {"q": (np.uint8, ["B", "S", 4]), "x": ["B", "C", "H", "W"]}
+        constants = {"w": X["n"].astype(np.int8), "zero": np.int8(0)}
+        shapes = self.shapes(model(nodes, inputs, ["sums", "gram"], constants))
+        self.assertEqual((shapes["sums"], shapes["gram"]), (["B", "S", 5], ["B", "C", "C"]))
+
+    def test_refusals(self):
+        for message, bad in [
+            ("i32 is not supported", node("MatMul", "i, i", "y")),
+            ("a product of i32 is not supported", node("Einsum", "i, i", "y", equation="ab,ab")),
+            ("a diagonal, as in 'ii'", node("Einsum", "x", "y", equation="ii")),
+            ("has 2 terms, expected 1", node("Einsum", "x", "y", equation="ij,jk")),
+            ("expected one for an input of rank 2", node("Einsum", "x", "y", equation="ijk")),
+            ("the term 'i1', expected letters", node("Einsum", "x", "y", equation="i1")),
+            ("the result 'k', expected", node("Einsum", "x", "y", equation="ij->k")),
+        ]:
+            with self.subTest(message):
+                inputs = {"x": [2, 2], "i": (np.int32, [2, 2])}
+                self.refuses(message, "opforge", "plan", save(model([bad], inputs, ["y"])))
+
+
+unittest.main()
