@@ -75,6 +75,7 @@ ElementFormula findElementFormula(std::string_view op, DType dtype) {
       {"Pow", power},
       {"Maximum", [](X x) { return max(x[0], x[1]); }},
       {"Minimum", [](X x) { return min(x[0], x[1]); }},
+      {"ClipByValue", [](X x) { return min(max(x[0], x[1]), x[2]); }},
       {"Abs", [](X x) { return max(x[0], -x[0]); }},
       {"Neg", [](X x) { return -x[0]; }},
       {"Sign", [](X x) { return max(min(x[0], 1), -1); }},

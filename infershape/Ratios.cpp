@@ -114,9 +114,9 @@ Ratio computeRatio(std::string_view op, std::span<const Ratio> inputs,
         {x->numerators[0], x->numerators[1], x->holds && x->numerators[1] > 0},
         dtype);
   // Scaling every input scales the result alike, or leaves it as it is.
-  bool scalesAlike =
-      dtype != DType::I1 && isOneOf(op, {"Add", "Sub", "Maximum", "Minimum",
-                                         "Relu", "Cast", "SelectV2"});
+  bool scalesAlike = dtype != DType::I1 &&
+                     isOneOf(op, {"Add", "Sub", "Maximum", "Minimum",
+                                  "ClipByValue", "Relu", "Cast", "SelectV2"});
   ElementFormula formula = findElementFormula(op, dtype);
   if (!formula || (!scalesAlike && dtype != DType::I1))
     return kUnknown;

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnx.numpy_helper
 import onnx.parser
 
 model = onnx.parser.parse_model("""

@@ -5,8 +5,6 @@
 namespace opforge::npu::importer {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 /// `x` and a number, in that order.
 Tensor with(Node &node, const char *name, const Tensor &x, double number) {
   return node.op(name, {x, node.scalar(number, x.dtype())});
@@ -99,22 +97,21 @@ Status convertClip(Node &node) {
   if (node.opset() < 11)
     return formula(clipByAttributes)(node);
   Tensor x = node.input(0);
-  auto bound = [&](size_t index, double absent) {
-    if (!node.hasInput(index))
-      return node.scalar(absent, x.dtype());
+  auto bound = [&](size_t index) {
     const Tensor &given = node.input(index);
     return given.shape().hasRank() && given.shape().rank() == 0
                ? given
                : node.reshape(given, node.ints({}));
   };
-  if (kindOf(x.dtype()) == DTypeKind::Float)
-    return node.give(
-        node.op("ClipByValue", {x, bound(1, -kInfinity), bound(2, kInfinity)}));
-  // These two also carry sizes through shape computations.
+  if (kindOf(x.dtype()) == DTypeKind::Float && node.hasInput(1) &&
+      node.hasInput(2))
+    return node.give(node.op("ClipByValue", {x, bound(1), bound(2)}));
+  // An infinity for the missing bound would stop inference from following
+  // sizes.
   if (node.hasInput(1))
-    x = node.op("Maximum", {x, bound(1, 0)});
+    x = node.op("Maximum", {x, bound(1)});
   if (node.hasInput(2))
-    x = node.op("Minimum", {x, bound(2, 0)});
+    x = node.op("Minimum", {x, bound(2)});
   return node.give(x);
 }
 

@@ -45,6 +45,7 @@ class Shapes(ModelTest):
             "halved": ("Mul", 0.5, "Floor"),
             "thirds": ("Div", 3, "Ceil"),
             "shifted": ("Add", 2.75, "Identity"),
+            "clipped": ("Clip", 8, "Identity"),
             "tenths": ("Mul", 0.1, "Floor"),
         }
         nodes = [*size_of("x", 0, "n"), node("Cast", "n", "real", to=code(np.float32))]
