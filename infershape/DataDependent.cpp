@@ -30,8 +30,9 @@ Result<std::vector<TensorDesc>> atBounds(const OpDef &def,
                         ? widenToBound(output, *output.dataDependent)
                         : Status();
     if (status.ok() && !output.storageShape().isStatic())
-      status = makeError(
-          "as {}, expected every size once the inputs' are known", output);
+      return makeError("result '{}' is {}, expected every size to follow from "
+                       "the inputs and the attributes",
+                       def.outputAt(index), output);
     if (!status.ok())
       return makeError("has a shape rule that gave '{}' {}",
                        def.outputAt(index), status.error().message);

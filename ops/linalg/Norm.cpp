@@ -73,9 +73,13 @@ Tensor meanSquare(LoweringContext &ctx, const Tensor &x, size_t first) {
 }
 
 Tensor inverseDeviation(LoweringContext &ctx, const Tensor &variance) {
-  return apply<math::RsqrtOp>(
+  // `math.rsqrt` can become a call that the C library lacks.
+  Tensor deviation = apply<math::SqrtOp>(
       ctx, apply<AddFOp>(ctx, variance,
                          number(ctx, variance.dtype, readEpsilon(ctx))));
+  return compute(ctx, {number(ctx, deviation.dtype, 1), deviation},
+                 deviation.dtype, deviation.shape,
+                 byKind<NoOp, NoOp, NoOp, DivFOp>);
 }
 
 /// Adds `y` as the first result. Gamma and beta are seen with `affine`, or as

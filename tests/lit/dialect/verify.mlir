@@ -18,7 +18,7 @@ func.func @unknown_mode(%x: tensor<2xf32>, %p: tensor<2xi32>) {
 // -----
 
 func.func @misspelt_attribute(%x: tensor<2xf32>, %p: tensor<2xi32>) {
-  // expected-error @below {{has the unknown attribute 'mdoe', expected 'mode' or 'paddings_contiguous'}}
+  // expected-error @below {{has the unknown attribute 'mdoe', expected 'mode', 'paddings_contiguous' or 'crop_then_repeat'}}
   %y = "npu.pad_v3"(%x, %p) {mdoe = "edge"} : (tensor<2xf32>, tensor<2xi32>) -> tensor<*xf32>
   return
 }

@@ -3,7 +3,7 @@
 // BAD: error: unknown target 'ascend9', expected host,
 
 // CHECK-LABEL: @static
-// CHECK: npu.launch "PadV3"(%arg0, %{{.*}}) {mode = "reflect"
+// CHECK: npu.launch "PadV3"(%arg0, %{{.*}}) {crop_then_repeat = false, mode = "reflect"
 // CHECK-SAME: engine = "move", block_dim = 48,
 // CHECK-SAME: bytes_moved = 13778944,
 // CHECK-SAME: extents = [512, 58, 58]

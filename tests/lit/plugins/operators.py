@@ -126,7 +126,7 @@ class Faults(CliTest):
             "factory gives null": "its kernel factory gave null",
             "kernel throws": "its kernel threw an exception: dropped it",
             "kernel fails": "'x' holds a bad byte",
-            "stays unknown": "has a shape rule that gave 'y' as i8[?]",
+            "stays unknown": "result 'y' is i8[?], expected every size",
         }.items():
             for size in ["?", 1 << 20]:
                 with self.subTest(fault, size=size):

@@ -60,7 +60,7 @@ TEST(TransDataShape, RawBlockedDataNeedsItsOrigin) {
                             {"dst_format", "NCHW"},
                             {"origin_shape", Ints{2, -1, 4, 5}}},
                            Target::host())),
-              HasSubstr("expected every size that NC1HWC0 does not determine"));
+              HasSubstr("is f32[2, ?, 4, 5], expected every size to follow"));
 }
 
 TEST(TransDataShape, AnUnknownC0WaitsForRunTime) {
