@@ -1,5 +1,6 @@
 #include "opforge/infershape/Broadcast.h"
 
+#include "opforge/infershape/BlockedRules.h"
 #include "opforge/infershape/Families.h"
 #include "opforge/infershape/MoveOperands.h"
 
@@ -88,6 +89,16 @@ Status inferExpand(InferContext &ctx) {
   return {};
 }
 
+Status formatBroadcast(FormatContext &ctx) {
+  OPFORGE_ASSIGN(Layout layout, ctx.commonLayout());
+  OPFORGE_TRY(ctx.blockOutputs(layout, Lanes::Kept));
+  StorageView &view = ctx.viewStorage();
+  OPFORGE_ASSIGN(view.inputs[kX].shape, broadcastInStorage(ctx, kX));
+  view.inputs[kList] =
+      FormatContext::listOf(placementOf(ctx.output(0)).unfoldedShape().dims());
+  return {};
+}
+
 Status inferTile(InferContext &ctx) {
   OPFORGE_TRY(requireNoneBelow(ctx, kList, 0));
   Shape shape = Shape::unranked();
@@ -134,15 +145,19 @@ void registerBroadcastShapes(Registry &registry) {
   registry.define("BroadcastTo")
       .summary("Repeats axes of size 1 to reach a shape")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .valueInput("shape")
       .output("y")
-      .inferShape(inferBroadcastTo);
+      .inferShape(inferBroadcastTo)
+      .formats(formatBroadcast);
   registry.define("Expand")
       .summary("Broadcasts a tensor and a shape against each other")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .valueInput("shape")
       .output("y")
-      .inferShape(inferExpand);
+      .inferShape(inferExpand)
+      .formats(formatBroadcast);
   registry.define("Tile")
       .summary("Repeats the whole tensor along each axis")
       .input("x", DTypeSet::all())

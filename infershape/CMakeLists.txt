@@ -1,10 +1,13 @@
 opforge_layer(infershape
+  BlockedRules.cpp
   Broadcast.cpp
   Concat.cpp
   Conv.cpp
   DataDependent.cpp
   ElementFormulas.cpp
   Elementwise.cpp
+  FormatRule.cpp
+  Fusion.cpp
   Gather.cpp
   Infer.cpp
   MatMul.cpp

@@ -1,5 +1,6 @@
 #include "opforge/infershape/Concat.h"
 
+#include "opforge/infershape/BlockedRules.h"
 #include "opforge/infershape/Families.h"
 #include "opforge/infershape/MoveOperands.h"
 #include "opforge/registry/Axes.h"
@@ -177,6 +178,49 @@ Status inferSplitV(InferContext &ctx) {
   return {};
 }
 
+Status formatConcat(FormatContext &ctx) {
+  OPFORGE_ASSIGN(Layout layout, ctx.commonLayout());
+  std::vector<Shape> pieces;
+  for (size_t input = 0; ctx.hasInput(input); ++input) {
+    if (!ctx.input(input).blocking)
+      return makeError("'{}' is plain, expected {}: convert it with TransData",
+                       ctx.inputName(input), layout);
+    pieces.push_back(withoutSymbols(ctx.shape(input)));
+  }
+  OPFORGE_ASSIGN(size_t axis,
+                 remapConcatAxis(pieces, layout, ctx.getInt("axis")));
+  ctx.viewStorage().attributes.set("axis", Scalar(static_cast<int64_t>(axis)));
+  return ctx.blockOutputs(layout, Lanes::Kept);
+}
+
+template <SplitInputs kInputs>
+Status formatSplit(FormatContext &ctx) {
+  OPFORGE_ASSIGN(Layout layout, ctx.commonLayout());
+  std::optional<Ints> given = ctx.constants(kInputs.axis);
+  if (!given) {
+    ctx.leaveOutputsOpen();
+    return {};
+  }
+  Shape x = withoutSymbols(ctx.shape(kInputs.x));
+  OPFORGE_ASSIGN(size_t originAxis, normalizeAxis(given->front(), x.rank()));
+  std::vector<Dim> sizes;
+  sizes.reserve(ctx.numOutputs());
+  for (size_t part = 0; part < ctx.numOutputs(); ++part)
+    sizes.push_back(withoutSymbols(ctx.output(part).shape)[originAxis]);
+  OPFORGE_ASSIGN(size_t axis, remapSplitAxis(x, layout, given->front(), sizes));
+  OPFORGE_TRY(ctx.blockOutputs(layout, Lanes::Kept));
+
+  StorageView &view = ctx.viewStorage();
+  view.inputs[kInputs.axis] =
+      FormatContext::listOf({static_cast<int64_t>(axis)});
+  if (kInputs.x == kSplitVInputs.x) {
+    for (size_t part = 0; part < sizes.size(); ++part)
+      sizes[part] = placementOf(ctx.output(part)).axes[axis].size;
+    view.inputs[kSizeSplits] = FormatContext::listOf(std::move(sizes));
+  }
+  return {};
+}
+
 Status inferUnpack(InferContext &ctx) {
   OPFORGE_ASSIGN(int64_t count, readCount(ctx, "num", kMaxResults));
   Shape shape = ctx.shape(0);
@@ -215,9 +259,11 @@ void registerConcatShapes(Registry &registry) {
   registry.define("Concat")
       .summary("Joins tensors along an axis")
       .variadicInput("x", DTypeSet::all())
+      .inAnyFormat()
       .output("y")
       .requiredAttr("axis", AttrKind::Int)
-      .inferShape(inferConcat);
+      .inferShape(inferConcat)
+      .formats(formatConcat);
   registry.define("Pack")
       .summary("Stacks tensors along a new axis")
       .variadicInput("x", DTypeSet::all())
@@ -229,17 +275,21 @@ void registerConcatShapes(Registry &registry) {
       .summary("Cuts an axis into equal parts")
       .valueInput("split_dim")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .variadicOutput("y")
       .requiredAttr("num_split", AttrKind::Int)
-      .inferShape(inferSplit);
+      .inferShape(inferSplit)
+      .formats(formatSplit<kSplitInputs>);
   registry.define("SplitV")
       .summary("Cuts an axis into parts of given sizes")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .valueInput("size_splits")
       .valueInput("split_dim")
       .variadicOutput("y")
       .requiredAttr("num_split", AttrKind::Int)
-      .inferShape(inferSplitV);
+      .inferShape(inferSplitV)
+      .formats(formatSplit<kSplitVInputs>);
   registry.define("Unpack")
       .summary("One tensor for each position on an axis")
       .input("x", DTypeSet::all())

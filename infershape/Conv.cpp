@@ -1,5 +1,6 @@
 // Convolutions, and their transposes.
 
+#include "opforge/infershape/BlockedRules.h"
 #include "opforge/infershape/Families.h"
 #include "opforge/infershape/MatMul.h"
 #include "opforge/infershape/SlidingWindow.h"
@@ -69,16 +70,40 @@ Status inferConvInteger(InferContext &ctx) {
   return {};
 }
 
-OpDef &declareConv(OpDef &def, DTypeSet dtypes) {
-  return SlidingWindow::declare(def)
-      .input("x", dtypes)
-      .input("filter", dtypes)
-      .output("y")
-      .optionalAttr("groups", AttrKind::Int, Scalar(int64_t{1}));
+/// The result is blocked as `x` is, or else with the filter's C0.
+Status formatConv(FormatContext &ctx, Format origin, Format image) {
+  OPFORGE_TRY(requireOrigin(ctx, kX, origin));
+  OPFORGE_TRY(requireOrigin(ctx, kFilter, origin));
+  int64_t c0 =
+      ctx.input(ctx.input(kX).blocking ? kX : kFilter).blocking->layout.c0;
+  ctx.needZeroLanes();
+  return ctx.blockOutputs({origin, image, c0}, Lanes::Zero);
+}
+
+void declareOperands(OpDef &def, size_t axes, Direction direction) {
+  bool isFlat = axes == 2;
+  Format origin = isFlat ? Format::NCHW : Format::NCDHW;
+  Format image = isFlat ? Format::NC1HWC0 : Format::NDC1HWC0;
+  def.input("x", kProductTypes)
+      .inFormats({image})
+      .inRole(isFlat ? Role::Image : Role::Volume)
+      .input("filter", kProductTypes)
+      .inFormats({isFlat ? Format::FRACTAL_Z : Format::FRACTAL_Z_3D})
+      .inRole(isFlat ? Role::Filter : Role::VolumeFilter)
+      .formats(
+          [=](FormatContext &ctx) { return formatConv(ctx, origin, image); });
+  if (isFlat && direction == Direction::Forward)
+    def.inFormats({Format::N1C1HWC0N0, Format::N1HWCN0});
+}
+
+OpDef &declareConv(OpDef &def) {
+  return SlidingWindow::declare(def).output("y").optionalAttr(
+      "groups", AttrKind::Int, Scalar(int64_t{1}));
 }
 
 void defineConv(OpDef &def, size_t axes, Direction direction) {
-  declareConv(def, kProductTypes)
+  declareOperands(def, axes, direction);
+  declareConv(def)
       .optionalInput("bias", kProductTypes)
       .inferShape([=](InferContext &ctx) -> Status {
         OPFORGE_ASSIGN(Shape y, convolvedShape(ctx, axes, direction));
@@ -104,8 +129,10 @@ void registerConvShapes(Registry &registry) {
   defineConv(
       registry.define("Conv3DTranspose").summary("The transpose of Conv3D"), 3,
       Direction::Transposed);
-  declareConv(registry.define("ConvInteger"), kQuantizedTypes)
+  declareConv(registry.define("ConvInteger"))
       .summary("Convolves 8-bit integers (shapes only)")
+      .input("x", kQuantizedTypes)
+      .input("filter", kQuantizedTypes)
       .optionalInput("x_zero_point", kQuantizedTypes)
       .optionalInput("filter_zero_point", kQuantizedTypes)
       .inferShape(inferConvInteger);

@@ -2,6 +2,7 @@
 
 #include "opforge/infershape/Elementwise.h"
 
+#include "opforge/infershape/BlockedRules.h"
 #include "opforge/infershape/ElementFormulas.h"
 #include "opforge/infershape/Families.h"
 #include "opforge/infershape/Ratios.h"
@@ -209,6 +210,22 @@ Status inferCast(InferContext &ctx) {
   return inferAs(ctx, dtype);
 }
 
+Status formatElementwise(FormatContext &ctx) {
+  OPFORGE_ASSIGN(Layout layout, ctx.commonLayout());
+  OPFORGE_TRY(ctx.blockOutputs(layout, Lanes::Computed));
+  if (mayDivideByZero(ctx))
+    OPFORGE_TRY(ctx.require(isUnpadded(ctx.output(0)),
+                            "the result is {}, expected no padding: an integer "
+                            "division by its lanes could fail",
+                            ctx.output(0)));
+  StorageView &view = ctx.viewStorage();
+  for (size_t input = 0; ctx.hasInput(input); ++input) {
+    OPFORGE_ASSIGN(Shape shape, broadcastInStorage(ctx, input));
+    view.inputs[input] = {ctx.dtype(input), std::move(shape)};
+  }
+  return {};
+}
+
 constexpr DTypeSet kBool{DType::I1};
 constexpr DTypeSet kFloats{DType::F16, DType::BF16, DType::F32, DType::F64};
 constexpr DTypeSet kArithmetic = DTypeSet::arithmetic();
@@ -298,6 +315,13 @@ std::string_view readElementFunction(const OpContext &op) {
   return name;
 }
 
+bool mayDivideByZero(const OpContext &op) {
+  constexpr auto kDividing = std::to_array<std::string_view>(
+      {"RealDiv", "Div", "FloorDiv", "FloorMod", "Mod", "Pow"});
+  return std::ranges::count(kDividing, op.getDef().getName()) > 0 &&
+         kindOf(op.dtype(0)) <= DTypeKind::Unsigned;
+}
+
 Floats readElementConstants(const OpContext &op) {
   Floats constants;
   for (const AttrDef &attr : op.getDef().getAttrs())
@@ -311,13 +335,16 @@ void registerElementwiseShapes(Registry &registry) {
     registry.define(op.name)
         .summary(fmt::format("{}, with NumPy broadcasting", op.summary))
         .input("x1", op.dtypes)
+        .inAnyFormat()
         .input("x2", op.dtypes)
+        .inAnyFormat()
         .output("y")
         .inferShape(op.rule);
   for (const Declaration &op : kUnaryOps)
     registry.define(op.name)
         .summary(op.summary)
         .input("x", op.dtypes)
+        .inAnyFormat()
         .output("y")
         .inferShape(op.rule);
   registry.define("GeluV2")
@@ -332,30 +359,41 @@ void registerElementwiseShapes(Registry &registry) {
       .summary(
           "Scales the negative elements by a tensor, with NumPy broadcasting")
       .input("x", kFloats)
+      .inAnyFormat()
       .input("weight", kFloats)
+      .inAnyFormat()
       .output("y")
       .inferShape(inferAlike);
   registry.define("ClipByValue")
       .summary("Limits each element to a range, with NumPy broadcasting")
       .input("x", kFloats)
+      .inAnyFormat()
       .input("clip_value_min", kFloats)
+      .inAnyFormat()
       .input("clip_value_max", kFloats)
+      .inAnyFormat()
       .output("y")
       .inferShape(inferAlike);
   registry.define("SelectV2")
       .summary("Chooses each element from one of two tensors, with NumPy "
                "broadcasting")
       .input("condition", kBool)
+      .inAnyFormat()
       .input("then_value", kWholeBytes)
+      .inAnyFormat()
       .input("else_value", kWholeBytes)
+      .inAnyFormat()
       .output("y")
       .inferShape(inferSelect);
   registry.define("Cast")
       .summary("Converts each element to another type")
       .input("x", kWholeBytes)
+      .inAnyFormat()
       .output("y")
       .requiredAttr("dst_type", AttrKind::Type)
       .inferShape(inferCast);
+  for (std::string_view name : elementwiseOps())
+    registry.define(std::string(name)).formats(formatElementwise);
 }
 
 } // namespace opforge

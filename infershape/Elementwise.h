@@ -14,6 +14,9 @@ std::vector<std::string_view> elementwiseOps();
 /// What becomes of each element: the operator's name, or "GeluTanh".
 std::string_view readElementFunction(const OpContext &op);
 
+/// Whether some elements make its kernel fail.
+bool mayDivideByZero(const OpContext &op);
+
 /// The numeric attributes, which that function takes after the elements.
 Floats readElementConstants(const OpContext &op);
 

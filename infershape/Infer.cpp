@@ -1,5 +1,6 @@
 #include "opforge/infershape/Infer.h"
 
+#include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Values.h"
 #include "opforge/registry/Symbols.h"
 #include "opforge/registry/Text.h"
@@ -45,7 +46,13 @@ Status InferContext::run() {
     return makeError("has no shape rule");
   OPFORGE_TRY(def.checkInputs(getInputs()));
   OPFORGE_TRY(def.checkAttributes(getAttributes()));
-  OPFORGE_TRY(guarded("shape rule", [&] { return def.getShapeRule()(*this); }));
+  if (def.getFormatRule() && hasBlockedInput(*this)) {
+    OPFORGE_ASSIGN(BlockedUse use, inferBlocked(*this));
+    outputs = std::move(use.outputs);
+  } else {
+    OPFORGE_TRY(
+        guarded("shape rule", [&] { return def.getShapeRule()(*this); }));
+  }
   if (outputs.size() < def.getOutputs().size() ||
       (outputs.size() > def.getOutputs().size() && !def.hasVariadicOutput()))
     return makeError("has a shape rule that gave {}, expected {}",

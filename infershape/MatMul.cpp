@@ -2,6 +2,7 @@
 
 #include "opforge/infershape/Broadcast.h"
 #include "opforge/infershape/Families.h"
+#include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/SlidingWindow.h"
 
 namespace opforge {
@@ -78,8 +79,24 @@ Status inferMatMulInteger(InferContext &ctx) {
   return {};
 }
 
-OpDef &declareProduct(OpDef &def, DTypeSet dtypes) {
-  return def.input("x1", dtypes).input("x2", dtypes).output("y");
+/// The result is blocked with the C0 of the first operand that is.
+Status formatProduct(FormatContext &ctx) {
+  for (size_t input : {0, 1})
+    if (ctx.shape(input).rank() < 2)
+      return makeError("'{}' has rank 1, expected at least 2 where an operand "
+                       "is blocked",
+                       ctx.inputName(input));
+  int64_t c0 = ctx.input(ctx.input(0).blocking ? 0 : 1).blocking->layout.c0;
+  ctx.needZeroLanes();
+  return ctx.blockOutputs({Format::ND, Format::FRACTAL_NZ, c0}, Lanes::Zero);
+}
+
+OpDef &declareProduct(OpDef &def) {
+  for (const char *name : {"x1", "x2"})
+    def.input(name, kProductTypes)
+        .inFormats({Format::FRACTAL_NZ})
+        .inRole(Role::Matrix);
+  return def.output("y").formats(formatProduct);
 }
 
 } // namespace
@@ -119,20 +136,23 @@ Matrices readMatrices(const OpContext &op, size_t input) {
 }
 
 void registerMatMulShapes(Registry &registry) {
-  declareProduct(registry.define("MatMul"), kProductTypes)
+  declareProduct(registry.define("MatMul"))
       .summary("Multiplies two matrices")
       .optionalInput("bias", kProductTypes)
       .optionalAttr("transpose_x1", AttrKind::Bool, false)
       .optionalAttr("transpose_x2", AttrKind::Bool, false)
       .inferShape(inferMatMul);
-  declareProduct(registry.define("BatchMatMul"), kProductTypes)
+  declareProduct(registry.define("BatchMatMul"))
       .summary("Multiplies batches of matrices")
       .optionalInput("bias", kProductTypes)
       .optionalAttr("adj_x1", AttrKind::Bool, false)
       .optionalAttr("adj_x2", AttrKind::Bool, false)
       .inferShape(inferBatchMatMul);
-  declareProduct(registry.define("MatMulInteger"), kQuantizedTypes)
+  registry.define("MatMulInteger")
       .summary("Multiplies matrices of 8-bit integers (shapes only)")
+      .input("x1", kQuantizedTypes)
+      .input("x2", kQuantizedTypes)
+      .output("y")
       .optionalInput("x1_zero_point", kQuantizedTypes)
       .optionalInput("x2_zero_point", kQuantizedTypes)
       .inferShape(inferMatMulInteger);

@@ -1,10 +1,12 @@
 #include "opforge/infershape/Pad.h"
 
 #include "opforge/infershape/Families.h"
+#include "opforge/infershape/FormatRule.h"
 #include "opforge/registry/Text.h"
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace opforge {
 namespace {
@@ -188,6 +190,56 @@ Status inferConstantPadNd(InferContext &ctx) {
   return {};
 }
 
+/// The (before, after) pairs on the axes of the storage, outermost first.
+Result<std::vector<AxisPadding>> padStorage(FormatContext &ctx,
+                                            const Padding &padding) {
+  std::vector<AxisPadding> stored;
+  std::vector<bool> isWhole(padding.axes.size());
+  for (const StorageAxis &axis : placementOf(ctx.input(kX)).axes) {
+    stored.emplace_back();
+    if (axis.originAxis && (axis.factor.part == Factor::Part::Whole ||
+                            axis.factor.part == Factor::Part::Leading)) {
+      stored.back() = padding.axes[*axis.originAxis];
+      isWhole[*axis.originAxis] = true;
+    }
+  }
+  for (size_t axis = 0; axis < isWhole.size(); ++axis) {
+    auto [low, high] = padding.axes[axis];
+    OPFORGE_TRY(ctx.require(Condition(isWhole[axis]) || (low == 0 && high == 0),
+                            "axis {} is padded by ({}, {}), expected (0, 0): "
+                            "{} does not store it whole",
+                            axis, low, high,
+                            ctx.input(kX).blocking->layout.storage));
+  }
+  return stored;
+}
+
+Status formatPad(FormatContext &ctx) {
+  OPFORGE_ASSIGN(Layout layout, ctx.commonLayout());
+  OPFORGE_ASSIGN(std::vector<AxisPadding> stored,
+                 padStorage(ctx, readPaddings(ctx, ctx.shape(kX).rank())));
+  std::vector<Dim> pairs;
+  for (auto [low, high] : stored)
+    pairs.insert(pairs.end(), {low, high});
+  StorageView &view = ctx.viewStorage();
+  view.inputs[kPaddings] = FormatContext::listOf(std::move(pairs));
+  if (ctx.hasAttr("paddings_contiguous"))
+    view.attributes.set("paddings_contiguous", true);
+  return ctx.blockOutputs(layout, Lanes::Kept);
+}
+
+Status formatConstantPadNd(FormatContext &ctx) {
+  OPFORGE_ASSIGN(Layout layout, ctx.commonLayout());
+  OPFORGE_ASSIGN(std::vector<AxisPadding> stored,
+                 padStorage(ctx, readPadAttr(ctx, ctx.shape(kX).rank())));
+  Ints pairs;
+  for (auto [low, high] : std::views::reverse(stored))
+    pairs.insert(pairs.end(), {low.value(), high.value()});
+  ctx.viewStorage().attributes.set("pad", std::move(pairs));
+  OPFORGE_ASSIGN(uint64_t fill, readFillAttr(ctx));
+  return ctx.blockOutputs(layout, fill == 0 ? Lanes::Kept : Lanes::Dirty);
+}
+
 } // namespace
 
 Padding readPaddings(const OpContext &op, size_t rank) {
@@ -229,6 +281,7 @@ void registerPadShapes(Registry &registry) {
   registry.define("PadV3")
       .summary("Pads or crops each axis, in one of five modes")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .valueInput("paddings")
       .optionalInput("constant_values", DTypeSet::all())
       .output("y")
@@ -240,6 +293,7 @@ void registerPadShapes(Registry &registry) {
   registry.define("PadV3Grad")
       .summary("The gradient of PadV3")
       .input("x", DTypeSet::arithmetic())
+      .inAnyFormat()
       .valueInput("paddings")
       .output("y")
       .optionalAttr("mode", AttrKind::String, "reflect")
@@ -249,12 +303,14 @@ void registerPadShapes(Registry &registry) {
   registry.define("Pad")
       .summary("PadV3 with a fill of zero")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .valueInput("paddings")
       .output("y")
       .inferShape(inferFromPaddings<pad>);
   registry.define("MirrorPad")
       .summary("PadV3 in reflect or symmetric mode")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .valueInput("paddings")
       .output("y")
       .requiredAttr("mode", AttrKind::String)
@@ -263,10 +319,14 @@ void registerPadShapes(Registry &registry) {
   registry.define("ConstantPadNd")
       .summary("PyTorch's constant pad, last axis first")
       .input("x", DTypeSet::all())
+      .inAnyFormat()
       .output("y")
       .requiredAttr("pad", AttrKind::Ints)
       .optionalAttr("value", AttrKind::Number, Scalar(int64_t{0}))
-      .inferShape(inferConstantPadNd);
+      .inferShape(inferConstantPadNd)
+      .formats(formatConstantPadNd);
+  for (const char *name : {"PadV3", "PadV3Grad", "Pad", "MirrorPad"})
+    registry.define(name).formats(formatPad);
 }
 
 } // namespace opforge

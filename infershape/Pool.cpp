@@ -1,5 +1,6 @@
 // The maximum or the mean of each window.
 
+#include "opforge/infershape/BlockedRules.h"
 #include "opforge/infershape/Families.h"
 #include "opforge/infershape/SlidingWindow.h"
 
@@ -24,6 +25,23 @@ Status inferPool(InferContext &ctx, size_t axes) {
     return makeError("'storage_order' is {}, expected 0 or 1", order);
   ctx.addOutput(DType::I64, std::move(y));
   return {};
+}
+
+Status formatPool(FormatContext &ctx) {
+  constexpr size_t kAxes = 2;
+  OPFORGE_TRY(requireOrigin(ctx, 0, Format::NCHW));
+  OPFORGE_ASSIGN(Ints taps, readSpatialList(ctx, "ksize", kAxes));
+  OPFORGE_ASSIGN(SlidingWindow window, SlidingWindow::read(ctx, kAxes));
+  // A window that holds only padding gives an infinity or a NaN.
+  bool mayMissInput = false;
+  for (size_t axis = 0; axis < kAxes; ++axis) {
+    auto [low, high] = window.padding(axis, 1, 1, taps[axis]);
+    mayMissInput |= window.dilation(axis) > 1 ||
+                    ctx.shape(0)[kFirstSpatialAxis + axis].is(0) ||
+                    max(low, high).value() >= taps[axis];
+  }
+  return ctx.blockOutputs(ctx.input(0).blocking->layout,
+                          mayMissInput ? Lanes::Dirty : Lanes::Kept);
 }
 
 void definePools(Registry &registry, size_t axes, const std::string &suffix) {
@@ -51,6 +69,8 @@ void definePools(Registry &registry, size_t axes, const std::string &suffix) {
 void registerPoolShapes(Registry &registry) {
   definePools(registry, 2, "");
   definePools(registry, 3, "3D");
+  for (const char *name : {"AvgPool", "MaxPool"})
+    registry.define(name).inFormats({Format::NC1HWC0}).formats(formatPool);
 }
 
 } // namespace opforge

@@ -1,5 +1,6 @@
 #include "opforge/infershape/Reduce.h"
 
+#include "opforge/infershape/BlockedRules.h"
 #include "opforge/infershape/Families.h"
 #include "opforge/infershape/Values.h"
 
@@ -115,6 +116,59 @@ Status inferReduce(InferContext &ctx, Reduction reduction) {
   return {};
 }
 
+/// Requires that what a reduction leaves of the storage is the plain result.
+Status requirePlainRest(const FormatContext &ctx, const Shape &x,
+                        const std::vector<size_t> &reduced) {
+  std::vector<StorageAxis> axes = placementOf(ctx.input(kX)).axes;
+  size_t last = 0;
+  for (size_t index = 0; index < axes.size(); ++index) {
+    const StorageAxis &axis = axes[index];
+    if (std::ranges::binary_search(reduced, index) || axis.size.is(1))
+      continue;
+    if (!axis.originAxis || axis.factor.part == Factor::Part::Diagonal ||
+        std::exchange(last, *axis.originAxis) > *axis.originAxis ||
+        !(mod(x[*axis.originAxis], axis.block) == 0).isProven())
+      return makeError("'x' is {}, of which these axes leave {} in blocks; "
+                       "expected 'keep_dims' and no blocked axis among them, "
+                       "or a plain format",
+                       ctx.input(kX), axis.factor.axis());
+  }
+  return {};
+}
+
+Status formatReduce(FormatContext &ctx, Reduction reduction) {
+  OPFORGE_ASSIGN(Layout layout, ctx.commonLayout());
+  if (!ctx.constants(kAxes)) {
+    ctx.leaveOutputsOpen();
+    return {};
+  }
+  Shape x = withoutSymbols(ctx.shape(kX));
+  OPFORGE_ASSIGN(std::vector<size_t> axes, readReduceAxes(ctx));
+  // A mean on the storage would count the lanes, whatever they hold.
+  OPFORGE_ASSIGN(StorageReduction stored,
+                 remapReduceAxes(x, layout, axes, reduction,
+                                 reduction == Reduction::Sum
+                                     ? PaddingLanes::Zero
+                                     : PaddingLanes::Dirty));
+  StorageView &view = ctx.viewStorage();
+  std::vector<Dim> list;
+  bool crossesLanes = false;
+  Placement placement = placementOf(ctx.input(kX));
+  for (size_t axis : stored.axes) {
+    list.emplace_back(static_cast<int64_t>(axis));
+    crossesLanes |= placement.axes[axis].factor.part == Factor::Part::Lane;
+  }
+  view.inputs[kAxes] = FormatContext::listOf(std::move(list));
+  view.attributes.set("noop_with_empty_axes", true);
+
+  if (crossesLanes)
+    ctx.needZeroLanes();
+  if (crossesLanes || !(axes.empty() || ctx.getBool("keep_dims")))
+    return requirePlainRest(ctx, x, stored.axes);
+  bool keepsZero = reduction == Reduction::Sum || (stored.count > 0).isProven();
+  return ctx.blockOutputs(layout, keepsZero ? Lanes::Kept : Lanes::Dirty);
+}
+
 /// The least or greatest element.
 uint64_t extremeOf(DType dtype, bool isGreatest) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -148,12 +202,16 @@ void registerReduceShapes(Registry &registry) {
     registry.define(name)
         .summary(summary)
         .input("x", dtypes)
+        .inAnyFormat()
         .valueInput("axes")
         .output("y")
         .optionalAttr("keep_dims", AttrKind::Bool, false)
         .optionalAttr("noop_with_empty_axes", AttrKind::Bool, true)
         .inferShape([reduction](InferContext &ctx) {
           return inferReduce(ctx, reduction);
+        })
+        .formats([reduction](FormatContext &ctx) {
+          return formatReduce(ctx, reduction);
         });
   };
   constexpr DTypeSet kNumbers = DTypeSet::arithmetic();

@@ -132,21 +132,18 @@ Status inferRange(InferContext &ctx) {
 void registerShapeOpShapes(Registry &registry) {
   registry.define("Rank")
       .summary("The number of dimensions, as an i32 scalar")
-      .input("x", DTypeSet::all())
-      .inAnyFormat()
+      .shapeInput("x")
       .output("y")
       .inferShape(inferRank);
   registry.define("Shape")
       .summary("The size of each dimension")
-      .input("x", DTypeSet::all())
-      .inAnyFormat()
+      .shapeInput("x")
       .output("y")
       .optionalAttr("dtype", AttrKind::Type, DType::I32)
       .inferShape(inferShapeOp);
   registry.define("Size")
       .summary("The number of elements, as a scalar")
-      .input("x", DTypeSet::all())
-      .inAnyFormat()
+      .shapeInput("x")
       .output("y")
       .optionalAttr("dtype", AttrKind::Type, DType::I32)
       .inferShape(inferSize);

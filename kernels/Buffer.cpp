@@ -24,27 +24,4 @@ Result<Buffer> Buffer::allocate(int64_t bytes) {
   return buffer;
 }
 
-Result<SharedBuffer> BufferPool::acquire(int64_t bytes) {
-  auto smallest = std::ranges::lower_bound(idle, bytes, {}, &Buffer::size);
-  if (smallest == idle.end()) {
-    // All of them are too small. Giving them back first keeps growing shapes
-    // from piling up memory.
-    idle.clear();
-    OPFORGE_ASSIGN(Buffer buffer, Buffer::allocate(bytes));
-    return std::make_shared<Buffer>(std::move(buffer));
-  }
-  SharedBuffer buffer = std::move(*smallest);
-  idle.erase(smallest);
-  return buffer;
-}
-
-void BufferPool::release(SharedBuffer &buffer) {
-  if (buffer.use_count() == 1) {
-    auto place =
-        std::ranges::upper_bound(idle, buffer->size(), {}, &Buffer::size);
-    idle.insert(place, std::move(buffer));
-  }
-  buffer = nullptr;
-}
-
 } // namespace opforge

@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
-#include <vector>
 
 namespace opforge {
 
@@ -29,23 +28,6 @@ private:
 
   std::unique_ptr<std::byte, Free> memory;
   int64_t bytes = 0;
-};
-
-/// A view, or a value that a loop carries, shares its source's buffer.
-using SharedBuffer = std::shared_ptr<Buffer>;
-
-/// Keeps released buffers, so that repeated calls reuse memory that is already
-/// mapped.
-class BufferPool {
-public:
-  /// A buffer of at least `bytes`.
-  Result<SharedBuffer> acquire(int64_t bytes);
-  /// Gives up one share, which may be null. The last one returns the buffer.
-  void release(SharedBuffer &buffer);
-
-private:
-  /// By ascending size.
-  std::vector<SharedBuffer> idle;
 };
 
 } // namespace opforge

@@ -9,6 +9,7 @@ opforge_layer(kernels
   ArithmeticLoops.cpp
   BlockTable.cpp
   Buffer.cpp
+  BufferPool.cpp
   Builtins.cpp
   CApi.cpp
   CTensor.cpp
@@ -19,6 +20,7 @@ opforge_layer(kernels
   Executor.cpp
   FoldLoops.cpp
   Frame.cpp
+  Fusion.cpp
   Gather.cpp
   GatherSum.cpp
   IntegerMeanLoops.cpp
@@ -56,6 +58,7 @@ opforge_layer(kernels
   Staging.cpp
   StripLoop.cpp
   StripStages.cpp
+  Strips.cpp
   SumLoops.cpp
   TransposeLoops.cpp)
 opforge_precompile_standard_headers(kernels)

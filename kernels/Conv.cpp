@@ -8,7 +8,8 @@
 namespace opforge {
 namespace {
 
-using Layout = dnnl::memory::desc;
+using Desc = dnnl::memory::desc;
+using Tag = dnnl::memory::format_tag;
 
 /// `leading`, followed by one member of each axis.
 Ints withAxes(Ints leading, const ConvLoops &loops,
@@ -35,6 +36,48 @@ DnnOperand describeFilter(const ConvLoops &loops) {
   return DnnOperand::strided(sizes, strides, product(sizes));
 }
 
+/// oneDNN's name for a blocked layout, if it has one.
+std::optional<Tag> findTag(const Layout &layout, const ConvLoops &loops) {
+  auto byLanes = [&](Tag eight, Tag sixteen) -> std::optional<Tag> {
+    if (layout.c0 != 8 && layout.c0 != 16)
+      return std::nullopt;
+    return layout.c0 == 8 ? eight : sixteen;
+  };
+  if (layout.storage == Format::NC1HWC0)
+    return byLanes(Tag::nChw8c, Tag::nChw16c);
+  if (layout.storage == Format::N1C1HWC0N0 && loops.groups == 1)
+    return byLanes(Tag::OIhw8i8o, Tag::OIhw16i16o);
+  if (layout.storage == Format::N1C1HWC0N0 &&
+      loops.inputChannels % layout.c0 == 0 &&
+      loops.outputChannels % layout.c0 == 0)
+    return byLanes(Tag::gOIhw8i8o, Tag::gOIhw16i16o);
+  if (layout.storage == Format::N1HWCN0 && loops.groups == 1)
+    return byLanes(Tag::Ohwi8o, Tag::Ohwi16o);
+  if (layout.storage == Format::N1HWCN0 &&
+      loops.inputChannels * loops.outputChannels == 1)
+    return byLanes(Tag::Goihw8g, Tag::Goihw16g);
+  return std::nullopt;
+}
+
+/// Shows oneDNN a blocked operand as it is, if that can be done.
+void showBlocked(DnnOperand &operand, const ConvLoops &loops) {
+  if (!operand.blocked)
+    return;
+  if (std::optional<Tag> tag =
+          findTag(operand.blocked->blocking->layout, loops))
+    operand = {operand.storedElements(),
+               {operand.layout.dims(), dnnl::memory::data_type::f32, *tag}};
+}
+
+/// Whether oneDNN has generated code for it, and not just plain loops.
+bool isTuned(const dnnl::primitive_desc &chosen) {
+  if (!chosen)
+    return false;
+  std::string_view name = chosen.impl_info_str();
+  return name.find("ref") == std::string_view::npos &&
+         name.find("gemm:") == std::string_view::npos;
+}
+
 /// The positions that oneDNN can give. It stops short of those that one more
 /// window would bring.
 int64_t positionsReached(const WindowAxis &axis) {
@@ -55,17 +98,24 @@ dnnl::primitive_desc choose(const ConvLoops &loops, dnnl::algorithm algorithm,
                                             positionsReached(axis)
                                       : axis.high);
   }
-  auto in = [&](const Layout &source, const Layout &weights,
-                const Layout &result) {
+  auto in = [&](const Desc &source, const Desc &weights, const Desc &result,
+                bool mayFail) {
     return typename Primitive::primitive_desc(
         {dnnl::prop_kind::forward_inference, algorithm, source, weights,
          problem.bias.layout, result, withAxes({}, loops, &WindowAxis::stride),
          gaps, withAxes({}, loops, &WindowAxis::low), high},
-        attributes, engine);
+        attributes, engine, mayFail);
   };
-  // Its own layouts are faster than ours by more than the reorders cost.
+  if (loops.operands.result.blocking)
+    for (const Desc &weights :
+         {problem.weights.layout, problem.weights.anyLayout()})
+      if (auto chosen = in(problem.source.layout, weights,
+                           problem.result.layout, /*mayFail=*/true);
+          isTuned(chosen))
+        return chosen;
+  // Its own layouts are faster than plain ones by more than the reorders cost.
   return in(problem.source.anyLayout(), problem.weights.anyLayout(),
-            problem.result.anyLayout());
+            problem.result.anyLayout(), /*mayFail=*/false);
 }
 
 /// oneDNN computes offsets within an image in 32 bits.
@@ -102,14 +152,20 @@ Result<DnnProblem> describeConv(const Plan &plan) {
 
   DnnProblem problem{
       .dtype = loops.dtype,
-      .source = DnnOperand::dense(x),
-      .weights = describeFilter(loops),
+      .source = DnnOperand::dense(x).storedAs(loops.operands.left),
+      .weights = describeFilter(loops).storedAs(loops.operands.right),
       .bias = DnnOperand::dense({loops.hasBias ? channels : 0}),
-      .result = DnnOperand::strided(reached, denseStrides(y), product(y)),
-      .biasRun = denseStrides(y)[1]};
+      .result = DnnOperand::strided(reached, denseStrides(y), product(y))
+                    .storedAs(loops.operands.result),
+      .biasRun = denseStrides(y)[1],
+      .leavesResultsOut = reached != y};
   if (problem.source.elements == 0 || product(reached) == 0)
     return problem;
   OPFORGE_TRY(checkSizes(loops, problem));
+  showBlocked(problem.source, loops);
+  showBlocked(problem.weights, loops);
+  if (!problem.leavesResultsOut)
+    showBlocked(problem.result, loops);
   problem.choose = [&loops](const auto &...rest) {
     return loops.isTransposed
                ? choose<dnnl::deconvolution_forward>(

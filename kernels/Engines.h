@@ -20,6 +20,7 @@ std::unique_ptr<Kernel> makeConvKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeMatMulKernel(const Plan &plan);
 std::unique_ptr<Kernel> makePoolKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeElementwiseKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeChainKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeSoftmaxKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeNormKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeRankKernel(const Plan &plan);

@@ -55,8 +55,7 @@ Result<Executor> Executor::create(const Program &program,
   for (const Program::Launch &launch : program.launches) {
     Result<LaunchCache> cache = LaunchCache::create(program, launch, registry);
     if (!cache.ok())
-      return makeError("{}: {}: {}", launch.location, launch.op,
-                       cache.error().message);
+      return launch.explain(cache.error());
     frame->caches.push_back(*std::move(cache));
   }
   for (const Program::Slot &slot : program.slots)
@@ -164,7 +163,9 @@ Status Executor::run(std::span<const TensorView> arguments,
                      std::span<const Destination> destinations) {
   OPFORGE_TRY(bind(arguments, destinations));
   frame->status = {};
+  frame->pool.startCall();
   frame->program.entry(frame.get());
+  frame->pool.finishCall(frame->status.ok());
   OPFORGE_TRY(frame->status);
   return deliver(destinations);
 }

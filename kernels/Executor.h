@@ -3,7 +3,7 @@
 #ifndef OPFORGE_KERNELS_EXECUTOR_H
 #define OPFORGE_KERNELS_EXECUTOR_H
 
-#include "opforge/kernels/Buffer.h"
+#include "opforge/kernels/BufferPool.h"
 #include "opforge/kernels/Program.h"
 #include "opforge/registry/Registry.h"
 #include "opforge/tiling/Target.h"

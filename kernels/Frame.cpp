@@ -134,7 +134,8 @@ void *Frame::allocate(int64_t bytes) {
 }
 
 void Frame::release(const void *memory) {
-  auto buffer = std::ranges::find(scratch.allocations, memory, &Buffer::data);
+  auto buffer =
+      std::ranges::find(scratch.allocations, memory, &PooledBuffer::data);
   if (buffer == scratch.allocations.end())
     return;
   pool.release(*buffer);
@@ -154,7 +155,8 @@ Status Frame::setResult(size_t index, const OpforgeOperand &result) {
 
   // The memory is the code's own, an input's, or a constant of the code.
   const auto *memory = std::bit_cast<const std::byte *>(result.descriptor[0]);
-  auto own = std::ranges::find(scratch.allocations, memory, &Buffer::data);
+  auto own =
+      std::ranges::find(scratch.allocations, memory, &PooledBuffer::data);
   if (own != scratch.allocations.end())
     slot.buffer = *own;
   for (size_t input : scratch.call->inputs)

@@ -1,6 +1,8 @@
 #include "opforge/kernels/LaunchCache.h"
 
 #include "opforge/infershape/DataDependent.h"
+#include "opforge/infershape/FormatRule.h"
+#include "opforge/kernels/Fusion.h"
 #include "opforge/registry/Text.h"
 
 namespace opforge {
@@ -11,7 +13,13 @@ Result<LaunchCache> LaunchCache::create(const Program &program,
   LaunchCache cache;
   cache.program = &program;
   cache.launch = &launch;
-  OPFORGE_ASSIGN(cache.def, registry.lookup(launch.op));
+  if (launch.steps.empty()) {
+    OPFORGE_ASSIGN(cache.def, registry.lookup(launch.op));
+  } else {
+    OPFORGE_ASSIGN(cache.fused,
+                   fuseOperators(registry, launch.inputs.size(), launch.steps));
+    cache.def = cache.fused.get();
+  }
   OPFORGE_TRY(cache.def->checkInputCount(launch.inputs.size()));
   return cache;
 }
@@ -73,6 +81,24 @@ Error LaunchCache::contradiction(size_t output, const TensorDesc &found) const {
                    def->outputAt(output), found, declaredType(output));
 }
 
+/// The compiler tracks padding lanes only where a type records the layout.
+Status LaunchCache::checkLayoutsAreDeclared(const OpContext &op) const {
+  auto isDeclaredBlocked = [&](size_t slot) {
+    return program->slots[slot].type.blocking.has_value();
+  };
+  if (!def->getFormatRule() ||
+      std::ranges::any_of(launch->inputs, isDeclaredBlocked) ||
+      std::ranges::any_of(launch->outputs, isDeclaredBlocked))
+    return {};
+  for (size_t input = 0; op.hasInput(input); ++input)
+    if (op.input(input).blocking)
+      return makeError("'{}' is in the format {}, expected a plain one, or a "
+                       "type that records the layout",
+                       op.inputName(input),
+                       op.input(input).blocking->layout.storage);
+  return {};
+}
+
 Result<PreparedOp> LaunchCache::prepareAnew(std::span<const Slot> slots,
                                             const Target &target) const {
   std::vector<TensorDesc> inputs;
@@ -87,9 +113,9 @@ Result<PreparedOp> LaunchCache::prepareAnew(std::span<const Slot> slots,
     if (def->inputAt(input).needsValue)
       readValues(inputs.back(), slot.data);
   }
-  OPFORGE_ASSIGN(
-      PreparedOp op,
-      PreparedOp::prepare({*def, inputs, launch->attributes}, target));
+  OpContext use(*def, inputs, launch->attributes);
+  OPFORGE_TRY(checkLayoutsAreDeclared(use));
+  OPFORGE_ASSIGN(PreparedOp op, PreparedOp::prepare(use, target));
   std::vector<TensorDesc> outputs = op.getOutputs();
   for (TensorDesc &output : outputs)
     settle(output, Dim::unknown());

@@ -44,12 +44,15 @@ private:
   }
   Error contradiction(size_t output, const TensorDesc &found) const;
   void takeSignature(std::span<const Slot> slots);
+  Status checkLayoutsAreDeclared(const OpContext &op) const;
   Result<PreparedOp> prepareAnew(std::span<const Slot> slots,
                                  const Target &target) const;
 
   const Program *program = nullptr;
   const Program::Launch *launch = nullptr;
   const OpDef *def = nullptr;
+  /// Holds `def`, for a fused launch.
+  std::shared_ptr<const OpDef> fused;
   /// Most recently used first.
   std::vector<Entry> entries;
   /// A member, so that a repeated call allocates nothing.

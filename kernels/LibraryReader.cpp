@@ -89,6 +89,14 @@ AttrValue readAttribute(const Json &object) {
   return floats;
 }
 
+Attributes readAttributes(const Json &owner) {
+  Attributes attributes;
+  for (const auto &[name, value] :
+       owner.at("attributes").get_ref<const Json::object_t &>())
+    attributes.set(name, readAttribute(value));
+  return attributes;
+}
+
 class Reader {
 public:
   explicit Reader(const OpforgeLibrary &library) : library(library) {}
@@ -188,17 +196,17 @@ private:
   }
 
   void readLaunch(const Json &object) {
-    Attributes attributes;
-    for (const auto &[name, value] :
-         object.at("attributes").get_ref<const Json::object_t &>())
-      attributes.set(name, readAttribute(value));
     program.launches.push_back({.op = object.at("op"),
-                                .attributes = std::move(attributes),
+                                .attributes = readAttributes(object),
                                 .inputs = slotsAt(object, "inputs"),
                                 .outputs = slotsAt(object, "outputs"),
                                 .frees = slotsAt(object, "frees"),
                                 .location = object.at("location"),
                                 .isConditional = object.at("conditional")});
+    for (const Json &step : object.value("steps", Json::array_t()))
+      program.launches.back().steps.push_back(
+          {step.at("op"), readAttributes(step), step.at("inputs"),
+           readType(step.at("type")), step.at("location")});
   }
 
   const OpforgeLibrary &library;

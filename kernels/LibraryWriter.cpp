@@ -59,12 +59,24 @@ struct AttrWriter {
   }
 };
 
+Json toJson(const Attributes &attributes) {
+  Json object = Json::object();
+  for (const auto &[name, value] : attributes.entries())
+    object[name] = std::visit(AttrWriter(), value);
+  return object;
+}
+
 Json toJson(const Program::Launch &launch) {
-  Json attributes = Json::object();
-  for (const auto &[name, value] : launch.attributes.entries())
-    attributes[name] = std::visit(AttrWriter(), value);
+  Json steps = Json::array();
+  for (const FusedStep &step : launch.steps)
+    steps.push_back({{"op", step.op},
+                     {"attributes", toJson(step.attributes)},
+                     {"inputs", step.inputs},
+                     {"type", toJson(step.type)},
+                     {"location", step.location}});
   return {{"op", launch.op},
-          {"attributes", attributes},
+          {"attributes", toJson(launch.attributes)},
+          {"steps", std::move(steps)},
           {"inputs", launch.inputs},
           {"outputs", launch.outputs},
           {"frees", launch.frees},

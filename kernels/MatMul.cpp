@@ -38,11 +38,14 @@ static Result<DnnProblem> describeMatMul(const Plan &plan) {
                      loops.batch.size(), kMostBatchAxes);
   return DnnProblem{
       .dtype = loops.dtype,
-      .source = describeMatrices(loops.left, loops.rows, loops.depth),
-      .weights = describeMatrices(loops.right, loops.depth, loops.columns),
+      .source = describeMatrices(loops.left, loops.rows, loops.depth)
+                    .storedAs(loops.operands.left),
+      .weights = describeMatrices(loops.right, loops.depth, loops.columns)
+                     .storedAs(loops.operands.right),
       .bias = describeMatrices({Ints(loops.batch.size(), 1)}, 1,
                                loops.hasBias ? loops.columns : 0),
-      .result = describeMatrices({loops.batch}, loops.rows, loops.columns),
+      .result = describeMatrices({loops.batch}, loops.rows, loops.columns)
+                    .storedAs(loops.operands.result),
       .choose = loops.depth == 0 ? nullptr : chooseMatMul};
 }
 

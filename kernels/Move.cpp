@@ -64,19 +64,23 @@ struct TileMover {
   void transpose(const Crossing &crossing, const Rows &matrices) const {
     const PlacedAxis &rowAxis = piece.axes[crossing.axis];
     const PlacedAxis &columnAxis = piece.axes[crossing.axis + 1];
-    const PlacedSegment &down = rowAxis.segments.front();
     const PlacedSegment &across = columnAxis.segments.front();
-    Range rows = rangeOf(crossing.axis);
     Range columns = rangeOf(crossing.axis + 1);
-    crossing.loop(matrices.shifted(rows.begin * rowAxis.outStride +
-                                       columns.begin * columnAxis.outStride,
-                                   down.offset + rows.begin * down.stride +
-                                       across.offset +
-                                       columns.begin * across.stride),
-                  {rows.size(), columns.size(),
-                   std::max<int64_t>(0, columns.intersect(across.range).size()),
-                   rowAxis.outStride, across.stride,
-                   input + crossing.inputBytes, pattern});
+    int64_t read = std::max<int64_t>(0, columns.intersect(across.range).size());
+    forEachSegment(
+        crossing.axis, matrices,
+        [&](const Rows &start, int64_t rows, int64_t stride) {
+          if (start.in && stride == columnAxis.outStride)
+            return crossing.loop(
+                start.shifted(columns.begin * columnAxis.outStride,
+                              across.offset + columns.begin * across.stride),
+                {rows, columns.size(), read, rowAxis.outStride, across.stride,
+                 input + crossing.inputBytes, pattern});
+          // The borders of a pad that was fused with the transposition.
+          for (int64_t row = 0; row < rows; ++row)
+            move(crossing.axis + 1,
+                 start.shifted(row * rowAxis.outStride, row * stride));
+        });
   }
 
   void moveInnermost(const Rows &rows) const {
@@ -148,7 +152,8 @@ public:
           Rows{args.outputs[piece.output], args.inputs[piece.input]}.shifted(
               piece.outputOffset * width, piece.inputOffset * width);
       auto move = [&](const Box &part, std::byte *out) {
-        TileMover{loops, placed, part, width, pattern, start.in}.move(
+        uint64_t fill = piece.fillsZero ? 0 : pattern;
+        TileMover{loops, placed, part, width, fill, start.in}.move(
             0, {out, start.in});
       };
       if (placed.staging)

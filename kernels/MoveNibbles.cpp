@@ -47,7 +47,7 @@ public:
     forEachTile(args, [&](size_t index, const Box &box) {
       const MapPiece &piece = map.pieces[index];
       NibbleMover{piece, box, args.inputs[piece.input],
-                  args.outputs[piece.output], fill}
+                  args.outputs[piece.output], piece.fillsZero ? 0 : fill}
           .move(0, piece.outputOffset, piece.inputOffset);
     });
     return {};

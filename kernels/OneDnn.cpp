@@ -2,9 +2,11 @@
 
 #include "opforge/kernels/Buffer.h"
 #include "opforge/kernels/Conversion.h"
+#include "opforge/kernels/PreparedOp.h"
 #include "opforge/kernels/Rows.h"
 #include "opforge/kernels/Workspace.h"
 #include "opforge/registry/Log.h"
+#include "opforge/tiling/LayoutMap.h"
 
 #include <dlfcn.h>
 #include <omp.h>
@@ -165,10 +167,48 @@ private:
   int64_t bytes = 0;
 };
 
+/// By operand: between its blocked tensor and the plain copy, in f32.
+using Relayouts = std::array<std::optional<PreparedOp>, 4>;
+
+Result<Relayouts> prepareRelayouts(const DnnProblem &problem) {
+  Relayouts relayouts;
+  for (size_t index = 0; index < relayouts.size(); ++index) {
+    const DnnOperand &operand = *operandsOf(problem)[index];
+    if (!operand.blocked)
+      continue;
+    Layout from = operand.blocked->blocking->layout;
+    Layout to{from.origin};
+    if (index == kResult)
+      std::swap(from, to);
+    OPFORGE_ASSIGN(StridedMap map,
+                   makeLayoutMap(DType::F32, operand.blocked->shape, from, to));
+    OPFORGE_ASSIGN(relayouts[index],
+                   PreparedOp::prepareMove(std::move(map), {DType::F32, {}},
+                                           Target::host()));
+  }
+  return relayouts;
+}
+
+/// oneDNN computes the lanes too, and a NaN times their zero weights is a NaN.
+void clearLanes(const memory::desc &layout, std::byte *data) {
+  const dnnl_memory_desc_t &desc = layout.data;
+  if (desc.ndims < 2 || desc.dims[1] == desc.padded_dims[1])
+    return;
+  const dnnl_blocking_desc_t &blocks = desc.format_desc.blocking;
+  int64_t lanes = blocks.inner_blks[0];
+  int64_t used = desc.dims[1] % lanes;
+  for (int64_t image = 1; image <= desc.dims[0]; ++image) {
+    float *end = reinterpret_cast<float *>(data) + image * blocks.strides[0];
+    for (float *pixel = end - blocks.strides[1]; pixel < end; pixel += lanes)
+      std::fill(pixel + used, pixel + lanes, 0.0F);
+  }
+}
+
 class DnnKernel : public Kernel, public SizesOwnWorkspace {
 public:
-  DnnKernel(const Plan &plan, DnnProblem described)
-      : Kernel(plan), problem(std::move(described)) {
+  DnnKernel(const Plan &plan, DnnProblem described, Relayouts relayouts)
+      : Kernel(plan), problem(std::move(described)),
+        relayouts(std::move(relayouts)) {
     auto threads = static_cast<int>(std::clamp<int64_t>(
         plan.bytesMoved() / kMinBytesPerThread, 1, defaultThreadCount()));
     reserved = bytesFor(pipelineFor(threads), {});
@@ -196,22 +236,42 @@ public:
     for (size_t index = 0; index < floats.size(); ++index) {
       if (!needsCopy(given[index]))
         continue;
-      int64_t elements = operandsOf(problem)[index]->elements;
+      int64_t elements = operandsOf(problem)[index]->storedElements();
       floats[index] = arena.take(elements * kFloatBytes);
       if (index != kResult)
         widen.run(floats[index], given[index], elements, args.threads);
     }
-    if (!problem.choose ||
-        product(problem.result.layout.dims()) < problem.result.elements)
-      fillWithBias(floats);
-    pipeline.run(floats, arena);
+    OPFORGE_TRY(compute(pipeline, floats, arena, args.threads));
     if (needsCopy(given[kResult]))
-      narrow.run(given[kResult], floats[kResult], problem.result.elements,
-                 args.threads);
+      narrow.run(given[kResult], floats[kResult],
+                 problem.result.storedElements(), args.threads);
     return {};
   }
 
 private:
+  Status compute(const Pipeline &pipeline, const Buffers &floats, Arena arena,
+                 int threads) const {
+    auto relayout = [&](size_t index, const Buffers &from, const Buffers &to) {
+      return relayouts[index]
+                 ? relayouts[index]->run(
+                       {{&from[index], 1}, {&to[index], 1}, nullptr, threads})
+                 : Status();
+    };
+    Buffers seen = floats;
+    for (size_t index = 0; index < seen.size(); ++index) {
+      if (relayouts[index])
+        seen[index] =
+            arena.take(operandsOf(problem)[index]->elements * kFloatBytes);
+      if (index != kResult)
+        OPFORGE_TRY(relayout(index, floats, seen));
+    }
+    if (!problem.choose || problem.leavesResultsOut)
+      fillWithBias(seen);
+    pipeline.run(seen, arena);
+    clearLanes(problem.result.layout, seen[kResult]);
+    return relayout(kResult, seen, floats);
+  }
+
   const Pipeline &pipelineFor(int threads) const {
     std::scoped_lock lock(mutex);
     return pipelines.try_emplace(threads, problem, threads).first->second;
@@ -224,10 +284,13 @@ private:
 
   int64_t bytesFor(const Pipeline &pipeline, const Buffers &buffers) const {
     int64_t bytes = kLineBytes + pipeline.workspaceBytes();
-    for (size_t index = 0; index < buffers.size(); ++index)
+    for (size_t index = 0; index < buffers.size(); ++index) {
+      const DnnOperand &operand = *operandsOf(problem)[index];
       if (needsCopy(buffers[index]))
-        bytes +=
-            Arena::room(operandsOf(problem)[index]->elements * kFloatBytes);
+        bytes += Arena::room(operand.storedElements() * kFloatBytes);
+      if (operand.blocked)
+        bytes += Arena::room(operand.elements * kFloatBytes);
+    }
     return bytes;
   }
 
@@ -242,6 +305,7 @@ private:
   }
 
   DnnProblem problem;
+  Relayouts relayouts;
   Conversion widen = Conversion::toF32(problem.dtype);
   Conversion narrow = Conversion::fromF32(problem.dtype);
   int64_t reserved = 0;
@@ -270,6 +334,11 @@ DnnOperand DnnOperand::strided(const Ints &sizes, const Ints &strides,
   return {elements, {sizes, memory::data_type::f32, strides}};
 }
 
+DnnOperand DnnOperand::storedAs(const TensorDesc &tensor) const {
+  return {elements, layout,
+          tensor.blocking ? std::optional(tensor) : std::nullopt};
+}
+
 memory::desc DnnOperand::anyLayout() const {
   return {layout.dims(), memory::data_type::f32, memory::format_tag::any};
 }
@@ -280,9 +349,12 @@ makeDnnKernel(const Plan &plan, Result<DnnProblem> (*describe)(const Plan &)) {
     return std::make_unique<IdleKernel>(plan, Status());
   try {
     Result<DnnProblem> problem = describe(plan);
-    if (!problem.ok())
-      return std::make_unique<IdleKernel>(plan, problem.error());
-    return std::make_unique<DnnKernel>(plan, *std::move(problem));
+    Result<Relayouts> relayouts =
+        problem.ok() ? prepareRelayouts(*problem) : problem.error();
+    if (!relayouts.ok())
+      return std::make_unique<IdleKernel>(plan, relayouts.error());
+    return std::make_unique<DnnKernel>(plan, *std::move(problem),
+                                       *std::move(relayouts));
   } catch (const dnnl::error &error) {
     return std::make_unique<IdleKernel>(
         plan, makeError("oneDNN refuses it: {}", error.what()));

@@ -5,6 +5,7 @@
 #define OPFORGE_KERNELS_ONEDNN_H
 
 #include "opforge/kernels/Kernel.h"
+#include "opforge/registry/TensorDesc.h"
 
 #include <oneapi/dnnl/dnnl.hpp>
 
@@ -17,6 +18,9 @@ struct DnnOperand {
   /// The part that the primitive uses, as it would lie in the buffer in f32. It
   /// is reordered through the workspace if the primitive wants another layout.
   dnnl::memory::desc layout;
+  /// Set for a blocked tensor that oneDNN is not shown as it is. `layout` and
+  /// `elements` then describe a plain copy in the workspace.
+  std::optional<TensorDesc> blocked;
 
   /// `sizes` with these `strides`, in elements.
   static DnnOperand strided(const Ints &sizes, const Ints &strides,
@@ -24,6 +28,12 @@ struct DnnOperand {
   static DnnOperand dense(const Ints &sizes) {
     return strided(sizes, denseStrides(sizes), product(sizes));
   }
+  /// The same plain operand, for a tensor that may be stored otherwise.
+  DnnOperand storedAs(const TensorDesc &tensor) const;
+  int64_t storedElements() const {
+    return blocked ? blocked->numStored() : elements;
+  }
+
   /// The same sizes, in whichever layout a primitive likes best.
   dnnl::memory::desc anyLayout() const;
 };
@@ -40,7 +50,9 @@ struct DnnProblem {
   DnnOperand result;
   /// How many results in a row share an element of the bias.
   int64_t biasRun = 1;
-  /// Null if the sums have no terms. Results that it leaves out are the bias.
+  /// Results that the primitive leaves out are the bias.
+  bool leavesResultsOut = false;
+  /// Null if the sums have no terms.
   Chooser choose;
 };
 

@@ -100,7 +100,7 @@ std::optional<Matrix> findMatrix(const MapPiece &piece, const Ints &tile,
       (columns.size() == 2 && !columns.back().isFill))
     return std::nullopt;
   while (matrix.rows < matrix.columns &&
-         !isRun(piece.axes[matrix.rows], matrix.unit))
+         piece.axes[matrix.rows].mainSegment().stride != matrix.unit)
     ++matrix.rows;
   return matrix.rows < matrix.columns ? std::optional(matrix) : std::nullopt;
 }

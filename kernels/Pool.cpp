@@ -76,14 +76,14 @@ public:
   Status run(const KernelArgs &args) const override {
     const std::byte *x = args.inputs[0];
     if (loops.dtype != DType::F32) {
-      widen.run(args.workspace, x, loops.planes * planeSize, args.threads);
+      widen.run(args.workspace, x, loops.planes * planeSize * loops.lanes,
+                args.threads);
       x = args.workspace;
     }
     forEachTile(args, [&](size_t, const Box &box) {
-      for (int64_t first = box[3].begin; first < box[3].end;
-           first += kStripLength)
-        poolStrips(args, x, box,
-                   box[3].intersect({first, first + kStripLength}));
+      int64_t step = kStripLength / loops.lanes;
+      for (int64_t first = box[3].begin; first < box[3].end; first += step)
+        poolStrips(args, x, box, box[3].intersect({first, first + step}));
     });
     return {};
   }
@@ -108,9 +108,10 @@ private:
                   Range columns) const {
     std::array<float, kStripLength> buffer;
     std::array<float, kStripLength> widths;
-    std::span results = std::span(buffer).first(columns.size());
+    std::span results = std::span(buffer).first(columns.size() * loops.lanes);
     for (int64_t column = columns.begin; column < columns.end; ++column)
-      widths[column - columns.begin] = countTerms(width, column);
+      std::fill_n(&widths[(column - columns.begin) * loops.lanes], loops.lanes,
+                  countTerms(width, column));
     for (int64_t plane = box[0].begin; plane < box[0].end; ++plane)
       for (int64_t layer = box[1].begin; layer < box[1].end; ++layer)
         for (int64_t row = box[2].begin; row < box[2].end; ++row) {
@@ -130,8 +131,8 @@ private:
             for (size_t at = 0; at < results.size(); ++at)
               results[at] /= rows * widths[at];
           }
-          narrow.run(args.outputs[0] + offset * elementBytes,
-                     std::as_bytes(results).data(), columns.size());
+          narrow.run(args.outputs[0] + offset * loops.lanes * elementBytes,
+                     std::as_bytes(results).data(), std::ssize(results));
         }
   }
 
@@ -162,8 +163,32 @@ private:
     });
   }
 
+  /// `kLanes` is `loops.lanes`, for those worth keeping in registers, or else
+  /// 0.
+  template <typename Fold, int64_t kLanes>
+  void foldLanes(const Windows &windows, float *results) const {
+    const int64_t lanes = kLanes == 0 ? loops.lanes : kLanes;
+    for (int64_t column = windows.columns.begin; column < windows.columns.end;
+         ++column, results += lanes) {
+      std::array<float, kLanes == 0 ? kMaxC0 : kLanes> totals;
+      totals.fill(Fold::kIdentity);
+      forEachTap(windows, column, [&](int64_t at) {
+        foldTap<Fold, 1>(totals.data(), windows.x + at * lanes * kFloatBytes,
+                         lanes, 1);
+      });
+      std::copy_n(totals.begin(), lanes, results);
+    }
+  }
+
   template <typename Fold>
   void fold(const Windows &windows, std::span<float> results) const {
+    if (loops.lanes == 16)
+      return foldLanes<Fold, 16>(windows, results.data());
+    if (loops.lanes == 8)
+      return foldLanes<Fold, 8>(windows, results.data());
+    if (loops.lanes > 1)
+      return foldLanes<Fold, 0>(windows, results.data());
+
     Range columns = windows.columns;
     // Taps that are mostly padding would each be visited for nothing.
     if (columns.size() < kShortStrip || width.taps > width.positions) {

@@ -33,8 +33,7 @@ public:
     Status status =
         outputs.ok() ? cache.meetDeclaredTypes(*outputs) : outputs.error();
     if (!status.ok())
-      return makeError("{}: {}: {}", launch.location, launch.op,
-                       status.error().message);
+      return launch.explain(status.error());
     carryValues({cache.getDef(), inputs, launch.attributes}, *outputs);
     for (size_t index = 0; index < outputs->size(); ++index) {
       // A rule that copies its input's description must not copy this.

@@ -4,6 +4,7 @@
 #ifndef OPFORGE_KERNELS_PROGRAM_H
 #define OPFORGE_KERNELS_PROGRAM_H
 
+#include "opforge/infershape/Fusion.h"
 #include "opforge/kernels/Runtime.h"
 #include "opforge/kernels/Signature.h"
 #include "opforge/registry/Attributes.h"
@@ -23,7 +24,7 @@ struct Program {
   };
 
   struct Launch {
-    /// The operator's name in the registry.
+    /// The operator's name in the registry, or its steps' names joined by '+'.
     std::string op;
     Attributes attributes;
     std::vector<size_t> inputs;
@@ -36,6 +37,16 @@ struct Program {
     std::string name;
     /// Whether it is inside a branch or a loop. The others run in order, once.
     bool isConditional = false;
+    /// Empty unless it is fused.
+    std::vector<FusedStep> steps;
+
+    /// `error`, led by the place and the name of the op that it is about.
+    Error explain(const Error &error) const {
+      for (const FusedStep &step : steps)
+        if (error.message.starts_with(step.explain({}).message))
+          return error;
+      return makeError("{}: {}: {}", location, op, error.message);
+    }
   };
 
   /// A cast's claim about a slot.

@@ -27,7 +27,7 @@ void opforge_launch(OpforgeFrame *frame, int64_t index) {
   attempt(*frame, [&] {
     const Program::Launch &launch = frame->program.launches.at(index);
     Status status = frame->launch(index);
-    return status.ok() ? status : at(launch.location, at(launch.op, status));
+    return status.ok() ? status : launch.explain(status.error());
   });
 }
 

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_KERNELS_SLOT_H
 #define OPFORGE_KERNELS_SLOT_H
 
-#include "opforge/kernels/Buffer.h"
+#include "opforge/kernels/BufferPool.h"
 #include "opforge/registry/TensorDesc.h"
 
 namespace opforge {

@@ -18,6 +18,11 @@ struct StripStages {
 
   static StripStages choose(const ElementwiseLoops &nest);
 
+  /// The bytes of the widest element that `compute` reads or writes.
+  int64_t widest() const {
+    return std::max(compute.outputWidth, std::ranges::max(compute.inputWidths));
+  }
+
   bool converts() const {
     return narrow || std::ranges::any_of(widen, &StripLoop::function);
   }

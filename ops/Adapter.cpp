@@ -1,8 +1,10 @@
 #include "opforge/ops/Adapter.h"
 
 #include "opforge/infershape/Infer.h"
+#include "opforge/kernels/Fusion.h"
 #include "opforge/kernels/PreparedOp.h"
 #include "opforge/ops/Constants.h"
+#include "opforge/ops/Fused.h"
 #include "opforge/ops/analysis/Origins.h"
 #include "opforge/registry/Symbols.h"
 #include "opforge/registry/Text.h"
@@ -101,11 +103,11 @@ Result<TensorDesc> describeSource(Value value) {
   OPFORGE_ASSIGN(TensorDesc desc, describeOwnType(value.getType()));
   auto producer = value.getDefiningOp<OperatorInterface>();
   const OpDef *def =
-      producer
-          ? getRegistry(value.getContext()).find(producer.getOperatorName())
-          : nullptr;
-  if (desc.mayBeBlocked && def &&
-      llvm::any_of(def->getInputs(), std::mem_fn(&InputDef::takesBlocked))) {
+      desc.mayBeBlocked && producer ? findDef(producer) : nullptr;
+  if (def && (def->getFormatRule()
+                  ? llvm::any_of(producer->getOperandTypes(), getLayoutAttr)
+                  : llvm::any_of(def->getInputs(),
+                                 std::mem_fn(&InputDef::takesBlocked)))) {
     OPFORGE_ASSIGN(OperatorUse use, OperatorUse::fromTypes(producer));
     Result<std::vector<TensorDesc>> results = use.inferResults(LogLevel::Trace);
     return results.ok() ? (*results)[cast<OpResult>(value).getResultNumber()]
@@ -199,9 +201,13 @@ Result<OperatorUse> OperatorUse::fromParts(StringRef name, TypeRange operands,
 
 Result<OperatorUse> OperatorUse::fromDescs(OperatorInterface op,
                                            Describe describe) {
-  OPFORGE_ASSIGN(OperatorUse use,
-                 create(op.getOperatorName(), op->getNumOperands(), describe,
-                        op.getOperatorAttrs()));
+  auto launch = dyn_cast<LaunchOp>(*op);
+  OPFORGE_ASSIGN(
+      OperatorUse use,
+      launch && launch.getSteps()
+          ? fromSteps(*launch.getSteps(), op->getNumOperands(), describe)
+          : create(op.getOperatorName(), op->getNumOperands(), describe,
+                   op.getOperatorAttrs()));
   use.op = op;
   return use;
 }
@@ -212,14 +218,30 @@ Result<OperatorUse> OperatorUse::create(StringRef name, size_t numInputs,
   OperatorUse use;
   OPFORGE_ASSIGN(use.def, getRegistry(attributes.getContext()).lookup(name));
   OPFORGE_ASSIGN(use.attributes, toAttributes(attributes));
-  use.inputs.reserve(numInputs);
+  OPFORGE_TRY(use.describeInputs(numInputs, describe));
+  return use;
+}
+
+Result<OperatorUse> OperatorUse::fromSteps(ArrayAttr steps, size_t numInputs,
+                                           Describe describe) {
+  OperatorUse use;
+  OPFORGE_ASSIGN(std::vector<FusedStep> read, readSteps(steps));
+  OPFORGE_ASSIGN(use.fused, fuseOperators(getRegistry(steps.getContext()),
+                                          numInputs, std::move(read)));
+  use.def = use.fused.get();
+  OPFORGE_TRY(use.describeInputs(numInputs, describe));
+  return use;
+}
+
+Status OperatorUse::describeInputs(size_t numInputs, Describe describe) {
+  inputs.reserve(numInputs);
   for (size_t index = 0; index < numInputs; ++index) {
     Result<TensorDesc> input = describe(index);
     if (!input.ok())
       return makeError("operand #{} {}", index, input.error().message);
-    use.inputs.push_back(*std::move(input));
+    inputs.push_back(*std::move(input));
   }
-  return use;
+  return {};
 }
 
 Result<OperatorUse> OperatorUse::fromOperands(OperatorInterface op) {
@@ -269,6 +291,12 @@ OperatorUse::inferResults(LogLevel level) const {
   return results;
 }
 
+const OpDef *findDef(Operation *op) {
+  auto use = dyn_cast<OperatorInterface>(op);
+  return use ? getRegistry(op->getContext()).find(use.getOperatorName())
+             : nullptr;
+}
+
 bool alwaysRuns(Operation *op) {
   return isa<FunctionOpInterface>(op->getParentOp()) &&
          op->getBlock()->isEntryBlock();
@@ -285,8 +313,7 @@ LogicalResult report(Operation *op, const Error &error) {
 
 LogicalResult verifyOperator(Operation *op) {
   // Its plugin may be loaded later.
-  if (!getRegistry(op->getContext())
-           .find(cast<OperatorInterface>(op).getOperatorName()))
+  if (!findDef(op))
     return success();
   Result<OperatorUse> use = OperatorUse::fromTypes(cast<OperatorInterface>(op));
   if (!use.ok())

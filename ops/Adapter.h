@@ -45,6 +45,10 @@ public:
                                        mlir::TypeRange operands,
                                        mlir::DictionaryAttr attributes);
 
+  /// For a fused launch that does not exist yet.
+  static Result<OperatorUse> fromSteps(mlir::ArrayAttr steps, size_t numInputs,
+                                       Describe describe);
+
   OpContext getContext() const { return {*def, inputs, attributes}; }
   TensorDesc &getInput(size_t index) { return inputs[index]; }
 
@@ -61,11 +65,18 @@ private:
                                     Describe describe,
                                     mlir::DictionaryAttr attributes);
 
+  Status describeInputs(size_t numInputs, Describe describe);
+
   mlir::Operation *op = nullptr;
+  /// Holds `def`, for a fused launch.
+  std::shared_ptr<const OpDef> fused;
   const OpDef *def = nullptr;
   std::vector<TensorDesc> inputs;
   Attributes attributes;
 };
+
+/// Null unless `op` is an operator that the registry has.
+const OpDef *findDef(mlir::Operation *op);
 
 /// Whether `op` runs whenever its function does. If not, an error that only its
 /// operands' values reveal must wait for run time.

@@ -26,11 +26,13 @@ opforge_layer(ops
   Constants.cpp
   Dialect.cpp
   DimNames.cpp
+  Evaluate.cpp
   Fold.cpp
   Folders.cpp
   ForeignOps.cpp
   FrameLayout.cpp
   FunctionUsers.cpp
+  Fused.cpp
   InferShapes.cpp
   Init.cpp
   Jit.cpp
@@ -51,7 +53,9 @@ opforge_layer(ops
   Tile.cpp
   TransData.cpp
   Types.cpp
+  Weights.cpp
   analysis/ControlFlow.cpp
+  analysis/CostShapes.cpp
   analysis/FunctionShapes.cpp
   analysis/InferenceState.cpp
   analysis/Origins.cpp
@@ -64,6 +68,12 @@ opforge_layer(ops
   codegen/Objects.cpp
   codegen/RuntimeAbi.cpp
   codegen/RuntimeChecks.cpp
+  fusion/Fuse.cpp
+  fusion/HeavyFolds.cpp
+  layout/AssignFormats.cpp
+  layout/Conversions.cpp
+  layout/Lanes.cpp
+  layout/LayoutGraph.cpp
   linalg/Arithmetic.cpp
   linalg/Broadcast.cpp
   linalg/Cleanup.cpp

@@ -22,7 +22,7 @@ def Npu_Dialect : Dialect {
       takes.
     - Any dim may be `?`, and any rank `*`. What a type leaves open is checked at
       run time. A result type may say less than is known, or more.
-    - Only `trans_data`, `rank`, `shape` and `size` take a tensor in a blocked format.
+    - [Some ops](formats.md#ops-on-blocked-tensors) take tensors in a blocked format.
     - A scalar operand has shape `[]` or `[1]`.
     - In the generic form, integers are `i64`, lists are `array<i64>`, and modes
       are strings. An attribute that an op does not know is an error, unless its

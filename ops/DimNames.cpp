@@ -1,6 +1,7 @@
 #include "opforge/ops/DimNames.h"
 
 #include "opforge/ops/Types.h"
+#include "opforge/ops/layout/Conversions.h"
 
 #include <llvm/ADT/StringSet.h>
 
@@ -108,6 +109,9 @@ static Status checkConditions(FunctionOpInterface function) {
 
 LogicalResult NpuDialect::verifyOperationAttribute(Operation *op,
                                                    NamedAttribute attribute) {
+  if (attribute.getName() == kForcedByAttr &&
+      isa<StringAttr>(attribute.getValue()))
+    return success();
   auto function = dyn_cast<FunctionOpInterface>(op);
   if (!function || attribute.getName() != kConditionsAttr)
     return op->emitOpError("has the attribute ")

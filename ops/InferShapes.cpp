@@ -2,6 +2,7 @@
 
 #include "opforge/ops/Adapter.h"
 #include "opforge/ops/BlockedFlow.h"
+#include "opforge/ops/Fused.h"
 #include "opforge/ops/Passes.h"
 #include "opforge/ops/Refine.h"
 
@@ -62,6 +63,7 @@ struct InferShapesPass : impl::InferShapesPassBase<InferShapesPass> {
   }
 
   void runOnOperation() override {
+    dissolveFusions(getOperation());
     FunctionUsers users(getOperation());
     Callees calls(getOperation());
     const CallGraph &graph = getAnalysis<CallGraph>();

@@ -24,15 +24,56 @@ struct CompileOptions : PassPipelineOptions<CompileOptions> {
       *this, "target",
       llvm::cl::desc("A built-in target's name, or the path of a JSON file"),
       llvm::cl::init("host")};
+  Option<LayoutChoice> layout{
+      *this, "layout", llvm::cl::desc("How the formats are chosen"),
+      describeLayoutChoices(), llvm::cl::init(LayoutChoice::Best)};
+  Option<bool> fuse{*this, "fuse", llvm::cl::desc("Run --npu-fuse"),
+                    llvm::cl::init(true)};
   ListOption<std::string> plugins{
       *this, "plugins", llvm::cl::desc("Libraries of operators to load first")};
 };
 
+/// The passes load the target that `name` gives, unless it is `loaded`.
+void addOptimizations(OpPassManager &manager, const std::string &name,
+                      const Target *loaded, Optimizations chosen) {
+  auto addFusion = [&](bool foldOnly) {
+    FusePassOptions options{name, foldOnly, /*infer=*/false,
+                            chosen.releasesWeights};
+    if (chosen.fuses)
+      manager.addPass(loaded ? createFusePass(*loaded, options)
+                             : createFusePass(options));
+  };
+  // What folds into a convolution then needs no format.
+  addFusion(/*foldOnly=*/true);
+  AssignFormatsPassOptions options{name, chosen.layout, /*infer=*/false,
+                                   chosen.releasesWeights};
+  manager.addPass(loaded ? createAssignFormatsPass(*loaded, options)
+                         : createAssignFormatsPass(options));
+  addFusion(/*foldOnly=*/false);
+}
+
 } // namespace
 
+llvm::cl::ValuesClass describeLayoutChoices() {
+  return llvm::cl::values(
+      clEnumValN(LayoutChoice::Best, "best", "The fewest bytes (default)"),
+      clEnumValN(LayoutChoice::Greedy, "greedy",
+                 "Spread from each heavy op in turn, as CANN does"),
+      clEnumValN(LayoutChoice::Local, "local", "Convert around every heavy op"),
+      clEnumValN(LayoutChoice::None, "none", "Leave the formats as written"));
+}
+
+void buildLaunchPipeline(OpPassManager &manager, const Target &target,
+                         Optimizations optimizations) {
+  addOptimizations(manager, target.name, &target, optimizations);
+  manager.addPass(createTilePass(target));
+}
+
 void buildCompilePipeline(OpPassManager &manager,
-                          const TilePassOptions &options) {
+                          const TilePassOptions &options,
+                          Optimizations optimizations) {
   buildGraphPipeline(manager);
+  addOptimizations(manager, options.target, nullptr, optimizations);
   // It loads the plugins as it is initialized, which is before any pass runs.
   manager.addPass(createTilePass(options));
   manager.addPass(createLowerToCallsPass());
@@ -56,10 +97,12 @@ void registerDialects(DialectRegistry &registry) {
 void registerPasses() {
   npu::registerNpuPasses();
   PassPipelineRegistration<npu::CompileOptions>(
-      "npu-compile", "Inline, infer shapes, tile and lower to kernel calls",
+      "npu-compile",
+      "Inline, infer shapes, assign formats, fuse, tile and lower to calls",
       [](OpPassManager &manager, const npu::CompileOptions &options) {
         npu::buildCompilePipeline(
-            manager, {options.target, llvm::to_vector(options.plugins)});
+            manager, {options.target, llvm::to_vector(options.plugins)},
+            {options.layout, options.fuse});
       });
 }
 

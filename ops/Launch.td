@@ -30,6 +30,20 @@ def Npu_PlanAttr : AttrDef<Npu_Dialect, "Plan"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def Npu_StepAttr : AttrDef<Npu_Dialect, "Step"> {
+  let mnemonic = "step";
+  let summary = "One operator of a fused launch, whose inputs and then steps number its values";
+  let parameters = (ins
+    StringRefParameter<>:$op,
+    "::mlir::DenseI64ArrayAttr":$inputs,
+    "::mlir::DictionaryAttr":$attrs,
+    "::mlir::TensorType":$result,
+    "::mlir::StringAttr":$place);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Npu_StepsAttr : TypedArrayAttrBase<Npu_StepAttr, "the steps of a fused launch">;
+
 def Npu_LaunchOp : Npu_Op<"launch", [NoMemoryEffect, Npu_OperatorInterface]> {
   let summary = "A tiled operator";
   let description = [{
@@ -40,10 +54,11 @@ def Npu_LaunchOp : Npu_Op<"launch", [NoMemoryEffect, Npu_OperatorInterface]> {
     StrAttr:$operator_name,
     Variadic<AnyTensor>:$inputs,
     DictionaryAttr:$operator_attrs,
-    OptionalAttr<Npu_PlanAttr>:$plan);
+    OptionalAttr<Npu_PlanAttr>:$plan,
+    OptionalAttr<Npu_StepsAttr>:$steps);
   let results = (outs Variadic<AnyTensor>:$outputs);
   let assemblyFormat = [{
-    $operator_name `(` $inputs `)` $operator_attrs
+    $operator_name `(` $inputs `)` $operator_attrs (`steps` $steps^)?
     (`plan` $plan^):(`planned_at_run_time`)? attr-dict
     `:` functional-type(operands, results)
   }];

@@ -4,7 +4,7 @@
 #ifndef OPFORGE_OPS_LAUNCHTABLE_TD
 #define OPFORGE_OPS_LAUNCHTABLE_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/Launch.td"
 
 def Npu_LaunchTableOp : Npu_Op<"launch_table",
     [IsolatedFromAbove, NoTerminator, SingleBlock]> {
@@ -45,10 +45,11 @@ def Npu_TableLaunchOp : Npu_TableEntry<"launch"> {
     DenseI64ArrayAttr:$inputs,
     DenseI64ArrayAttr:$outputs,
     DenseI64ArrayAttr:$frees,
-    UnitAttr:$conditional);
+    UnitAttr:$conditional,
+    OptionalAttr<Npu_StepsAttr>:$steps);
   let assemblyFormat = [{
     $index $operator_name $operator_attrs $inputs `->` $outputs `frees` $frees
-    (`conditional` $conditional^)? attr-dict
+    (`conditional` $conditional^)? (`steps` $steps^)? attr-dict
   }];
 }
 

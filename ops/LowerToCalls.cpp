@@ -64,8 +64,9 @@ public:
     func::FuncOp &kernel = kernels[operatorName];
     if (kernel)
       return kernel;
-    kernel = addPrivate("opforge_kernel_" +
-                            llvm::convertToSnakeFromCamelCase(operatorName),
+    std::string name = llvm::convertToSnakeFromCamelCase(operatorName);
+    std::ranges::replace(name, '+', '_');
+    kernel = addPrivate("opforge_kernel_" + name,
                         {getFrameType(), builder.getI64Type()});
     OpBuilder body = OpBuilder::atBlockEnd(kernel.addEntryBlock());
     func::CallOp::create(body, loc, getRuntimeFunction(kLaunchSymbol),
@@ -196,7 +197,8 @@ private:
       auto launch = cast<LaunchOp>(step.op);
       TableLaunchOp::create(entries, loc, index, launch.getOperatorName(),
                             launch.getOperatorAttrs(), step.inputs,
-                            step.outputs, step.frees, isConditional);
+                            step.outputs, step.frees, isConditional,
+                            launch.getStepsAttr());
       return callees.getKernel(launch.getOperatorNameAttr());
     }
     if (step.kind == Step::Kind::Check) {

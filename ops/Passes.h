@@ -9,19 +9,39 @@
 
 namespace opforge::npu {
 
+enum class LayoutChoice : uint8_t { Best, Greedy, Local, None };
+
+/// Their names and descriptions, for an option.
+llvm::cl::ValuesClass describeLayoutChoices();
+
 #define GEN_PASS_DECL
 #include "opforge/ops/Passes.h.inc"
 
-/// For a target that is already loaded.
+// For a target that is already loaded.
+std::unique_ptr<mlir::Pass>
+createAssignFormatsPass(Target target, const AssignFormatsPassOptions &options);
+std::unique_ptr<mlir::Pass> createFusePass(Target target,
+                                           const FusePassOptions &options);
 std::unique_ptr<mlir::Pass> createTilePass(Target target);
 
-/// Inlines calls and infers shapes: all of `--npu-compile` that comes before
-/// tiling.
+struct Optimizations {
+  LayoutChoice layout = LayoutChoice::Best;
+  bool fuses = true;
+  /// As the passes' `release-weights`.
+  bool releasesWeights = false;
+};
+
+/// Inlines calls and infers shapes, as `--npu-compile` starts by doing.
 void buildGraphPipeline(mlir::OpPassManager &manager);
+
+/// What follows that, up to launches: folds, formats, fusion and tiling.
+void buildLaunchPipeline(mlir::OpPassManager &manager, const Target &target,
+                         Optimizations optimizations = {});
 
 /// All of `--npu-compile`.
 void buildCompilePipeline(mlir::OpPassManager &manager,
-                          const TilePassOptions &options = {});
+                          const TilePassOptions &options = {},
+                          Optimizations optimizations = {});
 
 } // namespace opforge::npu
 

@@ -5,19 +5,46 @@ include "mlir/Pass/PassBase.td"
 def PluginsOption : ListOption<"plugins", "plugins", "std::string",
                                "Libraries of operators to load first">;
 
+def TargetOption : Option<"target", "target", "std::string", [{"host"}],
+                          "A built-in target's name, or the path of a JSON file">;
+def InferOption : Option<"infer", "infer", "bool", "true", "Run --npu-infer-shapes first">;
+def ReleaseWeightsOption : Option<"releaseWeights", "release-weights", "bool", "false",
+    "Free a resource once the module has no use for it, which no other module may have either">;
+
 def InferShapesPass : Pass<"npu-infer-shapes", "::mlir::ModuleOp"> {
   let summary = "Refine result types and function signatures by the shape rules";
   let dependentDialects = ["::opforge::npu::NpuDialect"];
   let options = [PluginsOption];
 }
 
-def TilePass : Pass<"npu-tile", "::mlir::ModuleOp"> {
-  let summary = "Turn each operator into a launch with a plan for the target";
+def AssignFormatsPass : Pass<"npu-assign-formats", "::mlir::ModuleOp"> {
+  let summary = "Give heavy ops the target's formats, and choose the rest so that the fewest bytes move";
   let options = [
-    Option<"target", "target", "std::string", [{"host"}],
-           "A built-in target's name, or the path of a JSON file">,
+    TargetOption,
+    Option<"layout", "layout", "::opforge::npu::LayoutChoice", "::opforge::npu::LayoutChoice::Best",
+           "How the formats are chosen", "::opforge::npu::describeLayoutChoices()">,
+    InferOption,
+    ReleaseWeightsOption,
     PluginsOption,
   ];
+  let dependentDialects = ["::opforge::npu::NpuDialect"];
+}
+
+def FusePass : Pass<"npu-fuse", "::mlir::ModuleOp"> {
+  let summary = "Fold ops into convolutions, and group chains of moves and of elementwise ops";
+  let options = [
+    TargetOption,
+    Option<"foldOnly", "fold-only", "bool", "false", "Group nothing">,
+    InferOption,
+    ReleaseWeightsOption,
+    PluginsOption,
+  ];
+  let dependentDialects = ["::opforge::npu::NpuDialect"];
+}
+
+def TilePass : Pass<"npu-tile", "::mlir::ModuleOp"> {
+  let summary = "Turn each operator into a launch with a plan for the target";
+  let options = [TargetOption, PluginsOption];
   let dependentDialects = ["::opforge::npu::NpuDialect"];
 }
 

@@ -1,9 +1,11 @@
 // --npu-tile: each operator becomes a launch, with its plan if the shapes allow
 // one now.
 
-#include "opforge/ops/Adapter.h"
-#include "opforge/ops/LaunchOps.h"
-#include "opforge/ops/Passes.h"
+#include "opforge/infershape/Infer.h"
+#include "opforge/ops/Fused.h"
+#include "opforge/ops/TargetPass.h"
+#include "opforge/ops/layout/Conversions.h"
+#include "opforge/ops/layout/Lanes.h"
 #include "opforge/tiling/Tiling.h"
 
 #include <mlir/IR/BuiltinOps.h>
@@ -66,60 +68,109 @@ Status checkCanLaunch(OperatorInterface op) {
   return {};
 }
 
-class TilePass : public impl::TilePassBase<TilePass> {
-public:
-  using Base::Base;
-  explicit TilePass(Target target) : loaded(std::move(target)) {}
+/// Whether its ops are steps that one launch can hold. Other passes may have
+/// changed them since they were grouped.
+bool canLaunchWhole(FusedOp fused) {
+  auto ops = fused.getBody()->without_terminator();
+  Operation *yield = fused.getBody()->getTerminator();
+  auto isStep = [](Operation &op) {
+    return isa<OperatorInterface>(op) && !isa<LaunchOp>(op) &&
+           op.getNumResults() == 1 &&
+           checkCanLaunch(cast<OperatorInterface>(op)).ok();
+  };
+  if (ops.empty() || !llvm::all_of(ops, isStep) ||
+      yield->getOperand(0).getDefiningOp() != yield->getPrevNode())
+    return false;
+  FusedLaunch launch =
+      FusedLaunch::of(llvm::to_vector(llvm::make_pointer_range(ops)));
+  Result<OperatorUse> use = OperatorUse::fromSteps(
+      launch.steps, launch.inputs.size(),
+      [&](size_t index) { return describeValue(launch.inputs[index]); });
+  return use.ok() && inferShapes(use->getContext(), LogLevel::Trace).ok();
+}
 
-  LogicalResult initialize(MLIRContext *context) override {
-    return loadPlugins(context, plugins);
+class Tiler {
+public:
+  explicit Tiler(const Target &chip) : chip(chip), accepted(chip.dtypes) {}
+
+  LogicalResult tile(OperatorInterface op) {
+    if (Status status = checkCanLaunch(op); !status.ok())
+      return report(op, status.error());
+    warnOfMissingTypes(op);
+    Result<PlanAttr> plan = planNow(op, chip);
+    if (!plan.ok() && alwaysRuns(op))
+      return report(op, plan.error());
+    NamedAttrList attributes(op.getOperatorAttrs());
+    Attribute cause = attributes.erase(kForcedByAttr);
+    IRRewriter rewriter(op);
+    auto launch = rewriter.replaceOpWithNewOp<LaunchOp>(
+        op, op->getResultTypes(), op.getOperatorName(), op->getOperands(),
+        attributes.getDictionary(op.getContext()), plan.ok() ? *plan : nullptr,
+        isa<LaunchOp>(op) ? cast<LaunchOp>(op).getStepsAttr() : nullptr);
+    if (cause)
+      launch->setDiscardableAttr(kForcedByAttr, cause);
+    return success();
   }
 
-  void runOnOperation() override {
-    Result<Target> chip = loaded ? *loaded : Target::load(target);
-    if (!chip.ok()) {
-      emitError(UnknownLoc::get(&getContext()), chip.error().message);
-      return signalPassFailure();
+  /// Requires `canLaunchWhole`. A step that fails does so when it runs.
+  void tile(FusedOp fused) {
+    auto ops = llvm::to_vector(
+        llvm::make_pointer_range(fused.getBody()->without_terminator()));
+    SmallVector<StringRef> causes;
+    for (Operation *op : ops) {
+      warnOfMissingTypes(op);
+      if (auto cause = op->getDiscardableAttr(kForcedByAttr))
+        causes.push_back(cast<StringAttr>(cause));
     }
-    DTypeSet accepted = chip->dtypes;
-    getOperation().walk([&](OperatorInterface op) {
-      if (failed(replaceWithLaunch(op, *chip, accepted)))
-        signalPassFailure();
-    });
+    auto [inputs, steps] = FusedLaunch::of(ops);
+    IRRewriter rewriter(fused);
+    auto launch = rewriter.replaceOpWithNewOp<LaunchOp>(
+        fused, fused->getResultTypes(), joinNames(*readSteps(steps)), inputs,
+        rewriter.getDictionaryAttr({}), nullptr, steps);
+    if (Result<PlanAttr> plan = planNow(launch, chip); plan.ok())
+      launch.setPlanAttr(*plan);
+    if (!causes.empty())
+      launch->setDiscardableAttr(
+          kForcedByAttr, rewriter.getStringAttr(llvm::join(causes, "; ")));
   }
 
 private:
-  /// Warns once for each type, by adding it to `accepted`.
-  static void warnOfMissingTypes(Operation *op, StringRef targetName,
-                                 DTypeSet &accepted) {
+  /// Warns once for each type.
+  void warnOfMissingTypes(Operation *op) {
     for (Value value :
          llvm::concat<Value>(op->getOperands(), op->getResults())) {
       DType dtype = *toDType(getElementTypeOrSelf(value));
       if (!accepted.contains(dtype))
         op->emitWarning() << "'" << op->getName() << "' op uses "
-                          << toString(dtype) << ", which " << targetName
+                          << toString(dtype) << ", which " << chip.name
                           << " lacks; it is planned all the same";
       accepted.insert(dtype);
     }
   }
 
-  static LogicalResult replaceWithLaunch(OperatorInterface op,
-                                         const Target &chip,
-                                         DTypeSet &accepted) {
-    if (Status status = checkCanLaunch(op); !status.ok())
-      return report(op, status.error());
-    warnOfMissingTypes(op, chip.name, accepted);
-    Result<PlanAttr> plan = planNow(op, chip);
-    if (!plan.ok() && alwaysRuns(op))
-      return report(op, plan.error());
-    IRRewriter rewriter(op);
-    rewriter.replaceOpWithNewOp<LaunchOp>(
-        op, op->getResultTypes(), op.getOperatorName(), op->getOperands(),
-        op.getOperatorAttrs(), plan.ok() ? *plan : nullptr);
-    return success();
-  }
+  const Target &chip;
+  DTypeSet accepted;
+};
 
-  std::optional<Target> loaded;
+struct TilePass : TargetPass<impl::TilePassBase<TilePass>> {
+  using TargetPass::TargetPass;
+
+  LogicalResult runFor(const Target &chip) override {
+    cleanLanes(getOperation());
+    getOperation().walk([](FusedOp fused) {
+      if (!canLaunchWhole(fused))
+        dissolveFusions(fused);
+    });
+    Tiler tiler(chip);
+    bool allTiled = true;
+    getOperation().walk([&](Operation *op) {
+      if (auto fused = dyn_cast<FusedOp>(op))
+        tiler.tile(fused);
+      else if (isa<OperatorInterface>(op) && !isa<FusedOp>(op->getParentOp()))
+        allTiled &= succeeded(tiler.tile(cast<OperatorInterface>(op)));
+    });
+    return success(allTiled);
+  }
 };
 
 } // namespace

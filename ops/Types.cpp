@@ -102,6 +102,17 @@ TensorType refineType(TensorType type, const TensorDesc &desc) {
       type.getContext(), storage, c0, groups, origin, desc.shape.toSizes()));
 }
 
+TensorType toTensorType(const TensorDesc &desc, MLIRContext *context) {
+  return refineType(UnrankedTensorType::get(toElementType(desc.dtype, context)),
+                    desc);
+}
+
+Value castIfNeeded(OpBuilder &builder, Value value, Type type) {
+  if (value.getType() == type)
+    return value;
+  return tensor::CastOp::create(builder, value.getLoc(), type, value);
+}
+
 void setResultType(OpResult result, Type type,
                    function_ref<bool(OpOperand &)> keepsOldType,
                    RewriterBase &rewriter) {

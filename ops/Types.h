@@ -30,6 +30,13 @@ void setResultType(mlir::OpResult result, mlir::Type type,
                    llvm::function_ref<bool(mlir::OpOperand &)> keepsOldType,
                    mlir::RewriterBase &rewriter);
 
+mlir::TensorType toTensorType(const TensorDesc &desc,
+                              mlir::MLIRContext *context);
+
+/// `value`, or a `tensor.cast` of it if it has another type.
+mlir::Value castIfNeeded(mlir::OpBuilder &builder, mlir::Value value,
+                         mlir::Type type);
+
 /// As MLIR prints it.
 template <typename T>
 std::string printed(T entity) {

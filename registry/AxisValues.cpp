@@ -91,9 +91,10 @@ Result<AxisValues> AxisValues::fromStorage(const Shape &shape, Format format) {
     Condition isValid = storage[dim] >= 0;
     if (factor.part == Part::Lane || factor.part == Part::Diagonal)
       isValid = storage[dim] > 0 &&
-                storage[dim] == (factor.axis() == 'N' || factor.axis() == 'M'
-                                     ? kFractalRows
-                                     : c0);
+                storage[dim] == (factor.axis() == 'C' ||
+                                         factor.axis() == factors.back().axis()
+                                     ? c0
+                                     : kFractalRows);
     if (isValid.isRefuted())
       return makeError("{} is {} in {}, expected a valid {} shape", factor.name,
                        storage[dim], storage, format);

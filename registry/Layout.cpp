@@ -82,7 +82,9 @@ StorageAxis placeFactor(const Factor &factor, const OriginAxes &origin,
     return {factor, ceilDiv(layout.groups, placement.groupsPerSlab)};
   if (factor.part == Part::Whole)
     return {factor, origin.size(name), origin.find(name)};
-  int64_t block = name == 'C' || name == 'K' ? layout.c0 : kFractalRows;
+  int64_t block = name == 'C' || name == factorsOf(layout.storage).back().axis()
+                      ? layout.c0
+                      : kFractalRows;
   Dim perSlab = placement.groupsPerSlab *
                 (name == 'N' ? placement.filtersPerGroup : origin.size(name));
   return {factor, factor.part == Part::Block ? ceilDiv(perSlab, block) : block,

@@ -44,6 +44,25 @@ OpDef &OpDef::inFormats(const std::vector<Format> &formats) {
   return *this;
 }
 
+OpDef &OpDef::inRole(Role role) {
+  if (inputs.empty())
+    throw std::logic_error(
+        "a role comes before any input, expected it after the one it is for");
+  inputs.back().role = role;
+  return *this;
+}
+
+OpDef &OpDef::shapeInput(std::string name) {
+  input(std::move(name), DTypeSet::all()).inAnyFormat();
+  inputs.back().isShapeOnly = true;
+  return *this;
+}
+
+bool OpDef::isHeavy() const {
+  return std::ranges::any_of(
+      inputs, [](const InputDef &input) { return input.role.has_value(); });
+}
+
 OpDef &OpDef::variadicOutput(std::string name) {
   lastOutputIsVariadic = true;
   return output(std::move(name));
@@ -88,6 +107,11 @@ OpDef &OpDef::oneOf(std::vector<std::string> choices) {
 
 OpDef &OpDef::inferShape(ShapeRule rule) {
   shapeRule = std::move(rule);
+  return *this;
+}
+
+OpDef &OpDef::formats(FormatRule rule) {
+  formatRule = std::move(rule);
   return *this;
 }
 

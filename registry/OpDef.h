@@ -13,13 +13,19 @@ namespace opforge {
 
 // Defined by the layers above, each of which adds its own rule to an entry.
 class InferContext;
+class FormatContext;
 class TilingContext;
 class Kernel;
 struct Plan;
 
 using ShapeRule = std::function<Status(InferContext &)>;
+using FormatRule = std::function<Status(FormatContext &)>;
 using TilingRule = std::function<Result<Plan>(const TilingContext &)>;
 using KernelFactory = std::function<std::unique_ptr<Kernel>(const Plan &)>;
+
+/// What an operand of a convolution or a matrix product is. A target names the
+/// format that it wants for each.
+enum class Role : uint8_t { Image, Filter, Volume, VolumeFilter, Matrix };
 
 struct InputDef {
   std::string name;
@@ -32,6 +38,9 @@ struct InputDef {
   /// The blocked formats that it may be in. Any other is refused before a rule
   /// runs.
   std::vector<Format> blockedFormats;
+  std::optional<Role> role;
+  /// Whether the op reads none of its elements, so that its format is all one.
+  bool isShapeOnly = false;
 
   bool takesBlocked() const { return !blockedFormats.empty(); }
 };
@@ -61,6 +70,11 @@ public:
   /// plain.
   OpDef &inFormats(const std::vector<Format> &formats);
   OpDef &inAnyFormat() { return inFormats(allFormats()); }
+  /// Makes the op a heavy one: `--npu-assign-formats` gives the input declared
+  /// last the target's format for `role`, if that is among its formats.
+  OpDef &inRole(Role role);
+  /// An input in any format, whose elements are never read.
+  OpDef &shapeInput(std::string name);
   OpDef &output(std::string name);
   /// As many outputs as the shape rule gives.
   OpDef &variadicOutput(std::string name);
@@ -70,6 +84,9 @@ public:
   /// Limits the attribute declared last to these strings.
   OpDef &oneOf(std::vector<std::string> choices);
   OpDef &inferShape(ShapeRule rule);
+  /// Says how the op runs on blocked inputs. Its shape rule then sees only
+  /// plain ones.
+  OpDef &formats(FormatRule rule);
   OpDef &tiling(TilingRule rule);
   /// Not needed where the plan is a strided map.
   OpDef &kernel(KernelFactory factory);
@@ -86,7 +103,10 @@ public:
   /// Null if the op has no such attribute.
   const AttrDef *findAttr(std::string_view name) const;
   const ShapeRule &getShapeRule() const { return shapeRule; }
+  const FormatRule &getFormatRule() const { return formatRule; }
   const TilingRule &getTilingRule() const { return tilingRule; }
+  /// Whether any input has a role.
+  bool isHeavy() const;
   const KernelFactory &getKernelFactory() const { return kernelFactory; }
 
   /// Checks a use of the op against the declaration, so that rules need not.
@@ -102,6 +122,7 @@ private:
   bool lastOutputIsVariadic = false;
   std::vector<AttrDef> attrs;
   ShapeRule shapeRule;
+  FormatRule formatRule;
   TilingRule tilingRule;
   KernelFactory kernelFactory;
 };

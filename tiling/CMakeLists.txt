@@ -1,3 +1,4 @@
+find_package(Boost CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # Each file in targets/ is built in, as a {name, text} entry.
@@ -12,18 +13,24 @@ endforeach()
 file(CONFIGURE OUTPUT BuiltinTargets.inc CONTENT "@entries@" @ONLY)
 
 opforge_layer(tiling
+  Assignment.cpp
   Broadcast.cpp
+  Compose.cpp
   Concat.cpp
   Conv.cpp
   Elementwise.cpp
+  Fusion.cpp
   Gather.cpp
   GatherMap.cpp
+  HeavyOps.cpp
   LayoutMap.cpp
   Lines.cpp
   MatMul.cpp
+  MinCut.cpp
   MoveRules.cpp
   MovedValues.cpp
   Norm.cpp
+  Packing.cpp
   Pad.cpp
   Plan.cpp
   PlanCheck.cpp
@@ -53,7 +60,7 @@ opforge_precompile_standard_headers(tiling)
 target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opforge-tiling
   PUBLIC opforge-infershape
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 
 opforge_library(Rules tiling infershape registry)
 target_link_libraries(OpforgeRules PUBLIC fmt::fmt)

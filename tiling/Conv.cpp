@@ -22,12 +22,18 @@ static Result<Plan> tileConv(const TilingContext &ctx) {
                   .axes = kIsTransposed ? window.place(y, x, taps)
                                         : window.place(x, y, taps),
                   .isTransposed = kIsTransposed,
-                  .hasBias = ctx.hasInput(kBiasInput)};
+                  .hasBias = ctx.hasInput(kBiasInput),
+                  .operands = ProductOperands::of(ctx)};
+  int64_t rows = loops.outputChannels;
+  if (groups == 1) {
+    loops.inputChannels = loops.operands.includeLanes(1, kIsTransposed ? 0 : 1);
+    rows = roomOn(ctx.output(0), 1);
+  }
   if (ctx.output(0).numStored() == 0)
     return Plan{std::move(loops)};
-  return tileProducts(ctx, loops,
-                      {x[0] * groups, loops.outputChannels, loops.inputChannels,
-                       loops.axes, kIsTransposed});
+  return tileProducts(
+      ctx, loops,
+      {x[0] * groups, rows, loops.inputChannels, loops.axes, kIsTransposed});
 }
 
 std::vector<std::string> ConvLoops::describeAxes(size_t /*grid*/) const {

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_TILING_CONV_H
 #define OPFORGE_TILING_CONV_H
 
-#include "opforge/infershape/SlidingWindow.h"
+#include "opforge/tiling/SlidingWindow.h"
 
 namespace opforge {
 
@@ -14,12 +14,13 @@ struct ConvLoops {
   DType dtype;
   int64_t images;
   int64_t groups;
-  /// In each group.
+  /// In each group. Without groups, the input's count their lanes.
   int64_t inputChannels;
   int64_t outputChannels;
   std::vector<WindowAxis> axes;
   bool isTransposed;
   bool hasBias;
+  ProductOperands operands;
 
   std::vector<std::string> describeAxes(size_t grid) const;
 };

@@ -25,10 +25,11 @@ static Result<Plan> tileMatMul(const TilingContext &ctx) {
   MatMulLoops loops{.dtype = ctx.dtype(0),
                     .rows = left.kept.value_or(1).value(),
                     .columns = right.kept.value_or(1).value(),
-                    .depth = ctx.shape(0)[left.depthAxis].value(),
                     .left = {{}, left.isTransposed},
                     .right = {{}, right.isTransposed},
-                    .hasBias = ctx.hasInput(kBiasInput)};
+                    .hasBias = ctx.hasInput(kBiasInput),
+                    .operands = ProductOperands::of(ctx)};
+  loops.depth = loops.operands.includeLanes(left.depthAxis, right.depthAxis);
   size_t rank = std::max(left.batch.size(), right.batch.size());
   std::vector<Dim> leftBatch = withLeadingOnes(left.batch, rank);
   std::vector<Dim> rightBatch = withLeadingOnes(right.batch, rank);

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_TILING_MATMUL_H
 #define OPFORGE_TILING_MATMUL_H
 
-#include "opforge/registry/Attributes.h"
+#include "opforge/tiling/SlidingWindow.h"
 
 namespace opforge {
 
@@ -26,6 +26,7 @@ struct MatMulLoops {
   Operand left;
   Operand right;
   bool hasBias;
+  ProductOperands operands;
 
   std::vector<std::string> describeAxes(size_t grid) const;
 };

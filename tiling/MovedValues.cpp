@@ -85,8 +85,9 @@ void moveValues(const OpContext &op, std::span<TensorDesc> outputs) {
     else
       output.ratios.emplace(output.numStored(), Ratio{Dim::unknown(), 1});
   for (const MapPiece &piece : map->pieces)
-    PieceMover{piece, op, fillOf(*map, op), outputs[piece.output]}.move(
-        0, piece.outputOffset, piece.inputOffset);
+    PieceMover{piece, op, piece.fillsZero ? Ratio{0, 1} : fillOf(*map, op),
+               outputs[piece.output]}
+        .move(0, piece.outputOffset, piece.inputOffset);
 }
 
 } // namespace opforge

@@ -19,7 +19,12 @@ static Result<Plan> tilePool(const TilingContext &ctx) {
   size_t count = x.size() - kFirstSpatialAxis;
   OPFORGE_ASSIGN(Ints taps, readSpatialList(ctx, "ksize", count));
   OPFORGE_ASSIGN(SlidingWindow window, SlidingWindow::read(ctx, count));
-  PoolLoops loops{ctx.dtype(0), readKind(ctx), x[0] * x[1]};
+  const std::optional<Blocking> &blocking = ctx.input(0).blocking;
+  int64_t lanes = blocking ? blocking->layout.c0 : 1;
+  PoolLoops loops{.dtype = ctx.dtype(0),
+                  .kind = readKind(ctx),
+                  .planes = x[0] * divideCeil(x[1], lanes),
+                  .lanes = lanes};
   std::ranges::copy_backward(window.place(x, ctx.outputSizes(0), taps),
                              loops.axes.end());
   if (ctx.output(0).numStored() == 0)
@@ -30,14 +35,17 @@ static Result<Plan> tilePool(const TilingContext &ctx) {
     for (size_t axis = 0; axis < loops.axes.size(); ++axis)
       tile[axis + 1] =
           std::max<int64_t>(inputsUnder(loops.axes[axis], tile[axis + 1]), 1);
+    tile.back() *= lanes;
     return kDoubleBuffer * alignedTileBytes(tile, loops.dtype, target);
   };
   // A window that is larger than this passes through it in parts.
   int64_t half = target.bufferBytes / 2;
   bool isInParts = inputBytes({1, 1, 1, 1}) > half;
   bool hasIndices = loops.kind >= PoolLoops::Kind::Argmax;
-  auto bufferBytes = [&](const Ints &tile) {
-    return (isInParts ? half : inputBytes(tile)) +
+  auto bufferBytes = [&](Ints tile) {
+    int64_t read = isInParts ? half : inputBytes(tile);
+    tile.back() *= lanes;
+    return read +
            kDoubleBuffer *
                (alignedTileBytes(tile, DType::F32, target) +
                 (hasIndices ? alignedTileBytes(tile, DType::I64, target) : 0));
@@ -50,14 +58,15 @@ static Result<Plan> tilePool(const TilingContext &ctx) {
                                              ctx.input(0).numBytes() + written,
                                              loops.dtype,
                                              bufferBytes}));
-  setBytesMoved(plan,
-                static_cast<double>(storageBytes(loops.dtype, loops.planes)) *
-                        inputsUnderTiles(loops.axes, plan.grids.front().tile) +
-                    static_cast<double>(written),
-                target);
+  setBytesMoved(
+      plan,
+      static_cast<double>(storageBytes(loops.dtype, loops.planes * lanes)) *
+              inputsUnderTiles(loops.axes, plan.grids.front().tile) +
+          static_cast<double>(written),
+      target);
   // The input, widened.
   if (loops.dtype != DType::F32)
-    plan.workspaceBytes = storageBytes(DType::F32, product(x));
+    plan.workspaceBytes = storageBytes(DType::F32, ctx.input(0).numStored());
   return plan;
 }
 

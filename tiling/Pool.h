@@ -26,6 +26,8 @@ struct PoolLoops {
   int64_t planes;
   /// An image has a depth of 1.
   std::array<WindowAxis, 3> axes;
+  /// The channels at each position of a plane: C0, if the input is blocked.
+  int64_t lanes = 1;
 
   std::vector<std::string> describeAxes(size_t grid) const;
 };

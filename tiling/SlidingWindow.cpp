@@ -1,5 +1,6 @@
 #include "opforge/tiling/SlidingWindow.h"
 
+#include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/MatMul.h"
 
 namespace opforge {
@@ -40,6 +41,21 @@ std::string toString(const WindowAxis &axis) {
   return fmt::format("window {} of {} step {} dilation {} pad {}, {}",
                      axis.taps, axis.positions, axis.stride, axis.dilation,
                      axis.low, axis.high);
+}
+
+int64_t roomOn(const TensorDesc &tensor, size_t axis) {
+  int64_t size = tensor.shape[axis].value();
+  if (tensor.blocking && tensor.blocking->layout.groups == 1)
+    for (const StorageAxis &part : placementOf(tensor).axes)
+      if (part.originAxis == axis)
+        return alignUp(size, part.block);
+  return size;
+}
+
+int64_t ProductOperands::includeLanes(size_t leftAxis, size_t rightAxis) {
+  int64_t depth = std::min(roomOn(left, leftAxis), roomOn(right, rightAxis));
+  left.shape[leftAxis] = right.shape[rightAxis] = depth;
+  return depth;
 }
 
 Result<Plan> tileProducts(const TilingContext &ctx, Loops loops,

@@ -24,6 +24,24 @@ void setBytesMoved(Plan &plan, double bytes, const Target &target);
 /// "window 3 of 56 step 2 dilation 1 pad 1, 1".
 std::string toString(const WindowAxis &axis);
 
+/// The positions that storage has on an origin axis, lanes included.
+int64_t roomOn(const TensorDesc &tensor, size_t axis);
+
+/// How the tensors of a sum of products are stored.
+struct ProductOperands {
+  TensorDesc left;
+  TensorDesc right;
+  TensorDesc result;
+
+  static ProductOperands of(const TilingContext &ctx) {
+    return {ctx.input(0), ctx.input(1), ctx.output(0)};
+  }
+
+  /// A matrix instruction sums whole blocks. This grows the summed axis over
+  /// the lanes that both operands have, and returns its size.
+  int64_t includeLanes(size_t leftAxis, size_t rightAxis);
+};
+
 /// Sums of products, as `batches` results of [rows, the axes' results].
 struct Products {
   int64_t batches;

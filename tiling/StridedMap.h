@@ -44,6 +44,8 @@ struct MapPiece {
   /// Outermost first.
   std::vector<MapAxis> axes;
   size_t output = 0;
+  /// Whether its fill is zero, whatever the map's is.
+  bool fillsZero = false;
 
   /// A piece that is a whole row-major output.
   static MapPiece dense(std::vector<std::vector<Segment>> axes);

@@ -32,6 +32,15 @@ int64_t countUsableCores() {
   return std::thread::hardware_concurrency();
 }
 
+/// oneDNN's convolutions take channels in blocks of one vector.
+int64_t countFloatLanes() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bw"))
+    return 16;
+#endif
+  return 8;
+}
+
 Result<Target> loadFile(const std::string &path) {
   std::error_code error;
   std::ifstream file(path, std::ios::binary);
@@ -80,7 +89,10 @@ Target Target::host() {
           // runs here.
           .bufferBytes =
               std::max<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 * kKiB),
-          .minBytesPerCore = kMinBytesPerThread};
+          .minBytesPerCore = kMinBytesPerThread,
+          .cubeC0ByBits = {{16, countFloatLanes()}, {32, countFloatLanes()}},
+          .formats = {{Role::Image, Format::NC1HWC0},
+                      {Role::Filter, Format::N1C1HWC0N0}}};
 }
 
 Result<Target> Target::load(const std::string &nameOrPath) {

@@ -5,6 +5,7 @@
 
 #include "opforge/registry/DType.h"
 #include "opforge/registry/Layout.h"
+#include "opforge/registry/OpDef.h"
 
 #include <map>
 
@@ -33,6 +34,12 @@ struct Target {
   /// The same for the operands of matrix instructions, where it differs again.
   std::map<int, int64_t> cubeC0ByBits;
   DTypeSet dtypes = DTypeSet::all();
+  /// What its heavy ops want. An operand whose role is absent stays plain.
+  std::map<Role, Format> formats{{Role::Image, Format::NC1HWC0},
+                                 {Role::Filter, Format::FRACTAL_Z},
+                                 {Role::Volume, Format::NDC1HWC0},
+                                 {Role::VolumeFilter, Format::FRACTAL_Z_3D},
+                                 {Role::Matrix, Format::FRACTAL_NZ}};
 
   int64_t c0(DType dtype, Unit unit = Unit::Vector) const;
   /// A layout with this target's C0 for the element type, unless the format's

@@ -16,10 +16,11 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::array<std::string_view, 9> kKeys{
+constexpr std::array<std::string_view, 10> kKeys{
     "name",         "description",     "cores",
     "buffer_bytes", "alignment_bytes", "min_bytes_per_core",
-    "c0",           "cube_c0",         "element_types"};
+    "c0",           "cube_c0",         "element_types",
+    "formats"};
 constexpr int64_t kMaxBytes = int64_t{1} << 40;
 constexpr int64_t kMaxAlignment = 4096;
 
@@ -83,6 +84,31 @@ Result<DTypeSet> readDTypes(const Json &names) {
   return dtypes;
 }
 
+Result<std::map<Role, Format>> readFormats(const Json &names) {
+  // In the order of Role.
+  constexpr std::array<std::string_view, 5> kRoles{"image", "filter", "volume",
+                                                   "volume_filter", "matrix"};
+  if (!names.is_object())
+    return makeError(
+        R"('formats' is {}, expected formats by role, as in {{"image": "NC1HWC0"}})",
+        describe(names));
+  std::map<Role, Format> formats;
+  for (const auto &entry : names.items()) {
+    const auto *role = std::ranges::find(kRoles, entry.key());
+    if (role == kRoles.end())
+      return makeError("'formats' has the key '{}', expected {}", entry.key(),
+                       listAlternatives(kRoles, "'{}'"));
+    Result<NamedFormat> named = parseFormat(
+        entry.value().is_string() ? entry.value().get<std::string>() : "");
+    if (!named.ok() || !isBlocked(named->format) || named->c0)
+      return makeError("in 'formats', '{}' is {}, expected a blocked format "
+                       "such as NC1HWC0",
+                       entry.key(), describe(entry.value()));
+    formats[static_cast<Role>(role - kRoles.begin())] = named->format;
+  }
+  return formats;
+}
+
 Result<Json> parseObject(std::string_view text) {
   // The parser would keep the last of two equal keys without a word.
   std::set<std::pair<int, std::string>> seen;
@@ -140,6 +166,9 @@ Result<Target> Target::parse(std::string_view json) {
   OPFORGE_ASSIGN(target.cubeC0ByBits, readC0(root, "cube_c0"));
   if (root.contains("element_types")) {
     OPFORGE_ASSIGN(target.dtypes, readDTypes(root["element_types"]));
+  }
+  if (root.contains("formats")) {
+    OPFORGE_ASSIGN(target.formats, readFormats(root["formats"]));
   }
   return target;
 }

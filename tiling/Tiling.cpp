@@ -1,6 +1,8 @@
 #include "opforge/tiling/Tiling.h"
 
 #include "opforge/infershape/DataDependent.h"
+#include "opforge/infershape/FormatRule.h"
+#include "opforge/infershape/Infer.h"
 #include "opforge/registry/Log.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tiling/PlanCheck.h"
@@ -91,10 +93,12 @@ Result<Plan> TilingContext::tile(Loops loops,
 }
 
 bool canPlan(const OpContext &op) {
+  // An op with a format rule takes a tensor to be plain unless a type says not.
+  bool needsFormats = !op.getDef().getFormatRule() || hasBlockedInput(op);
   for (size_t input = 0; op.hasInput(input); ++input) {
     const InputDef &def = op.getDef().inputAt(input);
     if (!op.shape(input).isStatic() ||
-        (def.takesBlocked() && op.getInputs()[input].mayBeBlocked))
+        (needsFormats && def.takesBlocked() && op.input(input).mayBeBlocked))
       return false;
     if (def.needsValue && !op.constants(input) && !op.floatConstants(input))
       return false;
@@ -102,8 +106,34 @@ bool canPlan(const OpContext &op) {
   return true;
 }
 
+static Result<Plan> planView(const OpDef &def, const StorageView &view,
+                             std::span<const TensorDesc> outputs,
+                             const Target &target, LogLevel level) {
+  OpContext op(def, view.inputs, view.attributes);
+  OPFORGE_ASSIGN(std::vector<TensorDesc> stored,
+                 inferShapes(op, LogLevel::Trace));
+  if (hasBlockedInput(op) || !canPlan(op) ||
+      !std::ranges::equal(stored, outputs, {}, &TensorDesc::numBytes,
+                          &TensorDesc::numBytes))
+    return makeError("its format rule views it as {}, which gives {}; expected "
+                     "plain inputs, and as many bytes as {}",
+                     toString(op), fmt::join(stored, ", "),
+                     fmt::join(outputs, ", "));
+  return planOp(op, stored, target, level);
+}
+
 Result<Plan> planOp(const OpContext &op, std::span<const TensorDesc> outputs,
-                    const Target &target) {
+                    const Target &target, LogLevel level) {
+  if (op.getDef().getFormatRule() && hasBlockedInput(op)) {
+    OPFORGE_ASSIGN(BlockedUse use, inferBlocked(op));
+    if (use.view) {
+      OPFORGE_ASSIGN(Plan plan,
+                     planView(op.getDef(), *use.view, outputs, target, level));
+      if (Status status = checkPlan(plan, op, outputs, target); !status.ok())
+        return malformed(status.error());
+      return plan;
+    }
+  }
   const TilingRule &rule = op.getDef().getTilingRule();
   if (!rule)
     return makeError("has no tiling rule");
@@ -114,8 +144,8 @@ Result<Plan> planOp(const OpContext &op, std::span<const TensorDesc> outputs,
                  }));
   if (Status status = checkPlan(plan, op, bounded, target); !status.ok())
     return malformed(status.error());
-  if (isLogging(LogLevel::Debug))
-    log(LogLevel::Debug,
+  if (isLogging(level))
+    log(level,
         fmt::format("tile {} for {}: {}, {} on {}, {} bytes moved",
                     op.getDef().getName(), target.name, plan.engine(),
                     countOf(plan.numTiles(), "tile"),

@@ -3,6 +3,7 @@
 #ifndef OPFORGE_TILING_TILING_H
 #define OPFORGE_TILING_TILING_H
 
+#include "opforge/registry/Log.h"
 #include "opforge/registry/OpContext.h"
 #include "opforge/tiling/Plan.h"
 
@@ -14,7 +15,7 @@ bool canPlan(const OpContext &op);
 
 /// Requires `canPlan(op)`, and the `outputs` that `inferShapes` gave.
 Result<Plan> planOp(const OpContext &op, std::span<const TensorDesc> outputs,
-                    const Target &target);
+                    const Target &target, LogLevel level = LogLevel::Debug);
 
 /// Simplifies and tiles a strided map.
 Result<Plan> planMove(StridedMap map, const Target &target);
@@ -43,7 +44,7 @@ private:
       : OpContext(op), outputs(outputs), target(target) {}
   friend Result<Plan> planOp(const OpContext &op,
                              std::span<const TensorDesc> outputs,
-                             const Target &target);
+                             const Target &target, LogLevel level);
 
   std::span<const TensorDesc> outputs;
   const Target &target;

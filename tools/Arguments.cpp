@@ -152,12 +152,12 @@ Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
       auto launch = dyn_cast<npu::LaunchOp>(use.getOwner());
       if (!launch || launch->getBlock() != argument.getOwner())
         continue;
-      OPFORGE_ASSIGN(const OpDef *def, npu::getRegistry(function.getContext())
-                                           .lookup(launch.getOperatorName()));
-      parameter.decidesShape |= def->inputAt(use.getOperandNumber()).needsValue;
+      OPFORGE_ASSIGN(npu::OperatorUse op, npu::OperatorUse::fromTypes(launch));
+      parameter.decidesShape |=
+          op.getContext().getDef().inputAt(use.getOperandNumber()).needsValue;
       if (!first || launch->isBeforeInBlock(first)) {
         first = launch;
-        parameter.reader = def->getName();
+        parameter.reader = launch.getOperatorName();
       }
     }
   }

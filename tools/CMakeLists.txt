@@ -6,6 +6,7 @@ opforge_layer(tools
   Comparison.cpp
   CompileCommand.cpp
   DimFlags.cpp
+  Dot.cpp
   Dump.cpp
   Files.cpp
   FormatCommand.cpp
@@ -19,6 +20,7 @@ opforge_layer(tools
   NpyHeader.cpp
   OpsCommand.cpp
   PlanCommand.cpp
+  PlanReport.cpp
   RunCommand.cpp
   ShapesCommand.cpp
   Summary.cpp

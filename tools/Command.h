@@ -3,6 +3,7 @@
 #ifndef OPFORGE_TOOLS_COMMAND_H
 #define OPFORGE_TOOLS_COMMAND_H
 
+#include "opforge/ops/Passes.h"
 #include "opforge/tiling/Target.h"
 
 #include <llvm/Support/CommandLine.h>
@@ -62,6 +63,14 @@ protected:
       cl::desc("host (default), ascend910a, ascend910b, ascend910_93, "
                "ascend310p, ascend950, or a JSON file"),
       cl::value_desc("name"), cl::init("host"), cl::sub(subcommand)};
+  cl::opt<npu::LayoutChoice> layout{
+      "layout", cl::desc("How the formats are chosen"),
+      npu::describeLayoutChoices(), cl::init(npu::LayoutChoice::Best),
+      cl::sub(subcommand)};
+  cl::opt<bool> noFuse{"no-fuse", cl::desc("Launch every op by itself"),
+                       cl::sub(subcommand)};
+
+  npu::Optimizations optimizations() const { return {layout, !noFuse}; }
 };
 
 std::unique_ptr<Command> makeCheckCommand();

@@ -88,7 +88,7 @@ public:
     OPFORGE_TRY(checkOutput());
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
-    OPFORGE_TRY(graph->tile(target));
+    OPFORGE_TRY(graph->tile(target, optimizations()));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();
     StoredProgram stored{.argumentNames = {},

@@ -172,11 +172,20 @@ Status Graph::inferShapes() {
   return asStatus(manager.run(*module));
 }
 
-Status Graph::tile(const Target &target) {
+Status Graph::tile(const Target &target, npu::Optimizations optimizations) {
   OPFORGE_TRY(asStatus(npu::importer::checkRunnable(*module)));
   OPFORGE_TRY(inferShapes());
   PassManager manager(&context);
-  manager.addPass(npu::createTilePass(target));
+  // The passes may return another value in place of one that has a name.
+  for (auto [index, value] :
+       llvm::enumerate(entry.front().getTerminator()->getOperands()))
+    if (std::string name = nameOf(value);
+        !name.empty() && entry.getBody().hasOneBlock() &&
+        !entry.getResultAttr(index, npu::importer::kResultNameAttr))
+      entry.setResultAttr(index, npu::importer::kResultNameAttr,
+                          StringAttr::get(&context, name));
+  optimizations.releasesWeights = true;
+  npu::buildLaunchPipeline(manager, target, optimizations);
   return asStatus(manager.run(*module));
 }
 

@@ -4,6 +4,7 @@
 #define OPFORGE_TOOLS_GRAPH_H
 
 #include "opforge/ops/Names.h"
+#include "opforge/ops/Passes.h"
 #include "opforge/ops/onnx/Model.h"
 #include "opforge/tiling/Target.h"
 
@@ -26,7 +27,7 @@ public:
   /// Runs `--npu-compile` as far as shapes.
   Status inferShapes();
   /// Runs `--npu-compile` as far as launches.
-  Status tile(const Target &target);
+  Status tile(const Target &target, npu::Optimizations optimizations);
   /// Runs the rest of it.
   Status lowerToCalls();
 

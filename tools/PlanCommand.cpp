@@ -1,13 +1,16 @@
-// `opforge plan`: how each launch is tiled for a target.
+// `opforge plan`: the formats, the tiles and the traffic of each launch.
 
 #include "opforge/ops/Adapter.h"
-#include "opforge/ops/FrameLayout.h"
-#include "opforge/ops/Outline.h"
+#include "opforge/ops/analysis/CostShapes.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Command.h"
+#include "opforge/tools/DimFlags.h"
+#include "opforge/tools/Dot.h"
 #include "opforge/tools/Graph.h"
 #include "opforge/tools/Json.h"
 #include "opforge/tools/Table.h"
+
+#include <llvm/ADT/StringSet.h>
 
 using namespace mlir;
 
@@ -18,74 +21,28 @@ using npu::GridAttr;
 using npu::LaunchOp;
 using npu::PlanAttr;
 
-/// For a value that has a slot, and so a valid type.
-TensorDesc descOf(Value value) { return *npu::describeType(value.getType()); }
+using Sizes = std::vector<std::pair<std::string, int64_t>>;
 
-/// The most bytes that results, intermediates and workspace hold at once. Slots
-/// that share a buffer each count it, and outlined code's temporaries are left
-/// out.
-class PeakMemory {
-public:
-  explicit PeakMemory(const npu::FrameLayout &layout) : layout(layout) {
-    follow(layout.getSteps(), 0);
-  }
-
-  Dim getBytes() const { return peak; }
-
-private:
-  Dim bytesOf(ArrayRef<int64_t> slots) const {
-    Dim bytes = 0;
-    for (int64_t slot : slots) {
-      TensorDesc desc = *npu::describeType(layout.getSlots()[slot].type);
-      bytes = bytes + (desc.storageShape().isStatic() ? desc.numBytes()
-                                                      : Dim::unknown());
-    }
-    return bytes;
-  }
-
-  /// Returns the bytes that are live after the steps.
-  Dim follow(ArrayRef<npu::Step> steps, Dim live) {
-    using Kind = npu::Step::Kind;
-    for (const npu::Step &step : steps) {
-      if (!step.regions.empty()) {
-        // Both branches end alike, and a loop is left from its first region.
-        Dim after = follow(step.regions[0], live);
-        follow(step.regions[1], step.kind == Kind::If ? live : after);
-        live = after;
-        continue;
-      }
-      live = live + bytesOf(step.outputs);
-      if (step.kind == Kind::Call)
-        peak = max(peak, live);
-      if (step.kind == Kind::Launch) {
-        PlanAttr plan = cast<LaunchOp>(step.op).getPlanAttr();
-        peak = max(peak,
-                   live + (plan ? plan.getWorkspaceBytes() : Dim::unknown()));
-      }
-      live = live - bytesOf(step.frees);
-    }
-    return live;
-  }
-
-  const npu::FrameLayout &layout;
-  Dim peak = 0;
-};
-
-/// Unknown if a launch is in a branch or a loop.
-Dim totalBytesMoved(ArrayRef<LaunchOp> launches) {
-  Dim total = 0;
-  for (LaunchOp launch : launches) {
-    PlanAttr plan = launch.getPlanAttr();
-    total = total + (plan && npu::alwaysRuns(launch) ? plan.getBytesMoved()
-                                                     : Dim::unknown());
-  }
-  return total;
+std::vector<std::string> toFlags(const Sizes &sizes) {
+  std::vector<std::string> flags;
+  for (const auto &[name, size] : sizes)
+    flags.push_back(fmt::format("{}={}", name, size));
+  return flags;
 }
 
-std::string describeResult(const TensorDesc &desc) {
-  return desc.blocking ? fmt::format("{}{} {}", desc.dtype, desc.storageShape(),
-                                     desc.blocking->layout.storage)
-                       : toString(desc);
+/// Fixes the dims that are still open, and returns their sizes.
+Result<Sizes> assumeDefaultSizes(Graph &graph) {
+  OPFORGE_TRY(graph.inlineCalls());
+  Sizes sizes = npu::CostShapes(graph.getEntry()).assumeDefaultSizes();
+  llvm::StringSet<> open;
+  for (const std::vector<NamedDim> &dims : npu::nameAllDims(graph.getEntry()))
+    for (const NamedDim &dim : dims)
+      if (dim.range.min != dim.range.max)
+        open.insert(dim.name);
+  std::erase_if(sizes,
+                [&](const auto &size) { return !open.contains(size.first); });
+  OPFORGE_TRY(applyDimFlags(graph.getEntry(), toFlags(sizes)));
+  return sizes;
 }
 
 std::string describeTiles(PlanAttr plan) {
@@ -104,18 +61,21 @@ std::string describeTiles(PlanAttr plan) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-void printPlan(ArrayRef<LaunchOp> launches, Dim peak, const Target &target) {
-  llvm::outs() << fmt::format("target {}: {}, {} of buffer each\n\n",
-                              target.name, countOf(target.cores, "core"),
-                              formatBytes(target.bufferBytes));
+std::string showBytes(Dim bytes) {
+  return bytes.isConstant() ? formatBytes(bytes.value()) : "known at run time";
+}
+
+void printLaunches(const PlanReport &report) {
   std::vector<TableRow> rows{{"name", "op", "result", "engine", "cores",
                               "tiles", "buffer", "moved", "tile"}};
-  for (LaunchOp launch : launches) {
-    Value result = launch.getResult(0);
-    TableRow &row = rows.emplace_back(TableRow{nameOf(result),
-                                               launch.getOperatorName().str(),
-                                               describeResult(descOf(result))});
-    if (PlanAttr plan = launch.getPlanAttr())
+  bool showsFormats = llvm::any_of(report.launches, [](LaunchReport launch) {
+    return llvm::any_of(launch.op->getOperandTypes(), npu::getLayoutAttr);
+  });
+  for (LaunchReport launch : report.launches) {
+    TableRow &row = rows.emplace_back(TableRow{
+        nameOf(launch.op.getResult(0)), launch.op.getOperatorName().str(),
+        describeTensor(launch.result)});
+    if (PlanAttr plan = launch.op.getPlanAttr())
       row.insert(row.end(),
                  {plan.getEngine().str(), std::to_string(plan.getBlockDim()),
                   std::to_string(plan.getTiles()),
@@ -123,14 +83,50 @@ void printPlan(ArrayRef<LaunchOp> launches, Dim peak, const Target &target) {
                   formatBytes(plan.getBytesMoved()), describeTiles(plan)});
     else
       row.emplace_back("planned at run time");
+    if (showsFormats)
+      row.insert(row.begin() + 2,
+                 fmt::to_string(fmt::join(launch.inputFormats, ", ")));
   }
+  if (showsFormats)
+    rows.front().insert(rows.front().begin() + 2, "reads");
   printTable(llvm::outs(), rows);
-  auto show = [](Dim bytes) {
-    return bytes.isConstant() ? formatBytes(bytes.value())
-                              : "known at run time";
-  };
-  llvm::outs() << fmt::format("\nmoved: {}\npeak memory: {}\n",
-                              show(totalBytesMoved(launches)), show(peak));
+}
+
+void printConversions(const PlanReport &report) {
+  std::vector<TableRow> rows{{"conversion", "to", "moved", "forced by"}};
+  for (LaunchReport launch : report.launches)
+    if (launch.conversions > 0)
+      rows.push_back({nameOf(launch.op.getResult(0)),
+                      formatOf(launch.op.getResult(0)),
+                      showBytes(launch.conversionBytes), launch.forcedBy});
+  if (rows.size() == 1)
+    return;
+  llvm::outs() << "\n";
+  printTable(llvm::outs(), rows);
+}
+
+void printPlan(const PlanReport &report, const Target &target,
+               const Sizes &assumed) {
+  llvm::outs() << fmt::format("target {}: {}, {} of buffer each\n", target.name,
+                              countOf(target.cores, "core"),
+                              formatBytes(target.bufferBytes));
+  if (!assumed.empty())
+    llvm::outs() << fmt::format("costed at {}; --dim gives other sizes\n",
+                                fmt::join(toFlags(assumed), ", "));
+  llvm::outs() << "\n";
+  printLaunches(report);
+  printConversions(report);
+  llvm::outs() << fmt::format("\nlaunches: {}\nmoved: {}\n",
+                              report.launches.size(),
+                              showBytes(report.bytesMoved));
+  if (report.conversions > 0)
+    llvm::outs() << fmt::format("conversions: {}, {}\n", report.conversions,
+                                showBytes(report.conversionBytes));
+  llvm::outs() << "peak memory: " << showBytes(report.peakBytes);
+  if (report.liveBytes.isConstant())
+    llvm::outs() << fmt::format(" (largest live set: {})",
+                                showBytes(report.liveBytes));
+  llvm::outs() << "\n";
 }
 
 using tools::toJson;
@@ -143,13 +139,16 @@ json::Value toJson(GridAttr grid) {
                       {"axes", json::Array(axes)}};
 }
 
-json::Value toJson(LaunchOp launch) {
+json::Value toJson(const LaunchReport &report) {
+  LaunchOp launch = report.op;
   PlanAttr plan = launch.getPlanAttr();
   auto field = [&](auto getter) {
     return plan ? json::Value(std::invoke(getter, plan)) : nullptr;
   };
   json::Object entry{{"op", launch.getOperatorName()},
                      {"name", json::fixUTF8(nameOf(launch.getResult(0)))},
+                     {"format", formatOf(launch.getResult(0))},
+                     {"input_formats", json::Array(report.inputFormats)},
                      {"engine", field(&PlanAttr::getEngine)},
                      {"block_dim", field(&PlanAttr::getBlockDim)},
                      {"tiles", field(&PlanAttr::getTiles)},
@@ -157,8 +156,10 @@ json::Value toJson(LaunchOp launch) {
                      {"bytes_moved", field(&PlanAttr::getBytesMoved)},
                      {"workspace_bytes", field(&PlanAttr::getWorkspaceBytes)},
                      {"grids", nullptr}};
-  for (auto &[key, value] : toJson(descOf(launch.getResult(0))))
+  for (auto &[key, value] : toJson(report.result))
     entry[key] = std::move(value);
+  if (!report.forcedBy.empty())
+    entry["forced_by"] = json::fixUTF8(report.forcedBy);
   if (!plan)
     return entry;
   entry["grids"] =
@@ -169,41 +170,55 @@ json::Value toJson(LaunchOp launch) {
   return entry;
 }
 
+json::Value toJson(const PlanReport &report, const Target &target,
+                   const Sizes &assumed) {
+  json::Object sizes;
+  for (const auto &[name, size] : assumed)
+    sizes[name] = size;
+  return json::Object{
+      {"target", json::fixUTF8(target.name)},
+      {"assumed_sizes", std::move(sizes)},
+      {"launches", json::Array(llvm::map_range(report.launches,
+                                               [](const LaunchReport &launch) {
+                                                 return toJson(launch);
+                                               }))},
+      {"bytes_moved", toJson(report.bytesMoved)},
+      {"conversions", report.conversions},
+      {"conversion_bytes", toJson(report.conversionBytes)},
+      {"peak_bytes", toJson(report.peakBytes)},
+      {"live_bytes", toJson(report.liveBytes)}};
+}
+
 class PlanCommand : public TargetCommand {
 public:
   PlanCommand()
-      : TargetCommand("plan", "Show how each launch is tiled for a target") {}
+      : TargetCommand("plan",
+                      "Show each launch's formats and tiles for a target") {}
 
   Status run() override {
+    if (asJson && asDot)
+      return makeError("got --json and --dot, expected one of them");
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
-    OPFORGE_TRY(graph->tile(target));
-    SymbolTable symbols(graph->getModule());
-    if (failed(npu::outlineForeignOps(graph->getEntry(), symbols)))
+    OPFORGE_ASSIGN(Sizes assumed, assumeDefaultSizes(*graph));
+    OPFORGE_TRY(graph->tile(target, optimizations()));
+    FailureOr<PlanReport> report = PlanReport::of(graph->getEntry());
+    if (failed(report))
       return Error();
-    FailureOr<npu::FrameLayout> layout =
-        npu::FrameLayout::compute(graph->getEntry());
-    if (failed(layout))
-      return Error();
-    SmallVector<LaunchOp> launches;
-    graph->getEntry().walk(
-        [&](LaunchOp launch) { launches.push_back(launch); });
-    Dim peak = PeakMemory(*layout).getBytes();
-    if (asJson)
-      printJson(json::Object{
-          {"target", json::fixUTF8(target.name)},
-          {"launches",
-           json::Array(llvm::map_range(
-               launches, [](LaunchOp launch) { return toJson(launch); }))},
-          {"bytes_moved", toJson(totalBytesMoved(launches))},
-          {"peak_bytes", toJson(peak)}});
+    if (asDot)
+      printDot(llvm::outs(), graph->getEntry(), *report);
+    else if (asJson)
+      printJson(toJson(*report, target, assumed));
     else
-      printPlan(launches, peak, target);
+      printPlan(*report, target, assumed);
     return {};
   }
 
 private:
   cl::opt<bool> asJson{"json", cl::desc("Print JSON"), cl::sub(subcommand)};
+  cl::opt<bool> asDot{
+      "dot", cl::desc("Print a graph for Graphviz, coloured by format"),
+      cl::sub(subcommand)};
 };
 
 } // namespace

@@ -115,7 +115,9 @@ public:
     Stopwatch watch;
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
     Times times{.load = watch.lap()};
-    OPFORGE_TRY(graph->tile(target));
+    // A dump is of every tensor.
+    noFuse = noFuse || !dumpFolder.empty();
+    OPFORGE_TRY(graph->tile(target, optimizations()));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();
     std::vector<std::string> results = resultNames(entry);

@@ -6,7 +6,7 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ clang-22 lld-22 cmake ninja-build ccache libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools
            libomp-22-dev libhwy-dev libspdlog-dev nlohmann-json3-dev libdnnl-dev libonnx-dev libprotobuf-dev
-           libgtest-dev libgmock-dev libbenchmark-dev python3"
+           libboost-dev libgtest-dev libgmock-dev libbenchmark-dev python3"
   [test]="python3-numpy python3-onnx python3-psutil dpkg-dev file git"
   [package]="dpkg-dev file"
   [lint]="clang-format-22 clang-tidy-22 python3-venv ca-certificates git"

@@ -1,7 +1,7 @@
 #include "opforge/ops/codegen/CompiledProgram.h"
 
 #include "opforge/ops/Adapter.h"
-#include "opforge/ops/LaunchOps.h"
+#include "opforge/ops/Fused.h"
 #include "opforge/ops/Locations.h"
 #include "opforge/ops/codegen/LowerOutlined.h"
 
@@ -39,11 +39,13 @@ Status readEntry(Operation &entry, CompiledProgram &compiled) {
   } else if (auto launch = dyn_cast<TableLaunchOp>(entry)) {
     OPFORGE_ASSIGN(Attributes attributes,
                    toAttributes(launch.getOperatorAttrs()));
+    OPFORGE_ASSIGN(std::vector<FusedStep> steps,
+                   readSteps(launch.getStepsAttr()));
     program.launches.push_back(
         {launch.getOperatorName().str(), std::move(attributes),
          toIndices(launch.getInputs()), toIndices(launch.getOutputs()),
          toIndices(launch.getFrees()), describePlace(entry.getLoc()),
-         nameIn(entry.getLoc()), launch.getConditional()});
+         nameIn(entry.getLoc()), launch.getConditional(), std::move(steps)});
   } else if (auto check = dyn_cast<TableCheckOp>(entry)) {
     OPFORGE_ASSIGN(TensorDesc type, describeType(check.getType()));
     program.checks.push_back({check.getSlot(), std::move(type),

@@ -96,6 +96,9 @@ Status convertMap(LoweringContext &ctx, StridedMap map) {
     if (piece.elementsRead() > 0)
       OPFORGE_TRY(checkMoved(ctx.dtype(piece.input), map.dtype));
   }
+  if (llvm::is_contained(
+          llvm::map_range(map.pieces, std::mem_fn(&MapPiece::fillsZero)), true))
+    return makeError("has a piece with a fill of its own, expected the map's");
   if (map.fillInput)
     OPFORGE_TRY(checkMoved(ctx.dtype(*map.fillInput), map.dtype));
   auto flatInputs =

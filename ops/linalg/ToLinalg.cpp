@@ -2,6 +2,7 @@
 // layouts from an operand's producers and enclosing function, so these stay as
 // they are until every operator has been converted.
 
+#include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Infer.h"
 #include "opforge/ops/Ops.h"
 #include "opforge/ops/Passes.h"
@@ -116,6 +117,9 @@ private:
     });
     OPFORGE_ASSIGN(ReifiedOp symbols, ReifiedOp::create(op, operands));
     OpContext reified = symbols.getContext();
+    if (reified.getDef().getFormatRule() && hasBlockedInput(reified))
+      return makeError("has a blocked operand, expected plain ones, as before "
+                       "--npu-assign-formats");
     auto inputs = llvm::to_vector_of<TensorDesc, 3>(reified.getInputs());
     OpContext use(reified.getDef(), inputs, reified.getAttributes());
     std::vector<TensorDesc> outputs = symbols.getResults();

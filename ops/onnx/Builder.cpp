@@ -61,12 +61,6 @@ std::optional<Floats> Tensor::floatConstants() const {
   return desc.floatValues ? desc.floatValues : readLongConstant<double>(*this);
 }
 
-TensorType toTensorType(const TensorDesc &desc, MLIRContext *context) {
-  return npu::withShape(
-      UnrankedTensorType::get(toElementType(desc.dtype, context)),
-      desc.storageShape());
-}
-
 BuiltinOps listBuiltinOps(MLIRContext *context) {
   // A mnemonic is its operator's name, but for case and underscores.
   llvm::StringMap<OperationName> byLetters;

@@ -119,9 +119,6 @@ private:
   mlir::Operation *failedOp = nullptr;
 };
 
-mlir::TensorType toTensorType(const TensorDesc &desc,
-                              mlir::MLIRContext *context);
-
 } // namespace opforge::npu::importer
 
 #endif // OPFORGE_OPS_ONNX_BUILDER_H

@@ -1,6 +1,7 @@
 // Nodes with a body: If, and calls of the model's functions.
 
 #include "opforge/ops/Names.h"
+#include "opforge/ops/Types.h"
 #include "opforge/ops/onnx/Importer.h"
 #include "opforge/registry/Text.h"
 

@@ -1,6 +1,7 @@
 #include "opforge/ops/onnx/TensorReader.h"
 
 #include "opforge/ops/Constants.h"
+#include "opforge/ops/Types.h"
 #include "opforge/ops/onnx/Builder.h"
 #include "opforge/ops/onnx/ModelFile.h"
 #include "opforge/ops/onnx/TypeCodes.h"

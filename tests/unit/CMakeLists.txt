@@ -14,10 +14,13 @@ add_executable(opforge-unit-tests
   infershape/TransDataTest.cpp
   infershape/WindowsAndProductsTest.cpp
   kernels/ArithmeticTest.cpp
+  kernels/BlockedTest.cpp
+  kernels/BufferPoolTest.cpp
   kernels/CApiTest.cpp
   kernels/CastTest.cpp
   kernels/ElementwiseTest.cpp
   kernels/ExecutorTest.cpp
+  kernels/FusionTest.cpp
   kernels/GatherTest.cpp
   kernels/Harness.cpp
   kernels/IndexingTest.cpp
@@ -40,6 +43,8 @@ add_executable(opforge-unit-tests
   registry/RegistryTest.cpp
   registry/ScalarTest.cpp
   registry/SymbolsTest.cpp
+  tiling/AssignmentTest.cpp
+  tiling/PackingTest.cpp
   tiling/PlanCheckTest.cpp
   tiling/PlanTest.cpp
   tiling/TargetTest.cpp

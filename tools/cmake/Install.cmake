@@ -31,7 +31,7 @@ opforge_install_library(Rules)
 opforge_install_headers(${PROJECT_SOURCE_DIR} registry
   Attributes.h Axes.h AxisValues.h DType.h Dim.h Format.h Formats.def Formatting.h Layout.h Log.h Math.h
   OpContext.h OpDef.h Plugin.h Registry.h Result.h Scalar.h Shape.h TensorDesc.h)
-opforge_install_headers(${PROJECT_SOURCE_DIR} infershape Infer.h Rules.h)
+opforge_install_headers(${PROJECT_SOURCE_DIR} infershape FormatRule.h Infer.h Rules.h)
 opforge_install_headers(${PROJECT_SOURCE_DIR} tiling Plan.h Rules.h StridedMap.h Target.h TileGrid.h Tiling.h Window.h)
 
 if(OPFORGE_RUNTIME)

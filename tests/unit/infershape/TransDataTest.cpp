@@ -105,8 +105,8 @@ TEST(TransDataShape, RefusesBadAttributes) {
 
 TEST(TransDataShape, OtherOpsRefuseBlockedTensors) {
   TensorDesc x = blocked({1, 3, 2, 2}, {NCHW, NC1HWC0, 16});
-  EXPECT_EQ(infer("Add", {tensor(F16, {}), x}),
-            "'x2' is in the format NC1HWC0, expected a plain one: convert it "
+  EXPECT_EQ(infer("Pack", {x}),
+            "'x' is in the format NC1HWC0, expected a plain one: convert it "
             "with TransData");
 }
 

@@ -226,16 +226,5 @@ TEST(Executor, ThreadsShareAProgram) {
   work(2);
 }
 
-TEST(BufferPool, ReusesTheSmallestBufferThatFits) {
-  BufferPool pool;
-  SharedBuffer small = *pool.acquire(100);
-  SharedBuffer large = *pool.acquire(1000);
-  std::byte *smallData = small->data();
-  pool.release(large);
-  pool.release(small);
-  EXPECT_EQ((*pool.acquire(50))->data(), smallData);
-  EXPECT_EQ((*pool.acquire(50))->size(), 1000);
-}
-
 } // namespace
 } // namespace opforge::test

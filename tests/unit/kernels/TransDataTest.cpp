@@ -69,20 +69,24 @@ Place naivePlace(const Origin &origin, const Ints &at, const Layout &layout) {
     all.position.insert(all.position.end(), {k / c0, m / 16, m % 16, k % c0});
     return all;
   }
-  // '1' and '0' are C's block and lane.
+  // '1' and '0' are C's block and lane, and 'b' and 'l' are N's.
   const std::map<Format, std::string> blocked{{Format::NC1HWC0, "N1HW0"},
                                               {Format::NDC1HWC0, "ND1HW0"},
-                                              {Format::C1HWNCoC0, "1HWN00"}};
+                                              {Format::C1HWNCoC0, "1HWN00"},
+                                              {Format::N1C1HWC0N0, "b1HW0l"},
+                                              {Format::N1HWCN0, "bHWCl"}};
   Place place;
   for (char axis : isBlocked(layout.storage)
                        ? blocked.at(layout.storage)
                        : std::string(toString(layout.storage))) {
-    int64_t c = origin.valueOf(at, 'C', 0);
     place.sizes.push_back(origin.size(axis));
     place.position.push_back(origin.valueOf(at, axis, 0));
-    if (axis == '1' || axis == '0') {
-      place.sizes.back() = axis == '1' ? divideCeil(origin.size('C'), c0) : c0;
-      place.position.back() = axis == '1' ? c / c0 : c % c0;
+    if (!std::isupper(axis)) {
+      char whole = std::isdigit(axis) ? 'C' : 'N';
+      bool isBlock = axis == '1' || axis == 'b';
+      int64_t index = origin.valueOf(at, whole, 0);
+      place.sizes.back() = isBlock ? divideCeil(origin.size(whole), c0) : c0;
+      place.position.back() = isBlock ? index / c0 : index % c0;
     }
   }
   return place;
