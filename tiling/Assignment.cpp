@@ -42,21 +42,31 @@ std::optional<size_t> findChoice(const LayoutProblem::Op &op, size_t layout) {
              : std::optional<size_t>(choice - op.choices.begin());
 }
 
+/// Calls `visit(tensor, layout)` for each input and output of an op.
+template <typename Visitor>
+void forEachPort(const LayoutProblem::Op &op, const Choice &choice,
+                 const Visitor &visit) {
+  for (size_t index = 0; index < op.inputs.size(); ++index)
+    visit(op.inputs[index], choice.inputs[index]);
+  for (size_t index = 0; index < op.outputs.size(); ++index)
+    visit(op.outputs[index], choice.outputs[index]);
+}
+
 int64_t bytesOf(const LayoutProblem &problem, const LayoutProblem::Op &op,
                 const Choice &choice) {
   int64_t bytes = 0;
-  for (size_t index = 0; index < op.inputs.size(); ++index)
-    bytes += problem.tensors[op.inputs[index]].bytes[choice.inputs[index]];
-  for (size_t index = 0; index < op.outputs.size(); ++index)
-    bytes += problem.tensors[op.outputs[index]].bytes[choice.outputs[index]];
+  forEachPort(op, choice, [&](size_t tensor, size_t layout) {
+    if (!problem.tensors[tensor].isTransient)
+      bytes += problem.tensors[tensor].bytes[layout];
+  });
   return bytes;
 }
 
 int64_t conversionBytes(const LayoutProblem::Tensor &tensor, size_t from,
                         size_t to) {
-  return tensor.isConstant || from == to
-             ? 0
-             : tensor.bytes[from] + tensor.bytes[to];
+  if (tensor.isConstant || from == to)
+    return 0;
+  return (tensor.bytes[from] + tensor.bytes[to]) * (tensor.isTransient ? 2 : 1);
 }
 
 /// An expansion move: each op either keeps its choice, or moves to one layout.
@@ -140,16 +150,6 @@ private:
   Assignment moved;
   MinCut cut;
 };
-
-/// Calls `visit(tensor, layout)` for each input and output of an op.
-template <typename Visitor>
-void forEachPort(const LayoutProblem::Op &op, const Choice &choice,
-                 const Visitor &visit) {
-  for (size_t index = 0; index < op.inputs.size(); ++index)
-    visit(op.inputs[index], choice.inputs[index]);
-  for (size_t index = 0; index < op.outputs.size(); ++index)
-    visit(op.outputs[index], choice.outputs[index]);
-}
 
 /// Goes from the ops in `reached` through their tensors, each once for each of
 /// its layouts, and on from every op for which `enter(from, op, layout)` holds.

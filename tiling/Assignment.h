@@ -16,6 +16,9 @@ struct LayoutProblem {
     Ints bytes;
     /// Then converting it costs nothing, since the compiler does it.
     bool isConstant = false;
+    /// Whether its producer would fuse with its consumers. It is then written
+    /// and read only if it is converted.
+    bool isTransient = false;
   };
 
   /// One way to run an op.

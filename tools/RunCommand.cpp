@@ -115,8 +115,10 @@ public:
     Stopwatch watch;
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
     Times times{.load = watch.lap()};
-    // A dump is of every tensor.
+    // A dump is of every tensor, and as it was written unless a flag says not.
     noFuse = noFuse || !dumpFolder.empty();
+    if (!dumpFolder.empty() && layout.getNumOccurrences() == 0)
+      layout = npu::LayoutChoice::None;
     OPFORGE_TRY(graph->tile(target, optimizations()));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();

@@ -1,5 +1,6 @@
 #include "opforge/ops/layout/LayoutGraph.h"
 
+#include "opforge/infershape/Elementwise.h"
 #include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Infer.h"
 #include "opforge/infershape/TransData.h"
@@ -296,6 +297,22 @@ private:
         add(layout, *ports);
   }
 
+  /// Whether `--npu-fuse` can be expected to keep it out of memory.
+  bool isTransient(Value value) const {
+    auto isElementwise = [&](Operation *op) {
+      const OpDef *def = findDef(op);
+      return def && llvm::is_contained(elementwise, def->getName());
+    };
+    Operation *producer = value.getDefiningOp();
+    const OpDef *def = producer ? findDef(producer) : nullptr;
+    return def && (def->isHeavy() || isElementwise(producer)) &&
+           llvm::all_of(value.getUsers(), [&](Operation *user) {
+             return isElementwise(user) &&
+                    shapes.find(user->getResult(0))->shape.toSizes() ==
+                        shapes.find(value)->shape.toSizes();
+           });
+  }
+
   void measureTensors() {
     // A sum of these over any graph fits 64 bits.
     constexpr int64_t kMostBytes = int64_t{1} << 38;
@@ -307,6 +324,7 @@ private:
           desc.shape[axis] = kDefaultSize;
       LayoutProblem::Tensor &tensor = graph.problem.tensors.emplace_back();
       tensor.isConstant = findWeights(value) != nullptr;
+      tensor.isTransient = isTransient(value);
       for (const Layout &layout : graph.layouts) {
         Result<TensorDesc> placed =
             TensorDesc::inLayout(desc.dtype, desc.shape, layout);
@@ -320,6 +338,7 @@ private:
   FunctionOpInterface function;
   const Target &target;
   CostShapes shapes;
+  std::vector<std::string_view> elementwise = elementwiseOps();
   LayoutGraph graph;
   DenseMap<Value, size_t> tensorOf;
   /// By node: the layouts as written, or as the target wants them.

@@ -1,5 +1,6 @@
 // Operators of each kind that a plugin can have.
 
+#include <opforge/infershape/FormatRule.h>
 #include <opforge/infershape/Infer.h>
 #include <opforge/kernels/Kernel.h>
 #include <opforge/registry/Plugin.h>
@@ -77,6 +78,30 @@ Result<Plan> tileDeinterleave(const TilingContext &ctx) {
   return ctx.move(map);
 }
 
+// FlipRows reverses axis 2, which is H in both NCHW and NC1HWC0.
+
+Status inferFlipRows(InferContext &ctx) {
+  const Shape &x = ctx.shape(0);
+  ctx.addOutput(ctx.dtype(0), x);
+  return ctx.require(!x.hasRank() || x.rank() > 2,
+                     "'x' is {}, expected a rank of at least 3", x);
+}
+
+Result<Plan> tileFlipRows(const TilingContext &ctx) {
+  Ints sizes = ctx.inputSizes(0);
+  Window window = Window(sizes).slice(2, sizes[2] - 1, sizes[2], -1);
+  return ctx.move({ctx.dtype(0), {window.placeIn(sizes)}});
+}
+
+Status formatFlipRows(FormatContext &ctx) {
+  const Layout &layout = ctx.input(0).blocking->layout;
+  OPFORGE_TRY(
+      ctx.require(layout.origin == Format::NCHW && ctx.shape(0).rank() == 4,
+                  "'x' is {}, expected an NCHW image", ctx.input(0)));
+  ctx.viewStorage();
+  return ctx.blockOutputs(layout, Lanes::Kept);
+}
+
 // Positives has a data-dependent dim, and Same copies its input's description.
 
 Status inferPositives(InferContext &ctx) {
@@ -134,6 +159,13 @@ OPFORGE_PLUGIN(registry) {
       .output("odd")
       .inferShape(inferDeinterleave)
       .tiling(tileDeinterleave);
+  registry.define("FlipRows")
+      .input("x", DTypeSet::all())
+      .inFormats({Format::NC1HWC0})
+      .output("y")
+      .inferShape(inferFlipRows)
+      .formats(formatFlipRows)
+      .tiling(tileFlipRows);
   registry.define("Positives")
       .input("x", {DType::I8})
       .output("y")

@@ -37,7 +37,7 @@ func.func private @wrong_storage(tensor<1x1x8x8x16xf16, #npu.layout<NC1HWC0, c0 
 !blocked = tensor<1x1x8x8x16xf16, #npu.layout<NC1HWC0, c0 = 16, origin = NCHW [1, 3, 8, 8]>>
 func.func @op_without_the_format(%x: !blocked) {
   // expected-error @below {{'x' is in the format NC1HWC0, expected a plain one}}
-  %y = npu.constant_pad_nd %x pad [1, 1] : !blocked -> tensor<*xf16>
+  %y = npu.custom "Pack"(%x) : (!blocked) -> tensor<*xf16>
   return
 }
 

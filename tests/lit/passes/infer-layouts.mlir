@@ -38,8 +38,8 @@ func.func @through_control_flow(%x: tensor<20x40xi8>, %c: i1) -> tensor<*xi8> {
 
 func.func @our_op_without_the_format(%x: tensor<*xf16>) {
   %0 = npu.trans_data %x from "NCHW" to "NC1HWC0" : tensor<*xf16> -> tensor<*xf16>
-  // expected-error @below {{'npu.add' op 'x1' is in the format NC1HWC0, expected a plain one}}
-  %1 = npu.add %0, %0 : (tensor<*xf16>, tensor<*xf16>) -> tensor<*xf16>
+  // expected-error @below {{'npu.custom' op 'x' is in the format NC1HWC0, expected a plain one}}
+  %1 = npu.custom "Pack"(%0) : (tensor<*xf16>) -> tensor<*xf16>
   return
 }
 

@@ -148,7 +148,7 @@ class Mixed(CliTest):
         plan = json.loads(self.succeeds("opforge", "plan", GRAPHS, "--entry=churn", "--json"))
         self.assertEqual([launch["name"] for launch in plan["launches"]], ["unused", "sum"])
         plan = json.loads(self.succeeds("opforge", "plan", GRAPHS, "--entry=update", "--json"))
-        self.assertEqual(plan["peak_bytes"], 3 * 12)
+        self.assertEqual(plan["peak_bytes"], 3 * 64)
 
 
 unittest.main()

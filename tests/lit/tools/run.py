@@ -40,7 +40,7 @@ class Run(CliTest):
         body = "".join(f"%v{n + 1} = npu.add %v{n}, %v0 : ({t}, {t}) -> {t}\n" for n in range(1000))
         source = f"func.func @printf(%v0: {t}) -> {t} {{\n{body}return %v1000 : {t}\n}}"
         self.assert_same(self.run_graph(source, np.arange(3)), np.arange(3) * 1001)
-        self.assertIn("call @printf_part3(", self.succeeds("opforge-opt", "graph.mlir", "--npu-compile"))
+        self.assertIn("call @printf_part3(", self.succeeds("opforge-opt", "graph.mlir", "--npu-compile=fuse=0"))
 
     def test_inputs_by_name(self):
         expected = self.run_graph(PAD.replace("MODE", "edge"), np.float32([1, 2]), np.array([[1, 1]]))

@@ -23,7 +23,8 @@ LayoutProblem randomProblem(Random &random, size_t layouts) {
     for (int64_t input = random.between(1, 3); input > 0 && index > 0; --input)
       op.inputs.push_back(random.between(0, index - 1));
     LayoutProblem::Tensor tensor{{random.between(1, 40)},
-                                 index == 0 && random.oneIn(3)};
+                                 index == 0 && random.oneIn(3),
+                                 random.oneIn(4)};
     while (tensor.bytes.size() < layouts)
       tensor.bytes.push_back(tensor.bytes[0] * random.pick({1, 1, 1, 2, 5}));
     problem.tensors.push_back(tensor);
@@ -46,7 +47,8 @@ int64_t naiveBytes(const LayoutProblem &problem, const Assignment &assignment) {
   for (size_t index = 0; index < problem.ops.size(); ++index) {
     const LayoutProblem::Tensor &tensor = problem.tensors[index];
     size_t made = problem.ops[index].choices[assignment[index]].outputs[0];
-    bytes += tensor.bytes[made];
+    int64_t touches = tensor.isTransient ? 0 : 1;
+    bytes += touches * tensor.bytes[made];
     std::set<size_t> copies{made};
     for (size_t user = 0; user < problem.ops.size(); ++user) {
       const Op &op = problem.ops[user];
@@ -54,9 +56,9 @@ int64_t naiveBytes(const LayoutProblem &problem, const Assignment &assignment) {
         size_t wanted = op.choices[assignment[user]].inputs[input];
         if (op.inputs[input] != index)
           continue;
-        bytes += tensor.bytes[wanted];
+        bytes += touches * tensor.bytes[wanted];
         if (copies.insert(wanted).second && !tensor.isConstant)
-          bytes += tensor.bytes[made] + tensor.bytes[wanted];
+          bytes += (2 - touches) * (tensor.bytes[made] + tensor.bytes[wanted]);
       }
     }
   }

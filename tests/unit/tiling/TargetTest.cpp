@@ -61,5 +61,21 @@ TEST(Target, NamesEachFault) {
               HasSubstr("unknown target 'ascend911', expected host, "));
 }
 
+TEST(Target, NamesTheFormatsOfItsHeavyOps) {
+  auto parse = [](std::string_view formats) {
+    return Target::parse(fmt::format(
+        R"({{"cores": 1, "buffer_bytes": 64, "alignment_bytes": 1, "formats": {}}})",
+        formats));
+  };
+  EXPECT_THAT(
+      parse(R"({"matrix": "nz"})")->formats,
+      testing::ElementsAre(std::pair(Role::Matrix, Format::FRACTAL_NZ)));
+  EXPECT_THAT(errorOf(parse(R"({"images": "5HD"})")),
+              HasSubstr("has the key 'images', expected 'image'"));
+  EXPECT_THAT(errorOf(parse(R"({"image": "NCHW"})")),
+              HasSubstr(R"('image' is "NCHW", expected a blocked format)"));
+  EXPECT_THAT(errorOf(parse("[]")), HasSubstr("'formats' is an array"));
+}
+
 } // namespace
 } // namespace opforge::test
