@@ -16,6 +16,10 @@
 #include <mlir/Pass/PassManager.h>
 #include <mlir/Transforms/Passes.h>
 
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 using namespace mlir;
 
 namespace opforge::tools {
@@ -82,6 +86,23 @@ LogicalResult printModelDiagnostic(Diagnostic &diagnostic) {
   return success();
 }
 
+/// Starting up reads some 30 MB of LLVM's relocations and symbols, which are
+/// not needed again. Giving those pages back leaves that much more for weights.
+void releaseStartupPages() {
+  auto release = [](dl_phdr_info *library, size_t, void *) {
+    auto page = static_cast<uintptr_t>(getpagesize());
+    for (const auto &segment :
+         std::span(library->dlpi_phdr, library->dlpi_phnum))
+      if (uintptr_t start = library->dlpi_addr + segment.p_vaddr;
+          segment.p_type == PT_LOAD && segment.p_flags == PF_R &&
+          start % page == 0)
+        madvise(std::bit_cast<void *>(start), segment.p_memsz / page * page,
+                MADV_DONTNEED);
+    return 0;
+  };
+  dl_iterate_phdr(release, nullptr);
+}
+
 Status asStatus(LogicalResult result) {
   return succeeded(result) ? Status() : Error();
 }
@@ -146,6 +167,7 @@ Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
                                            const std::string &entry) {
   std::unique_ptr<Graph> graph(new Graph());
   if (StringRef(path).ends_with_insensitive(".onnx")) {
+    releaseStartupPages();
     graph->model = npu::importer::importModel(path, &graph->context);
     OPFORGE_TRY(asStatus(success(graph->model.has_value())));
     graph->module = std::move(graph->model->module);

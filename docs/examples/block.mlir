@@ -10,6 +10,6 @@ func.func @main(%image: tensor<?x3x56x56xf16> {npu.dims = ["batch", "", "", ""]}
   %mixed = npu.conv2d %gate, %w2 : (tensor<*xf16>, tensor<24x24x1x1xf16>) -> tensor<*xf16>
   %sum = npu.add %mixed, %stem : (tensor<*xf16>, tensor<*xf16>) -> tensor<*xf16>
   %active = npu.relu %sum : tensor<*xf16> -> tensor<*xf16>
-  %pooled = npu.max_pool %active ksize [2, 2] strides [2, 2] : tensor<*xf16> -> tensor<*xf16>
+  %pooled = npu.max_pool %active ksize [2, 2] strides [2, 2] : (tensor<*xf16>) -> tensor<*xf16>
   return %pooled : tensor<*xf16>
 }
