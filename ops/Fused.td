@@ -14,7 +14,7 @@ def Npu_FusedOp : Npu_Op<"fused", [RecursiveMemoryEffects, SingleBlock, NoRegion
     func.func @swish(%x: tensor<8xf32>) -> tensor<8xf32> {
       %y = npu.fused : tensor<8xf32> {
         %gate = npu.sigmoid %x : tensor<8xf32> -> tensor<8xf32>
-        %product = npu.mul %x, %gate : tensor<8xf32>, tensor<8xf32> -> tensor<8xf32>
+        %product = npu.mul %x, %gate : (tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32>
         npu.yield %product : tensor<8xf32>
       }
       return %y : tensor<8xf32>

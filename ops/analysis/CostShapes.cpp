@@ -1,5 +1,7 @@
 #include "opforge/ops/analysis/CostShapes.h"
 
+#include "opforge/registry/Intervals.h"
+
 #include <mlir/IR/Matchers.h>
 
 using namespace mlir;
@@ -45,31 +47,45 @@ Result<OperatorUse> CostShapes::useOf(ArrayAttr steps,
 std::vector<std::pair<std::string, int64_t>> CostShapes::assumeDefaultSizes() {
   constexpr int64_t kFarthest = 512;
   Symbols &symbols = state.symbols;
-  size_t numFacts = symbols.getFacts().size();
+  auto learn = [&](const Condition &condition) {
+    return symbols.learn(condition, [] { return std::string(); });
+  };
+  std::vector<Fact> facts = symbols.getFacts();
   // Keeps a graph with very many symbols and facts from taking their product.
   int64_t checksLeft = 1 << 20;
-  auto allows = [&](Dim dim, int64_t size) {
+  auto allows = [&](Dim dim, int64_t size, Interval range) {
     Symbols::Checkpoint before = symbols.checkpoint();
-    bool holds = symbols.learn(dim == size, [] { return std::string(); });
-    for (size_t fact = 0; holds && fact < numFacts && --checksLeft > 0; ++fact)
-      holds = !symbols.resolve(symbols.getFacts()[fact].condition).isRefuted();
+    bool holds = size >= range.min && size <= range.max && learn(dim == size);
+    for (size_t fact = 0; holds && fact < facts.size() && --checksLeft > 0;
+         ++fact)
+      holds = !symbols.resolve(facts[fact].condition).isRefuted();
     if (!holds)
       symbols.rollBack(before);
     return holds;
   };
-
-  for (const SymbolInfo &info : state.getSymbolInfos()) {
-    Dim dim = symbols.resolve(info.dim);
-    // One that others determine follows them.
-    if (!dim.isSameAs(info.dim))
-      continue;
-    int64_t nearest =
-        std::clamp(kDefaultSize, dim.range().min, dim.range().max);
+  auto bind = [&](Dim dim, Interval range) {
+    int64_t nearest = std::clamp(kDefaultSize, range.min, range.max);
     for (int64_t away = 0; away <= kFarthest; ++away)
-      if (allows(dim, (Dim(nearest) + away).value()) ||
-          (away > 0 && allows(dim, nearest - away)))
-        break;
-  }
+      if (allows(dim, nearest + away, range) ||
+          (away > 0 && allows(dim, nearest - away, range)))
+        return;
+  };
+
+  // A fact that has been learned simplifies to true, whatever the sizes.
+  std::vector<std::pair<Dim, Interval>> inputDims;
+  for (const SymbolInfo &info : state.getSymbolInfos())
+    if (info.kind <= SymbolKind::InputDim)
+      inputDims.emplace_back(info.dim, symbols.resolve(info.dim).range());
+  symbols.rollBack({0, 0});
+  for (auto [dim, range] : inputDims)
+    bind(dim, range);
+  for (const Fact &fact : std::exchange(facts, {}))
+    learn(symbols.resolve(fact.condition));
+  for (const SymbolInfo &info : state.getSymbolInfos())
+    if (info.kind > SymbolKind::InputDim &&
+        symbols.resolve(info.dim).isSameAs(info.dim))
+      bind(info.dim,
+           intersect(info.dim.range(), {-kAnySize.max, kAnySize.max}));
 
   std::vector<std::pair<std::string, int64_t>> sizes;
   for (const SymbolInfo &info : state.getSymbolInfos())

@@ -48,7 +48,7 @@ func.func @a_chain_ends_at_a_tensor_that_is_needed(%x: tensor<?xf32>) -> (tensor
 // CHECK: npu.fused
 // CHECK-NEXT: npu.conv2d %arg0, %[[FILTER]] bias %[[BIAS]] pads [0, 2, 1, 1]
 // CHECK-NEXT: npu.relu
-// TILE: npu.launch "Conv2D+Relu"{{.*}} engine = "epilogue"
+// TILE: npu.launch "Conv2D+Relu"{{.*}}engine = "epilogue"
 func.func @into_a_convolution(%x: tensor<1x1x4x4xf32>) -> tensor<*xf32> {
   %w = arith.constant dense<1.0> : tensor<2x1x3x3xf32>
   %one = arith.constant dense<1.0> : tensor<2x1x1xf32>
