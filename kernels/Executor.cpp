@@ -179,6 +179,8 @@ Executor::predict(std::span<const TensorView> arguments) const {
   return predicted;
 }
 
+void Executor::setDevice(Device device) { frame->device = std::move(device); }
+
 void Executor::setObserver(Observer observer) {
   frame->observer = std::move(observer);
 }

@@ -4,6 +4,7 @@
 #define OPFORGE_KERNELS_EXECUTOR_H
 
 #include "opforge/kernels/BufferPool.h"
+#include "opforge/kernels/Kernel.h"
 #include "opforge/kernels/Program.h"
 #include "opforge/registry/Registry.h"
 #include "opforge/tiling/Target.h"
@@ -54,6 +55,10 @@ public:
   using Observer =
       std::function<Status(const Program::Launch &, const TensorView &)>;
   void setObserver(Observer observer);
+
+  /// Runs each launch, by its number, in place of the host's kernel.
+  using Device = std::function<Status(size_t launch, const KernelArgs &)>;
+  void setDevice(Device device);
 
 private:
   explicit Executor(std::unique_ptr<OpforgeFrame> frame);

@@ -32,9 +32,11 @@ Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op) {
   }
   scratch.dataDependentSizes.resize(launch.outputs.size());
   OPFORGE_TRY(guarded("kernel", [&] {
-    return op.run({scratch.inputs, scratch.outputs,
-                   workspace ? workspace->data() : nullptr, threads,
-                   scratch.dataDependentSizes});
+    KernelArgs args{scratch.inputs, scratch.outputs,
+                    workspace ? workspace->data() : nullptr, threads,
+                    scratch.dataDependentSizes};
+    return device ? device(&launch - program.launches.data(), args)
+                  : op.run(args);
   }));
   pool.release(workspace);
   return {};
@@ -45,7 +47,7 @@ Status Frame::launch(size_t index) {
   OPFORGE_ASSIGN(const PreparedOp *op, caches[index].prepare(slots, target));
   for (size_t output = 0; output < launch.outputs.size(); ++output)
     slots[launch.outputs[output]].desc = op->getOutputs()[output];
-  if (std::optional<size_t> viewed = op->getViewedInput()) {
+  if (std::optional<size_t> viewed = op->getViewedInput(); viewed && !device) {
     const Slot &source = slots[launch.inputs.at(*viewed)];
     Slot &view = slots[launch.outputs.front()];
     view.data = source.data;

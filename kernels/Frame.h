@@ -31,6 +31,7 @@ struct Frame {
   BufferPool pool;
   Status status;
   Executor::Observer observer;
+  Executor::Device device;
 
   /// For one step. It is kept so that a repeated call allocates nothing.
   struct Scratch {

@@ -15,6 +15,10 @@ foreach(part IN ITEMS "h;decls" "cpp;defs")
   opforge_ods(Ops.${extension}.inc Ops.td -gen-op-${kind})
   opforge_ods(LaunchAttrs.${extension}.inc LaunchOps.td -gen-attrdef-${kind} -attrdefs-dialect=npu)
   opforge_ods(LaunchOps.${extension}.inc LaunchOps.td -gen-op-${kind})
+  opforge_ods(PtoDialect.${extension}.inc Pto.td -gen-dialect-${kind} -dialect=pto)
+  opforge_ods(PtoEnums.${extension}.inc Pto.td -gen-enum-${kind})
+  opforge_ods(PtoTypes.${extension}.inc Pto.td -gen-typedef-${kind} -typedefs-dialect=pto)
+  opforge_ods(PtoOps.${extension}.inc Pto.td -gen-op-${kind})
 endforeach()
 opforge_ods(Passes.h.inc Passes.td -gen-pass-decls -name Npu)
 add_custom_target(opforge-ods DEPENDS ${generated_files})
@@ -126,7 +130,21 @@ opforge_layer(ops
   onnx/SlidingWindow.cpp
   onnx/TensorReader.cpp
   onnx/TypeCodes.cpp
-  onnx/UnknownOps.cpp)
+  onnx/UnknownOps.cpp
+  pto/ChipRules.cpp
+  pto/Core.cpp
+  pto/Dialect.cpp
+  pto/Elementwise.cpp
+  pto/GatherSum.cpp
+  pto/Hazards.cpp
+  pto/KernelBuilder.cpp
+  pto/Lowering.cpp
+  pto/Move.cpp
+  pto/Passes.cpp
+  pto/Simulator.cpp
+  pto/Sync.cpp
+  pto/ToEmitC.cpp
+  pto/Transfers.cpp)
 add_dependencies(opforge-ops opforge-ods)
 target_include_directories(opforge-ops SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(opforge-ops PUBLIC Opforge::Runtime opforge-mlir)

@@ -2,6 +2,7 @@
 
 #include "opforge/ops/Dialect.h"
 #include "opforge/ops/Passes.h"
+#include "opforge/ops/pto/Dialect.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/Extensions/InlinerExtension.h>
@@ -89,8 +90,8 @@ void buildGraphPipeline(OpPassManager &manager) {
 } // namespace npu
 
 void registerDialects(DialectRegistry &registry) {
-  registry.insert<npu::NpuDialect, arith::ArithDialect, func::FuncDialect,
-                  tensor::TensorDialect>();
+  registry.insert<npu::NpuDialect, pto::PtoDialect, arith::ArithDialect,
+                  func::FuncDialect, tensor::TensorDialect>();
   func::registerInlinerExtension(registry);
 }
 

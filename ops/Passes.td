@@ -57,6 +57,26 @@ def LowerToCallsPass : Pass<"npu-lower-to-calls", "::mlir::ModuleOp"> {
   ];
 }
 
+def ChipOption : Option<"target", "target", "std::string", [{"ascend910b"}],
+                        "A built-in chip's name, or the path of a JSON file">;
+
+def LowerToPtoPass : Pass<"npu-lower-to-pto", "::mlir::ModuleOp"> {
+  let summary = "Replace each tiled function by a tile program for each of its launches";
+  let options = [ChipOption, PluginsOption];
+  let dependentDialects = ["::opforge::pto::PtoDialect"];
+}
+
+def VerifyPtoPass : Pass<"pto-verify", "::mlir::ModuleOp"> {
+  let summary = "Check each tile program against a chip's rules, on every core";
+  let options = [ChipOption, PluginsOption];
+}
+
+def PtoToEmitCPass : Pass<"pto-to-emitc", "::mlir::ModuleOp"> {
+  let summary = "Verify the tile programs, and turn the module into EmitC for them";
+  let options = [ChipOption, PluginsOption];
+  let dependentDialects = ["::mlir::emitc::EmitCDialect"];
+}
+
 def ToLinalgPass : Pass<"npu-to-linalg", "::mlir::ModuleOp"> {
   let summary = "Infer shapes, and lower every operator to linalg, tensor and arith";
   let dependentDialects = [

@@ -92,7 +92,8 @@ Target Target::host() {
           .minBytesPerCore = kMinBytesPerThread,
           .cubeC0ByBits = {{16, countFloatLanes()}, {32, countFloatLanes()}},
           .formats = {{Role::Image, Format::NC1HWC0},
-                      {Role::Filter, Format::N1C1HWC0N0}}};
+                      {Role::Filter, Format::N1C1HWC0N0}},
+          .isa = Isa::None};
 }
 
 Result<Target> Target::load(const std::string &nameOrPath) {

@@ -19,6 +19,9 @@ constexpr int64_t kMinBytesPerThread = 128 << 10;
 /// on the vector unit.
 enum class Unit : uint8_t { Vector, Cube };
 
+/// The tile instructions that a chip has, by PTO's names for its generations.
+enum class Isa : uint8_t { None, A2A3, A5 };
+
 struct Target {
   std::string name;
   int64_t cores = 1;
@@ -40,6 +43,7 @@ struct Target {
                                  {Role::Volume, Format::NDC1HWC0},
                                  {Role::VolumeFilter, Format::FRACTAL_Z_3D},
                                  {Role::Matrix, Format::FRACTAL_NZ}};
+  Isa isa = Isa::A2A3;
 
   int64_t c0(DType dtype, Unit unit = Unit::Vector) const;
   /// A layout with this target's C0 for the element type, unless the format's

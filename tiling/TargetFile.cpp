@@ -16,11 +16,17 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::array<std::string_view, 10> kKeys{
-    "name",         "description",     "cores",
-    "buffer_bytes", "alignment_bytes", "min_bytes_per_core",
-    "c0",           "cube_c0",         "element_types",
-    "formats"};
+constexpr std::array<std::string_view, 11> kKeys{"name",
+                                                 "description",
+                                                 "cores",
+                                                 "buffer_bytes",
+                                                 "alignment_bytes",
+                                                 "min_bytes_per_core",
+                                                 "c0",
+                                                 "cube_c0",
+                                                 "element_types",
+                                                 "formats",
+                                                 "isa"};
 constexpr int64_t kMaxBytes = int64_t{1} << 40;
 constexpr int64_t kMaxAlignment = 4096;
 
@@ -109,6 +115,17 @@ Result<std::map<Role, Format>> readFormats(const Json &names) {
   return formats;
 }
 
+Result<Isa> readIsa(const Json &name) {
+  // In the order of Isa.
+  constexpr std::array<std::string_view, 3> kNames{"none", "a2a3", "a5"};
+  const auto *found = std::ranges::find(
+      kNames, name.is_string() ? name.get<std::string>() : "");
+  if (found == kNames.end())
+    return makeError("'isa' is {}, expected {}", describe(name),
+                     listAlternatives(kNames, "{:?}"));
+  return static_cast<Isa>(found - kNames.begin());
+}
+
 Result<Json> parseObject(std::string_view text) {
   // The parser would keep the last of two equal keys without a word.
   std::set<std::pair<int, std::string>> seen;
@@ -169,6 +186,9 @@ Result<Target> Target::parse(std::string_view json) {
   }
   if (root.contains("formats")) {
     OPFORGE_ASSIGN(target.formats, readFormats(root["formats"]));
+  }
+  if (root.contains("isa")) {
+    OPFORGE_ASSIGN(target.isa, readIsa(root["isa"]));
   }
   return target;
 }

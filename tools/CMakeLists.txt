@@ -23,6 +23,7 @@ opforge_layer(tools
   PlanReport.cpp
   RunCommand.cpp
   ShapesCommand.cpp
+  Simulation.cpp
   Summary.cpp
   Table.cpp
   Tensor.cpp

@@ -1,4 +1,7 @@
 #include "opforge/ops/codegen/CompiledProgram.h"
+#include "opforge/ops/pto/Lowering.h"
+#include "opforge/ops/pto/Simulator.h"
+#include "opforge/ops/pto/ToEmitC.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Arguments.h"
 #include "opforge/tools/Command.h"
@@ -8,6 +11,8 @@
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+#include <mlir/Dialect/EmitC/IR/EmitC.h>
+#include <mlir/Target/Cpp/CppEmitter.h>
 
 using namespace mlir;
 namespace fs = llvm::sys::fs;
@@ -88,6 +93,11 @@ public:
     OPFORGE_TRY(checkOutput());
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    if (emitted == Emitted::Pto)
+      return writePto(*graph, target);
+    if (pto::isKernel(graph->getEntry()))
+      return makeError("@{} is a tile program, expected --emit=pto",
+                       graph->getEntry().getName().str());
     OPFORGE_TRY(graph->tile(target, optimizations()));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();
@@ -107,7 +117,39 @@ public:
   }
 
 private:
+  enum class Emitted : uint8_t { Library, Pto };
+
+  Status writePto(Graph &graph, const Target &target) const {
+    OPFORGE_TRY(pto::checkRunsTiles(target));
+    func::FuncOp entry = graph.getEntry();
+    entry.getContext()->loadDialect<pto::PtoDialect, emitc::EmitCDialect>();
+    OwningOpRef<ModuleOp> module = ModuleOp::create(entry.getLoc());
+    if (pto::isKernel(entry)) {
+      for (func::FuncOp function : graph.getModule().getOps<func::FuncOp>())
+        if (pto::isKernel(function))
+          module->push_back(function.clone());
+    } else {
+      OPFORGE_TRY(graph.tile(target, optimizations()));
+      if (failed(pto::lowerLaunches(entry, target, *module)))
+        return Error();
+    }
+    for (func::FuncOp kernel : module->getOps<func::FuncOp>())
+      if (failed(pto::verifyKernel(kernel, target)))
+        return Error();
+    std::string source;
+    llvm::raw_string_ostream text(source);
+    if (failed(pto::convertToEmitC(*module)) ||
+        failed(emitc::translateToCpp(*module, text)))
+      return Error();
+    OutputFiles files;
+    OPFORGE_TRY(files.write(
+        output, [&](llvm::raw_ostream &stream) { stream << source; }));
+    return files.commit();
+  }
+
   Status checkOutput() const {
+    if (emitted == Emitted::Pto && output == "-")
+      return {};
     fs::file_status existing;
     if (output.empty() || output == "-" || output.back() == '/' ||
         (!fs::status(output, existing) && !fs::is_regular_file(existing)))
@@ -140,6 +182,13 @@ private:
     return {};
   }
 
+  cl::opt<Emitted> emitted{
+      "emit", cl::desc("What to write"),
+      cl::values(
+          clEnumValN(Emitted::Library, "library",
+                     "A shared library for this machine (default)"),
+          clEnumValN(Emitted::Pto, "pto", "C++ source of the chip's kernels")),
+      cl::init(Emitted::Library), cl::sub(subcommand)};
   cl::opt<std::string> output{
       "o", cl::Required,
       cl::desc(

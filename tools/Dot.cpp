@@ -41,9 +41,9 @@ std::string toLabel(ArrayRef<std::string> lines) {
     for (unsigned char letter : llvm::json::fixUTF8(line)) {
       if (letter == '"' || letter == '\\')
         label += '\\';
-      label += letter == '&'  ? std::string("&amp;")
-               : letter < ' ' ? std::string(" ")
-                              : std::string(1, static_cast<char>(letter));
+      label += static_cast<char>(std::max<unsigned char>(letter, ' '));
+      if (letter == '&')
+        label += "amp;";
     }
     label += "\\n";
   }

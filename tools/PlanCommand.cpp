@@ -68,9 +68,10 @@ std::string showBytes(Dim bytes) {
 void printLaunches(const PlanReport &report) {
   std::vector<TableRow> rows{{"name", "op", "result", "engine", "cores",
                               "tiles", "buffer", "moved", "tile"}};
-  bool showsFormats = llvm::any_of(report.launches, [](LaunchReport launch) {
-    return llvm::any_of(launch.op->getOperandTypes(), npu::getLayoutAttr);
-  });
+  bool showsFormats =
+      llvm::any_of(report.launches, [](const LaunchReport &launch) {
+        return llvm::any_of(launch.op->getOperandTypes(), npu::getLayoutAttr);
+      });
   for (LaunchReport launch : report.launches) {
     TableRow &row = rows.emplace_back(TableRow{
         nameOf(launch.op.getResult(0)), launch.op.getOperatorName().str(),

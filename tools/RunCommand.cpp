@@ -12,9 +12,11 @@
 #include "opforge/tools/Graph.h"
 #include "opforge/tools/Json.h"
 #include "opforge/tools/Npy.h"
+#include "opforge/tools/Simulation.h"
 #include "opforge/tools/Summary.h"
 #include "opforge/tools/TensorFlags.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/WithColor.h>
 
 #include <chrono>
@@ -104,6 +106,9 @@ public:
       : TargetCommand("run", "Compile a function and run it on .npy files") {}
 
   Status run() override {
+    // It holds IR, and so must go before the graph does.
+    std::unique_ptr<Graph> graph;
+    llvm::scope_exit forget([&] { simulation.reset(); });
     OPFORGE_TRY(checkFlags());
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
     int threadCount = threads.getNumOccurrences() > 0
@@ -113,8 +118,10 @@ public:
       target.cores = threadCount;
 
     Stopwatch watch;
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    OPFORGE_ASSIGN(graph, loadGraph());
     Times times{.load = watch.lap()};
+    if (pto::isKernel(graph->getEntry()))
+      return runKernel(graph->getEntry(), target, times);
     // A dump is of every tensor, and as it was written unless a flag says not.
     noFuse = noFuse || !dumpFolder.empty();
     if (!dumpFolder.empty() && layout.getNumOccurrences() == 0)
@@ -124,20 +131,13 @@ public:
     std::string name = entry.getName().str();
     std::vector<std::string> results = resultNames(entry);
     OPFORGE_ASSIGN(std::vector<Parameter> parameters, readParameters(entry));
+    if (simulates) {
+      OPFORGE_ASSIGN(simulation, Simulation::create(entry, target));
+    }
     OPFORGE_TRY(graph->lowerToCalls());
     times.compile = watch.lap();
-    for (const cl::list<std::string> *files :
-         {std::addressof(outputs), std::addressof(expected)})
-      if (!files->empty() && files->size() != results.size())
-        return makeError(
-            "got {}, expected {} (the results of @{})",
-            countOf(files->size(), "--" + files->ArgStr.str() + " file"),
-            results.size(), name);
-    OPFORGE_ASSIGN(std::vector<Tensor> tensors,
-                   loadArguments(parameters, inputs,
-                                 randomInputs ? std::optional<uint64_t>(seed)
-                                              : std::nullopt));
-
+    OPFORGE_TRY(checkFileCounts(name, results.size()));
+    OPFORGE_ASSIGN(std::vector<Tensor> tensors, load(parameters));
     watch.lap();
     FailureOr<npu::JitProgram> jit =
         npu::JitProgram::compile(graph->getModule(), name);
@@ -153,14 +153,54 @@ public:
                          npu::getRegistry(graph->getModule().getContext()),
                          target, threadCount));
     times.compile += watch.lap();
-    return execute(
-        executor,
-        llvm::map_to_vector(tensors,
-                            [](const Tensor &tensor) { return tensor.view; }),
-        results, times);
+    if (simulation)
+      executor.setDevice([&](size_t launch, const KernelArgs &args) {
+        return simulation->runLaunch(launch, args);
+      });
+    return execute(executor, viewsOf(tensors), results, times);
   }
 
 private:
+  static SmallVector<TensorView> viewsOf(ArrayRef<Tensor> tensors) {
+    return llvm::map_to_vector(tensors, std::mem_fn(&Tensor::view));
+  }
+
+  Result<std::vector<Tensor>> load(ArrayRef<Parameter> parameters) const {
+    return loadArguments(parameters, inputs,
+                         randomInputs ? std::optional<uint64_t>(seed)
+                                      : std::nullopt);
+  }
+
+  Status checkFileCounts(StringRef function, size_t results) const {
+    for (const cl::list<std::string> *files :
+         {std::addressof(outputs), std::addressof(expected)})
+      if (!files->empty() && files->size() != results)
+        return makeError(
+            "got {}, expected {} (the results of @{})",
+            countOf(files->size(), "--" + files->ArgStr.str() + " file"),
+            results, function.str());
+    return {};
+  }
+
+  /// A tile program that was written by hand.
+  Status runKernel(func::FuncOp kernel, const Target &target, Times times) {
+    if (!simulates || repeat > 0 || !dumpFolder.empty())
+      return makeError("@{} is a tile program, expected --simulate, and "
+                       "neither --repeat nor --dump",
+                       kernel.getName().str());
+    OPFORGE_ASSIGN(simulation, Simulation::create(kernel, target));
+    std::vector<std::string> names = Simulation::resultNamesOf(kernel);
+    OPFORGE_TRY(checkFileCounts(kernel.getName(), names.size()));
+    OPFORGE_ASSIGN(std::vector<Tensor> tensors,
+                   load(Simulation::parametersOf(kernel)));
+    Stopwatch watch;
+    OPFORGE_ASSIGN(std::vector<Tensor> results,
+                   simulation->runKernel(viewsOf(tensors)));
+    times.first = times.median = watch.lap();
+    OutputFiles files;
+    return deliver(viewsOf(results), names, times, files);
+  }
+
   Status checkFlags() const {
     for (auto [flag, most] :
          {std::pair{&threads, kMaxCores}, std::pair{&repeat, kMaxRepeats}})
@@ -178,21 +218,29 @@ private:
     if (!dumpFolder.empty())
       OPFORGE_TRY(runDumping(executor, arguments, files));
     OPFORGE_TRY(timeCalls(executor, arguments, repeat, times));
+    return deliver(llvm::map_to_vector(
+                       llvm::seq(names.size()),
+                       [&](size_t index) { return executor.result(index); }),
+                   names, times, files);
+  }
+
+  Status deliver(ArrayRef<TensorView> results, ArrayRef<std::string> names,
+                 const Times &times, OutputFiles &files) const {
     std::vector<Comparison> comparisons;
     for (auto [index, path] : llvm::enumerate(expected)) {
       OPFORGE_ASSIGN(comparisons.emplace_back(),
-                     compareWithFile(executor.result(index), path, tolerances));
+                     compareWithFile(results[index], path, tolerances));
     }
     for (auto [index, path] : llvm::enumerate(outputs))
-      OPFORGE_TRY(writeNpy(files, path, executor.result(index)));
+      OPFORGE_TRY(writeNpy(files, path, results[index]));
     // Results that differ from those expected are still saved: that is when
     // they are wanted most.
     OPFORGE_TRY(files.commit());
 
     if (asJson)
-      reportJson(executor, names, comparisons, times);
+      reportJson(results, names, comparisons, times);
     else
-      report(executor, names, comparisons, times.median);
+      report(results, names, comparisons, times.median);
     for (auto [name, path, comparison] :
          llvm::zip(names, expected, comparisons))
       if (comparison.bad > 0)
@@ -215,34 +263,38 @@ private:
     return status.ok() ? dump.finish() : status;
   }
 
-  static void reportJson(const Executor &executor, ArrayRef<std::string> names,
-                         ArrayRef<Comparison> comparisons, const Times &times) {
-    json::Array results;
+  void reportJson(ArrayRef<TensorView> results, ArrayRef<std::string> names,
+                  ArrayRef<Comparison> comparisons, const Times &times) const {
+    json::Array described;
     for (auto [index, name] : llvm::enumerate(names)) {
-      json::Object result = toJson(executor.result(index).desc);
+      json::Object result = toJson(results[index].desc);
       result["name"] = json::fixUTF8(name);
       if (!comparisons.empty())
         result["comparison"] = comparisons[index].toJson();
-      results.emplace_back(std::move(result));
+      described.emplace_back(std::move(result));
     }
-    printJson(json::Object{{"load_seconds", times.load},
-                           {"compile_seconds", times.compile},
-                           {"first_seconds", times.first},
-                           {"median_seconds", times.median},
-                           {"results", std::move(results)}});
+    json::Object report{{"load_seconds", times.load},
+                        {"compile_seconds", times.compile},
+                        {"first_seconds", times.first},
+                        {"median_seconds", times.median},
+                        {"results", std::move(described)}};
+    if (simulation)
+      report["simulation"] = simulation->toJson();
+    printJson(std::move(report));
   }
 
-  void report(const Executor &executor, ArrayRef<std::string> names,
+  void report(ArrayRef<TensorView> results, ArrayRef<std::string> names,
               ArrayRef<Comparison> comparisons, double seconds) const {
     for (auto [index, name] : llvm::enumerate(names)) {
       if (!comparisons.empty()) {
-        llvm::outs() << fmt::format("{}: {}\n", name,
-                                    executor.result(index).desc);
+        llvm::outs() << fmt::format("{}: {}\n", name, results[index].desc);
         comparisons[index].print(llvm::outs(), {name, expected[index]});
       } else if (outputs.empty()) {
-        printSummary(llvm::outs(), name, executor.result(index));
+        printSummary(llvm::outs(), name, results[index]);
       }
     }
+    if (simulation && !llvm::is_contained(outputs, "-"))
+      simulation->print(llvm::outs());
     if (repeat > 0)
       llvm::outs() << fmt::format("median of {}: {:.3f} us\n",
                                   countOf(repeat.getValue(), "call"),
@@ -275,6 +327,11 @@ private:
   cl::opt<int64_t> repeat{"repeat",
                           cl::desc("Time N more calls, and print their median"),
                           cl::value_desc("N"), cl::sub(subcommand)};
+  cl::opt<bool> simulates{
+      "simulate",
+      cl::desc("Run the chip's tile programs, as strictly as it would"),
+      cl::sub(subcommand)};
+  std::optional<Simulation> simulation;
   cl::opt<bool> asJson{
       "json", cl::desc("Print the time and the results' types as JSON"),
       cl::sub(subcommand)};

@@ -137,16 +137,20 @@ void FunctionShapes::visitIf(scf::IfOp op) {
 
 /// Starts from the hope that the body keeps every dim, and gives up those it
 /// does not.
+/// Joining drops a float's elements, so a loop's first round must not rely on
+/// them.
+static void forgetFloats(std::optional<TensorDesc> &desc) {
+  if (!desc)
+    return;
+  desc->floatValues.reset();
+  desc->ratios.reset();
+}
+
 void FunctionShapes::visitLoop(Operation *loop, ValueRange initial,
                                ValueRange carried,
                                llvm::function_ref<Descs()> runBody) {
   Descs invariant = describeAll(initial);
-  // Joining drops a float's elements, so the first round must not rely on them.
-  for (std::optional<TensorDesc> &desc : invariant)
-    if (desc) {
-      desc->floatValues.reset();
-      desc->ratios.reset();
-    }
+  llvm::for_each(invariant, forgetFloats);
   for (auto [desc, before] : llvm::zip(invariant, widened[loop]))
     if (desc && before)
       desc = join(*desc, *before, [](Dim now, Dim then) {

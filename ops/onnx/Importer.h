@@ -57,7 +57,7 @@ private:
 
   // Graph.cpp: inputs, outputs and names.
   mlir::Location locate(const llvm::Twine &part = "");
-  mlir::LogicalResult fail(mlir::Location place, const Error &error);
+  static mlir::LogicalResult fail(mlir::Location place, const Error &error);
   Builder builderAt(mlir::Location place, const Scope &scope,
                     llvm::StringRef stem);
   mlir::LogicalResult importInputs(const onnx::GraphProto &graph, Scope &scope);

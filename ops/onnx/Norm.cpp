@@ -107,7 +107,7 @@ Status convertBatchNorm(Node &node) {
   double epsilon = readEpsilon(node);
   std::vector<Tensor> operands = operandsOf(node, 5);
   const Shape &shape = node.input(0).shape();
-  if (node.getBool("spatial", true) && !(shape.hasRank() && shape.rank() == 1))
+  if (node.getBool("spatial", true) && (!shape.hasRank() || shape.rank() != 1))
     return node.give(node.op("BNInfer", operands, {{"epsilon", epsilon}}));
 
   // Each element of a sample has statistics of its own.

@@ -55,7 +55,7 @@ def main() -> None:
     for name, type_, steps in CASES:
         source = write_graph(type_, steps)
         rounds = [(time_graph(source, "--no-fuse"), time_graph(source)) for _ in range(ROUNDS)]
-        apart, fused = (statistics.median(times) for times in zip(*rounds))
+        apart, fused = (statistics.median(times) for times in zip(*rounds, strict=True))
         print(f"| {name} | {type_} | {1e6 * apart:,.0f} | {1e6 * fused:,.0f} | {apart / fused:.2f}x |", flush=True)
 
 

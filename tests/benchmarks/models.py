@@ -73,8 +73,18 @@ def measure(model: Path, sizes: dict[str, int], threads: int, repeat: int, extra
             np.abs(np.load(f"{folder}/out{index}.npy") - want).max() / np.abs(want).max()
             for index, want in enumerate(wanted)
         )
-    ours, peer = ({key: statistics.median(one[key] for one in side) for key in side[0]} for side in zip(*rounds))
-    times = [ours["load"], ours["compile"], peer["session"], ours["first"], peer["first"], ours["median"], peer["median"]]
+    ours, peer = (
+        {key: statistics.median(one[key] for one in side) for key in side[0]} for side in zip(*rounds, strict=True)
+    )
+    times = [
+        ours["load"],
+        ours["compile"],
+        peer["session"],
+        ours["first"],
+        peer["first"],
+        ours["median"],
+        peer["median"],
+    ]
     shape = "x".join(map(str, next(iter(feeds.values())).shape))
     cells = [f"{model.stem}, {shape}", *(f"{1e3 * seconds:,.0f}" for seconds in times)]
     cells += [f"{ours['median'] / peer['median']:.2f}x", f"{ours['peak']:.1f}x", f"{error:.0e}"]

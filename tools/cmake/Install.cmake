@@ -41,9 +41,9 @@ endif()
 
 if(OPFORGE_COMPILER)
   opforge_install_library(Compiler)
-  # Launches are how our passes talk to each other, and may change.
+  # Launches are how our passes talk to each other, and may change. Tile programs have no C++ API.
   file(GLOB definitions RELATIVE ${PROJECT_SOURCE_DIR}/ops CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.td)
-  list(FILTER definitions EXCLUDE REGEX "^Launch")
+  list(FILTER definitions EXCLUDE REGEX "^(Launch|Pto)")
   opforge_install_headers(${PROJECT_SOURCE_DIR} ops Dialect.h Init.h Onnx.h Ops.h Passes.h ShapeAnalysis.h ${definitions})
   opforge_install_headers(${PROJECT_BINARY_DIR}/include/generated/opforge ops
     Attrs.h.inc Dialect.h.inc Interfaces.h.inc Ops.h.inc Passes.h.inc)

@@ -36,7 +36,9 @@ class Activation(ModelTest):
         nodes = [node(op, "x", f"{op}{index}", **attributes) for index, (op, attributes, _) in enumerate(CASES)]
         for dtype, tolerance in (("f4", 1e-6), ("f2", 1e-3)):
             x = X.astype(dtype)
-            expected = {n.output[0]: exact(x.astype("f8")).astype(dtype) for n, (*_, exact) in zip(nodes, CASES)}
+            expected = {
+                n.output[0]: exact(x.astype("f8")).astype(dtype) for n, (*_, exact) in zip(nodes, CASES, strict=True)
+            }
             self.check(nodes, {"x": x}, expected, opset=24, tolerance=tolerance, dims={"x": ["n"]})
 
     def test_small_results_keep_their_precision(self):

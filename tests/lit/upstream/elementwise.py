@@ -100,7 +100,9 @@ class Elementwise(RoutesTest):
         for dtype in FLOATS:
             x, row = edges(g, dtype, (-1, 1)), edges(g, dtype)
             g.check(g.op("p_relu", x, row), g.op("clip_by_value", x, row, edges(g, dtype, (-1, 1, 1))))
-            g.check(g.op("leaky_relu", x, negative_slope=0.1), g.op("hard_sigmoid", x, alpha=0.2), g.op("hard_swish", x))
+            g.check(
+                g.op("leaky_relu", x, negative_slope=0.1), g.op("hard_sigmoid", x, alpha=0.2), g.op("hard_swish", x)
+            )
         self.assert_agrees(g)
 
     def test_casts(self):

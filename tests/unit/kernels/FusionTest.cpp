@@ -80,7 +80,8 @@ private:
 
 constexpr size_t kLast = Recorder::kLast;
 
-Attributes conversion(const char *from, const char *to, int64_t c0 = 0) {
+Attributes conversion(std::string_view from, std::string_view to,
+                      int64_t c0 = 0) {
   Attributes attributes{{"src_format", std::string(from)},
                         {"dst_format", std::string(to)}};
   if (c0 > 0)
@@ -89,7 +90,7 @@ Attributes conversion(const char *from, const char *to, int64_t c0 = 0) {
 }
 
 void addPad(Recorder &chain, const Ints &sizes, Random &random) {
-  std::string mode = random.pick<std::string>(
+  auto mode = random.pick<std::string>(
       {"constant", "constant", "edge", "reflect", "circular"});
   Ints pads;
   for (int64_t size : sizes)
@@ -125,7 +126,7 @@ void addRandomMove(Recorder &chain, Random &random) {
   TensorDesc x = chain.last().desc;
   if (x.blocking)
     return chain.add("TransData", {kLast},
-                     conversion(toString(x.blocking->layout.storage).data(),
+                     conversion(toString(x.blocking->layout.storage),
                                 random.pick({"NCHW", "NHWC"})));
   Ints sizes = x.shape.toSizes();
   Ints order{0, 1, 2, 3};

@@ -125,7 +125,7 @@ TEST_P(MathKernel, GeluIsWithinTwoUlpsOfItsArgument) {
       auto result = results.begin();
       for (Exact a : x.values()) {
         Exact odd = form == "none"
-                        ? std::erf(a / std::sqrt(2.0L))
+                        ? std::erf(a / std::numbers::sqrt2_v<Exact>)
                         : std::tanh(std::sqrt(2 / std::numbers::pi_v<Exact>) *
                                     (a + 0.044715L * a * a * a));
         // An error in the result, moved to where it counts in the argument's

@@ -108,6 +108,22 @@ struct Windows {
   Ints positions, windows, taps, strides, dilations, low, high;
   Attributes attributes;
 
+  /// Rounding up, the last window may hang over, but not start past the input.
+  static int64_t countWindows(int64_t end, int64_t after, int64_t span,
+                              int64_t stride, bool roundsUp) {
+    int64_t count = 0;
+    while (roundsUp ? (count - 1) * stride + span < end + after &&
+                          count * stride < end
+                    : count * stride + span <= end + after)
+      ++count;
+    return count;
+  }
+
+  static int64_t pickIf(bool isFree, Random &random,
+                        std::initializer_list<int64_t> choices) {
+    return isFree ? random.pick(choices) : 0;
+  }
+
   Windows(Random &random, size_t axes, Use use) {
     auto mode = random.pick<std::string>(
         {"NOTSET", "NOTSET", "NOTSET", "SAME_UPPER", "SAME_LOWER"});
@@ -122,25 +138,20 @@ struct Windows {
       int64_t tap = random.between(1, 3);
       int64_t stride = random.pick({1, 1, 2, 3});
       int64_t dilation = random.pick({1, 1, 1, 2});
-      int64_t before = isExplicit ? random.pick({0, 0, 1, 4}) : 0;
-      int64_t after = isExplicit ? random.pick({0, 0, 1, 4}) : 0;
-      int64_t extra = use == Transposed ? random.pick({0, 0, 1, 3}) : 0;
+      int64_t before = pickIf(isExplicit, random, {0, 0, 1, 4});
+      int64_t after = pickIf(isExplicit, random, {0, 0, 1, 4});
+      int64_t extra = pickIf(use == Transposed, random, {0, 0, 1, 3});
       int64_t span = (tap - 1) * dilation + 1;
       int64_t count = 0;
       if (use == Transposed) {
         count = size;
         size = isExplicit ? (count - 1) * stride + span + extra - before - after
                           : count * stride;
-        size += hasShape ? random.between(-2, 3) : 0;
+        size += pickIf(hasShape, random, {-2, -1, 0, 1, 2, 3});
       } else if (!isExplicit) {
         count = divideCeil(size, stride);
-      } else if (roundsUp) {
-        while ((count - 1) * stride + span < before + size + after &&
-               count * stride < before + size)
-          ++count;
       } else {
-        while (count * stride + span <= before + size + after)
-          ++count;
+        count = countWindows(before + size, after, span, stride, roundsUp);
       }
       if (count < 1 || size < (use == Transposed ? 1 : 0))
         continue;
@@ -282,6 +293,15 @@ TEST(Conv, RefusesWhatOneDnnCannotAddress) {
   EXPECT_THAT(errorOf(op->run({})), HasSubstr("expected fewer than 2^29"));
 }
 
+Ints flippedIf(bool flips, int64_t rows, int64_t columns) {
+  return flips ? Ints{columns, rows} : Ints{rows, columns};
+}
+
+int64_t offsetIn(bool flips, int64_t rows, int64_t columns, int64_t row,
+                 int64_t column) {
+  return flips ? column * rows + row : row * columns + column;
+}
+
 TEST(MatMul, MatchesANaiveLoop) {
   NoReferenceLoops guard;
   Random random(63);
@@ -309,12 +329,10 @@ TEST(MatMul, MatchesANaiveLoop) {
     DType dtype = random.pick({F32, F32, F16, BF16});
     std::vector inputs{
         smallIntegers(dtype,
-                      joined(leftBatch,
-                             flipsLeft ? Ints{depth, rows} : Ints{rows, depth}),
+                      joined(leftBatch, flippedIf(flipsLeft, rows, depth)),
                       random),
         smallIntegers(dtype,
-                      joined(rightBatch, flipsRight ? Ints{columns, depth}
-                                                    : Ints{depth, columns}),
+                      joined(rightBatch, flippedIf(flipsRight, depth, columns)),
                       random)};
     std::vector<double> bias(columns);
     if (random.oneIn(2))
@@ -337,8 +355,8 @@ TEST(MatMul, MatchesANaiveLoop) {
       forEachElement({rows, columns, 1}, [&](int64_t, const Ints &cell) {
         double &sum = y.emplace_back(bias[cell[1]]);
         for (int64_t k = 0; k < depth; ++k)
-          sum += a[flipsLeft ? k * rows + cell[0] : cell[0] * depth + k] *
-                 b[flipsRight ? cell[1] * depth + k : k * columns + cell[1]];
+          sum += a[offsetIn(flipsLeft, rows, depth, cell[0], k)] *
+                 b[offsetIn(flipsRight, depth, columns, k, cell[1])];
       });
     });
     expectRounded(runAnyhow(batch.empty() ? "MatMul" : "BatchMatMul", inputs,

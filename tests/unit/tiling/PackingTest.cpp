@@ -43,6 +43,7 @@ TEST(Packing, IsDisjointAndCloseToTheLiveSet) {
 TEST(Packing, VeryManyAliveTogetherStillShareTheirPlaces) {
   constexpr int64_t kCount = 50'000;
   std::vector<Lifetime> buffers;
+  buffers.reserve(2 * kCount);
   for (int64_t step = 0; step < 2 * kCount; ++step)
     buffers.push_back({64 << step % 2, step, step + kCount});
   EXPECT_EQ(packBuffers(buffers).bytes, kCount * 96);

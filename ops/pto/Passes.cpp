@@ -1,0 +1,65 @@
+// --npu-lower-to-pto, --pto-verify and --pto-to-emitc.
+
+#include "opforge/ops/TargetPass.h"
+#include "opforge/ops/pto/Lowering.h"
+#include "opforge/ops/pto/Simulator.h"
+#include "opforge/ops/pto/ToEmitC.h"
+
+#include <mlir/Dialect/EmitC/IR/EmitC.h>
+
+using namespace mlir;
+
+namespace opforge::npu {
+
+#define GEN_PASS_DEF_LOWERTOPTOPASS
+#define GEN_PASS_DEF_VERIFYPTOPASS
+#define GEN_PASS_DEF_PTOTOEMITCPASS
+#include "opforge/ops/Passes.h.inc"
+
+namespace {
+
+LogicalResult verifyKernels(ModuleOp module, const Target &chip) {
+  bool allValid = true;
+  for (func::FuncOp function : module.getOps<func::FuncOp>())
+    allValid &= !pto::isKernel(function) ||
+                succeeded(pto::verifyKernel(function, chip));
+  return success(allValid);
+}
+
+struct LowerToPtoPass : TargetPass<impl::LowerToPtoPassBase<LowerToPtoPass>> {
+  using TargetPass::TargetPass;
+
+  LogicalResult runFor(const Target &chip) override {
+    for (func::FuncOp function :
+         llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
+      if (pto::isKernel(function) || function.isExternal())
+        continue;
+      if (failed(pto::lowerLaunches(function, chip, getOperation())))
+        return failure();
+      function.erase();
+    }
+    return success();
+  }
+};
+
+struct VerifyPtoPass : TargetPass<impl::VerifyPtoPassBase<VerifyPtoPass>> {
+  using TargetPass::TargetPass;
+
+  LogicalResult runFor(const Target &chip) override {
+    markAllAnalysesPreserved();
+    return verifyKernels(getOperation(), chip);
+  }
+};
+
+struct PtoToEmitCPass : TargetPass<impl::PtoToEmitCPassBase<PtoToEmitCPass>> {
+  using TargetPass::TargetPass;
+
+  LogicalResult runFor(const Target &chip) override {
+    if (failed(verifyKernels(getOperation(), chip)))
+      return failure();
+    return pto::convertToEmitC(getOperation());
+  }
+};
+
+} // namespace
+} // namespace opforge::npu

@@ -1,0 +1,33 @@
+// A tile program for each kind of plan. A kernel's arguments are its launch's
+// inputs and then its outputs.
+
+#ifndef OPFORGE_OPS_PTO_SCHEMES_H
+#define OPFORGE_OPS_PTO_SCHEMES_H
+
+#include "opforge/ops/pto/KernelBuilder.h"
+#include "opforge/tiling/Fusion.h"
+#include "opforge/tiling/GatherMap.h"
+
+namespace opforge::pto {
+
+void buildMove(KernelBuilder &builder, const Plan &plan, size_t numInputs);
+
+/// For f32, f16 and bf16.
+void buildGatherSum(KernelBuilder &builder, const Plan &plan, size_t numInputs);
+
+/// Fails, naming the operator or the type, unless `buildChain` covers it.
+Status checkElementwise(const ElementwiseLoops &loops);
+void buildChain(KernelBuilder &builder, const ChainLoops &chain,
+                const TileGrid &grid);
+
+inline mlir::Type elementOf(mlir::Value memory) {
+  return llvm::cast<mlir::MemRefType>(memory.getType()).getElementType();
+}
+
+inline int64_t bytesOf(mlir::Type element) {
+  return element.getIntOrFloatBitWidth() / 8;
+}
+
+} // namespace opforge::pto
+
+#endif // OPFORGE_OPS_PTO_SCHEMES_H
