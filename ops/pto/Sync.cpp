@@ -134,7 +134,7 @@ private:
                  ? WalkResult::interrupt()
                  : WalkResult::advance();
     };
-    while (!isa<func::FuncOp>(op->getParentOp()) &&
+    while (!llvm::isa<func::FuncOp>(op->getParentOp()) &&
            !op->getParentOp()->walk(stopAtUse).wasInterrupted())
       op = op->getParentOp();
     return op;

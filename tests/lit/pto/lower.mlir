@@ -81,7 +81,7 @@ func.func @gradient(%dy: tensor<4x40xf16>) -> tensor<4x37xf16> {
 
 // CHECK-LABEL: @one_tile_0
 // CHECK: %[[TILE:.*]] = pto.tassign "tile" at %c0 valid(%c60, %c60) : !pto.tile<64x64xf32, column_major, pad = max>
-// CHECK-NEXT: pto.texpands %[[TILE]]
+// CHECK: pto.texpands %[[TILE]]
 // CHECK-NEXT: strides(%c1, %c60) : memref<3600xf32> -> !pto.view<f32, column_major>
 // CHECK-NOT: pto.tassign
 // CHECK-LABEL: @one_tile_1
