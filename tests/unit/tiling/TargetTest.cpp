@@ -31,6 +31,14 @@ TEST(Target, OptionalKeysHaveDefaults) {
   EXPECT_TRUE(target.dtypes == DTypeSet::all());
 }
 
+TEST(Target, NamesItsInstructionSet) {
+  EXPECT_EQ(Target::parse(withKeys(""))->isa, Isa::A2A3);
+  EXPECT_EQ(Target::parse(withKeys(R"(, "isa": "a5")"))->isa, Isa::A5);
+  EXPECT_EQ(Target::load("ascend310p")->isa, Isa::None);
+  EXPECT_THAT(errorOf(Target::parse(withKeys(R"(, "isa": "a4")"))),
+              HasSubstr(R"('isa' is "a4", expected)"));
+}
+
 TEST(Target, AcceptsAByteOrderMarkAndComments) {
   EXPECT_TRUE(Target::parse("\xEF\xBB\xBF// mine\r\n" + withKeys("")).ok());
 }
