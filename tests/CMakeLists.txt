@@ -1,6 +1,7 @@
 add_subdirectory(unit)
 add_subdirectory(benchmarks)
 if(OPFORGE_COMPILER)
+  add_subdirectory(fuzz)
   add_subdirectory(plugins)
   add_subdirectory(lit)
 endif()

@@ -1,16 +1,15 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing.
-#   tools/setup.sh [build] [test] [package] [lint] [sanitize]    (default: build)
+#   tools/setup.sh [build] [test] [package] [lint]    (default: build)
 set -euo pipefail
 
 declare -A groups=(
   [build]="g++ clang-22 lld-22 cmake ninja-build ccache libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools
            libomp-22-dev libhwy-dev libspdlog-dev nlohmann-json3-dev libdnnl-dev libonnx-dev libprotobuf-dev
-           libboost-dev libgtest-dev libgmock-dev libbenchmark-dev python3"
+           libboost-dev libgtest-dev libgmock-dev libbenchmark-dev libclang-rt-22-dev python3"
   [test]="python3-numpy python3-onnx python3-psutil dpkg-dev file git"
   [package]="dpkg-dev file"
   [lint]="clang-format-22 clang-tidy-22 python3-venv ca-certificates git"
-  [sanitize]="libclang-rt-22-dev"
 )
 
 missing=()

@@ -6,7 +6,6 @@ cd "$(dirname "$0")/.."
 
 preset=${1:-default}
 tools/setup.sh build test
-[[ $preset != sanitize ]] || tools/setup.sh sanitize
 cmake --preset "$preset" --log-level=WARNING >/dev/null
 cmake --build --preset "$preset"
 ctest --preset "$preset"
