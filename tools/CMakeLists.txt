@@ -13,6 +13,7 @@ opforge_layer(tools
   Graph.cpp
   ImportCommand.cpp
   Json.cpp
+  Limits.cpp
   Linker.cpp
   Main.cpp
   NamedTensors.cpp

@@ -5,6 +5,7 @@
 #include "opforge/ops/Passes.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tools/Files.h"
+#include "opforge/tools/Limits.h"
 #include "opforge/tools/Main.h"
 
 #include <llvm/Support/WithColor.h>
@@ -174,10 +175,12 @@ Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
   } else {
     OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> source,
                    readSource(path));
+    OPFORGE_TRY(checkNesting(*source));
     graph->sources.AddNewSourceBuffer(std::move(source), llvm::SMLoc());
     OPFORGE_TRY(asStatus(graph->parse()));
   }
   OPFORGE_TRY(graph->selectEntry(path, entry));
+  OPFORGE_TRY(checkInlinedSize(*graph->module));
   return graph;
 }
 

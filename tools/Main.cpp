@@ -8,7 +8,10 @@
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/Support/Signals.h>
 #include <llvm/Support/WithColor.h>
+
+#include <csignal>
 
 namespace cl = llvm::cl;
 
@@ -31,9 +34,22 @@ void registerOperators(mlir::DialectRegistry &dialects) {
   });
 }
 
+/// Tensors fail one by one, with their sizes. This is for any other allocation,
+/// and must make none itself.
+static void exitForLackOfMemory(void *tool, const char *, bool) {
+  llvm::errs() << llvm::sys::path::filename(static_cast<const char *>(tool))
+               << ": error: out of memory\n";
+  // It removes the outputs that are not complete.
+  llvm::sys::RunInterruptHandlers();
+  std::_Exit(EXIT_FAILURE);
+}
+
 int runTool(int argc, char **argv, const std::string &overview,
             llvm::function_ref<Status()> run) {
   llvm::InitLLVM llvm(argc, argv);
+  llvm::install_bad_alloc_error_handler(exitForLackOfMemory, argv[0]);
+  // A write past the user's limit on file size then fails as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   llvm::setBugReportMsg("This is a bug in opforge. Please report it with the "
                         "input and this backtrace.\n");
   cl::SetVersionPrinter([](llvm::raw_ostream &stream) {

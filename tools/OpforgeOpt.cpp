@@ -2,6 +2,7 @@
 
 #include "opforge/ops/Init.h"
 #include "opforge/tools/Files.h"
+#include "opforge/tools/Limits.h"
 #include "opforge/tools/Main.h"
 
 #include <llvm/Support/CommandLine.h>
@@ -27,6 +28,7 @@ static Status transform(const std::string &input, const std::string &output,
       llvm::MemoryBuffer::getMemBuffer("");
   if (!config.shouldShowDialects() && !config.shouldListPasses()) {
     OPFORGE_ASSIGN(source, tools::readSource(input));
+    OPFORGE_TRY(tools::checkNesting(*source));
   }
   tools::OutputFiles files;
   bool succeeded = false;
