@@ -6,8 +6,8 @@
 namespace opforge {
 namespace {
 
-/// Keeps a table and a batch of blocks well inside the L1 cache.
-constexpr int64_t kMaxBlockBytes = 4096;
+/// Keeps a table inside the L1 cache, and quick to build.
+constexpr int64_t kMaxBlockBytes = 8192;
 constexpr int64_t kMinRunBytes = 64;
 constexpr uint8_t kZeroLane = 0x80;
 

@@ -105,6 +105,21 @@ std::optional<Matrix> findMatrix(const MapPiece &piece, const Ints &tile,
   return matrix.rows < matrix.columns ? std::optional(matrix) : std::nullopt;
 }
 
+/// A side shorter than a window would leave most of each square empty. Shuffles
+/// do better, unless whole vectors can be interleaved.
+bool prefersTable(const MapPiece &piece, const Matrix &matrix, const Ints &tile,
+                  int64_t width, int64_t vectorBytes) {
+  int64_t unitBytes = matrix.unit * width;
+  int64_t rowsBytes = tile[matrix.rows] * unitBytes;
+  const MapAxis &columns = piece.axes[matrix.columns];
+  bool interleaves =
+      isInterleaved(columns.size()) && columns.segments.size() == 1 &&
+      piece.axes[matrix.rows].outputStride == columns.size() * matrix.unit &&
+      rowsBytes >= vectorBytes;
+  int64_t leastBytes = rowsBytes < kWindowBytes ? vectorBytes : kWindowBytes;
+  return !interleaves && columns.size() * unitBytes < leastBytes;
+}
+
 std::vector<PlacedAxis> placeAxes(const MapPiece &piece, int64_t width) {
   std::vector<PlacedAxis> axes;
   for (const MapAxis &axis : piece.axes) {
@@ -153,10 +168,8 @@ PlacedPiece placePiece(const MapPiece &piece, const TileGrid &grid,
     placed.staging.reset();
   const Ints &tile = placed.staging ? placed.staging->getPiece() : grid.tile;
 
-  // Output rows shorter than a window, such as RGB pixels, do better with
-  // shuffles than with a transpose.
-  if (!matrix || grid.extents[matrix->columns] * matrix->unit * elementBytes <
-                     kWindowBytes)
+  if (!matrix ||
+      prefersTable(piece, *matrix, tile, elementBytes, loops.chunkBytes))
     placed.table = buildTable(piece, tile, elementBytes, loops.chunkBytes);
   if (matrix && !placed.table) {
     auto first = placed.axes.begin();

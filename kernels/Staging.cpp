@@ -5,10 +5,10 @@ namespace opforge {
 std::optional<Staging> Staging::choose(const TileGrid &grid,
                                        const Ints &outputStrides,
                                        int elementBytes, int64_t scannedInput) {
-  // With its input, this much no longer fits a last-level cache of the usual 32
+  // With its input, this much takes most of a last-level cache of the usual 32
   // MiB. The size that the system reports is no guide: in a virtual machine it
   // is often that of the whole socket.
-  constexpr int64_t kLeastOutputBytes = 24 << 20;
+  constexpr int64_t kLeastOutputBytes = 12 << 20;
   if (product(grid.extents) * elementBytes < kLeastOutputBytes ||
       outputStrides.back() != 1)
     return std::nullopt;

@@ -1,6 +1,7 @@
 #include "opforge/kernels/TransposeLoops.h"
 
 #include "opforge/kernels/SimdTargets.h"
+#include "opforge/tiling/TileGrid.h"
 
 #include <bit>
 
@@ -8,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "opforge/kernels/TransposeLoops.cpp"
 #include <hwy/foreach_target.h>
 
-#include "opforge/kernels/Bytes-inl.h"
+#include "opforge/kernels/Interleave-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
@@ -221,7 +222,8 @@ HWY_INLINE void transposeByElements(std::byte *out, const std::byte *in,
 }
 
 template <int64_t kWidth>
-void transposeMatrices(const Rows &given, const Transposition &givenShape) {
+HWY_NOINLINE void transposeDirectly(const Rows &given,
+                                    const Transposition &givenShape) {
   // Copies, which the stores cannot alias.
   const Rows matrices = given;
   const Transposition shape = givenShape;
@@ -250,6 +252,117 @@ void transposeMatrices(const Rows &given, const Transposition &givenShape) {
     }
     transposeByElements<kWidth>(out, in, shape);
   }
+}
+
+/// How many of `count` lines, `stride` apart, share one set of the L1 cache.
+int64_t linesPerSet(int64_t count, int64_t stride) {
+  constexpr int64_t kSetPeriod = 4096;
+  return count * std::min(stride & -stride, kSetPeriod) / kSetPeriod;
+}
+
+/// With strides that are powers of two, a square's lines evict each other
+/// before the next square can use the rest of them. This works block by block,
+/// through a dense copy of such a side, so that each of its lines is touched
+/// once.
+template <int64_t kWidth>
+class BlockTransposer {
+public:
+  explicit BlockTransposer(const Transposition &shape) : shape(shape) {
+    constexpr int64_t kWays = 8;
+    // The direct loops write a window of rows at a time if the input is
+    // compact, and otherwise a line of them.
+    int64_t rowsAtOnce =
+        (shape.inStride <= kLineBytes ? kWindowBytes : kLineBytes) / kWidth;
+    int64_t columnsAtOnce = kVectorBytes / kWidth;
+    copiesInput = shape.rows * kWidth >= kLineBytes &&
+                  linesPerSet(std::min(shape.inputColumns, columnsAtOnce),
+                              shape.inStride) > kWays;
+    copiesOutput =
+        shape.columns * kWidth >= kLineBytes &&
+        linesPerSet(std::min(shape.rows, rowsAtOnce), shape.outStride) >= kWays;
+  }
+
+  bool pays() const { return copiesInput || copiesOutput; }
+
+  HWY_NOINLINE void run(const Rows &matrices) const {
+    // The side that is copied gets the long runs.
+    constexpr int64_t kShortSide =
+        std::max<int64_t>(kLargestSquare, kLineBytes / kWidth);
+    int64_t across =
+        std::min(copiesInput ? shape.columns : shape.rows,
+                 copiesInput && copiesOutput ? 2 * kLargestSquare : kShortSide);
+    int64_t along =
+        kBlockBytes / kWidth / across / kLargestSquare * kLargestSquare;
+    for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
+      Rows one = matrices.slice(matrix, 1);
+      for (int64_t outer = 0;
+           outer < (copiesInput ? shape.rows : shape.columns); outer += along)
+        for (int64_t inner = 0;
+             inner < (copiesInput ? shape.columns : shape.rows);
+             inner += across) {
+          Range rows{outer, outer + along};
+          Range columns{inner, inner + across};
+          if (!copiesInput)
+            std::swap(rows, columns);
+          runBlock(one, clip(rows, shape.rows), clip(columns, shape.columns));
+        }
+    }
+  }
+
+private:
+  static constexpr int64_t kBlockBytes = 16384;
+  static constexpr int64_t kLargestSquare = 32;
+
+  /// A last block that is less than a square overlaps the one before.
+  static Range clip(Range range, int64_t size) {
+    return Range{std::min(range.begin, size - kLargestSquare), range.end}
+        .intersect({0, size});
+  }
+
+  HWY_INLINE void runBlock(const Rows &matrix, Range rows,
+                           Range columns) const {
+    alignas(kLineBytes) std::array<std::byte, kBlockBytes> input;
+    alignas(kLineBytes) std::array<std::byte, kBlockBytes> output;
+    Rows place =
+        matrix.shifted(rows.begin * shape.outStride + columns.begin * kWidth,
+                       columns.begin * shape.inStride + rows.begin * kWidth);
+    Transposition block = shape;
+    block.rows = rows.size();
+    block.columns = columns.size();
+    block.inputColumns = std::clamp<int64_t>(shape.inputColumns - columns.begin,
+                                             0, block.columns);
+    if (copiesInput) {
+      block.inStride = block.rows * kWidth;
+      block.inputEnd = input.data() + input.size();
+      writeRows<kWidth>({input.data(), place.in, block.inStride, shape.inStride,
+                         block.inputColumns},
+                        block.inStride, ForwardReader());
+    }
+    if (copiesOutput)
+      block.outStride = block.columns * kWidth;
+    transposeDirectly<kWidth>({copiesOutput ? output.data() : place.out,
+                               copiesInput ? input.data() : place.in},
+                              block);
+    if (copiesOutput)
+      writeRows<kWidth>({place.out, output.data(), shape.outStride,
+                         block.outStride, block.rows},
+                        block.outStride, ForwardReader());
+  }
+
+  Transposition shape;
+  bool copiesInput;
+  bool copiesOutput;
+};
+
+template <int64_t kWidth>
+void transposeMatrices(const Rows &matrices, const Transposition &shape) {
+  if constexpr (kWidth <= kMaxInterleavedBytes) {
+    if (Interleaver<hwy::UnsignedFromSize<kWidth>>::tryRun(matrices, shape))
+      return;
+    if (BlockTransposer<kWidth> blocks(shape); blocks.pays())
+      return blocks.run(matrices);
+  }
+  transposeDirectly<kWidth>(matrices, shape);
 }
 
 TransposeLoop transposeLoop(int64_t elementBytes) {

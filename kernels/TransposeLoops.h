@@ -25,6 +25,10 @@ struct Transposition {
   uint64_t pattern;
 };
 
+/// A side of this many elements, of up to this width, has a loop of its own.
+constexpr int64_t kMaxInterleavedBytes = 4;
+constexpr bool isInterleaved(int64_t side) { return side >= 2 && side <= 4; }
+
 /// Transposes each of `matrices`.
 using TransposeLoop = void (*)(const Rows &matrices,
                                const Transposition &shape);

@@ -1,6 +1,7 @@
 // Times each case of cases.json beside a plain copy of the same traffic: a
 // memcpy of half the bytes that the case reads and writes, on one thread and on
-// all. Format conversions are also timed beside oneDNN's reorder.
+// all. Format conversions are also timed beside oneDNN's reorder. The variable
+// OPFORGE_CASES names another file of cases.
 
 #include "opforge/kernels/Buffer.h"
 #include "opforge/kernels/Builtins.h"
@@ -138,7 +139,9 @@ int main(int argc, char **argv) try {
   Registry registry;
   registerBuiltinOps(registry);
   std::map<std::string, Case> cases;
-  for (const Json &spec : Json::parse(std::ifstream(OPFORGE_CASES))) {
+  const char *given = std::getenv("OPFORGE_CASES");
+  for (const Json &spec :
+       Json::parse(std::ifstream(given ? given : OPFORGE_CASES))) {
     std::string name = spec["name"];
     Result<Case> prepared = prepareCase(registry, spec);
     if (!prepared.ok()) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times opforge's kernels, a plain copy, PyTorch, NumPy, onnxruntime and oneDNN in one run, and prints Markdown.
+"""Times opforge's kernels, a plain copy, PyTorch, NumPy, onnxruntime, oneDNN and torch.compile in one run.
 
 Needs a build, and `pip install numpy ml_dtypes torch onnx onnxruntime`.
 """
@@ -21,6 +21,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 PEERS = ("torch", "numpy", "onnxruntime")
+COMPILED = "torch.compile"
 PAD_GROUPS = ("pad", "grad", "fill")
 OPERATOR_GROUPS = {
     "transpose": "Transposes",
@@ -43,6 +44,7 @@ class Row:
     copy: float
     peers: dict[str, float]
     onednn: float | None
+    compiled: float | None
     faults: float
 
     @property
@@ -56,6 +58,10 @@ class Row:
     @property
     def speedup(self) -> float:
         return min(self.peers.values()) / self.opforge
+
+    def with_all_peers(self) -> Row:
+        others = {"onednn": self.onednn, COMPILED: self.compiled}
+        return replace(self, peers=self.peers | {name: seconds for name, seconds in others.items() if seconds})
 
 
 def time_native(binary: Path, name: str, threads: int, seconds: float) -> dict[str, float]:
@@ -110,11 +116,12 @@ def measure(case: dict[str, Any], peers: list[Peer], args: argparse.Namespace) -
 
     peer_times = {name: times[name] for name in PEERS if name in times}
     copy = min(times["copy_serial"], times["copy_parallel"])
-    return Row(case["name"], times["opforge"], copy, peer_times, fastest("onednn"), max(map(median, faults.values())))
+    most_faults = max(map(median, faults.values()))
+    return Row(case["name"], times["opforge"], copy, peer_times, fastest("onednn"), times.get(COMPILED), most_faults)
 
 
 def print_row(row: Row) -> None:
-    times = [row.opforge, row.copy, *(row.peers.get(peer) for peer in PEERS), row.onednn]
+    times = [row.opforge, row.copy, *(row.peers.get(peer) for peer in PEERS), row.onednn, row.compiled]
     cells = ["" if seconds is None else f"{seconds * 1e6:,.{2 if seconds < 1e-5 else 0}f}" for seconds in times]
     print(f"| {row.name} | {' | '.join(cells)} | {row.copy_share:.0%} | {row.speedup:.1f}x |", flush=True)
 
@@ -136,6 +143,8 @@ def print_summary(rows: list[Row]) -> None:
     print_means("Pads, gradients and fills", pads)
     print_means("The same, where a copy takes over 5 µs", [row for row in pads if row.copy > 5e-6])
     print_means("Formats", formats)
+    print_means("Pads and formats together", pads + formats)
+    print_means("The same, with oneDNN and torch.compile as peers too", [row.with_all_peers() for row in pads + formats])
     # oneDNN has no tuned reorder of 16-bit types before AVX-512, and those cases would swamp the mean.
     tuned = [row for row in formats if "f16" not in row.name]
     print_means(
@@ -161,10 +170,11 @@ def main() -> None:
     cases = [case for case in json.loads((HERE / "cases.json").read_text()) if re.search(args.filter, case["name"])]
     if not cases:
         parser.error(f"no case in cases.json matches {args.filter!r}")
-    peers = [Peer(name, args.threads, args.seconds) for name in PEERS]
+    peers = [Peer(name, args.threads, args.seconds) for name in (*PEERS, COMPILED)]
 
-    print(f"| Case (times in µs) | opforge | copy | {' | '.join(PEERS)} | oneDNN | Of copy | Over the best peer |")
-    print("|---" + "|--:" * (len(PEERS) + 5) + "|")
+    contenders = " | ".join(["opforge", "copy", *PEERS, "oneDNN", COMPILED])
+    print(f"| Case (times in µs) | {contenders} | Of copy | Over the best peer |")
+    print("|---" + "|--:" * (len(PEERS) + 6) + "|")
     rows = []
     for case in cases:
         rows.append(measure(case, peers, args))

@@ -162,6 +162,15 @@ def torch_calls(case: Case, arrays: list[Any], threads: int) -> Iterator[Call]:
         yield lambda: backward(x, source, pads)
 
 
+def compiled_calls(case: Case, arrays: list[Any], threads: int) -> Iterator[Call]:
+    """PyTorch's calls, specialised to their shapes by Inductor."""
+    import torch
+
+    for call in torch_calls(case, arrays, threads):
+        torch.compiler.reset()
+        yield torch.compile(call, dynamic=False)
+
+
 def onnx_graph(case: Case, width: int) -> tuple[list[Any], dict[str, list[int]]] | None:
     """The nodes from x to y, and their constant operands."""
     from onnx import helper
@@ -205,7 +214,7 @@ def onnxruntime_calls(case: Case, xs: list[Any], threads: int) -> Iterator[Call]
     yield lambda: session.run_with_iobinding(binding) or y
 
 
-PEERS = {"torch": torch_calls, "numpy": numpy_calls, "onnxruntime": onnxruntime_calls}
+PEERS = {"torch": torch_calls, "numpy": numpy_calls, "onnxruntime": onnxruntime_calls, "torch.compile": compiled_calls}
 
 
 def page_faults() -> int:
@@ -240,10 +249,11 @@ def time_peer(peer: str, case: Case, threads: int, budget: float) -> dict[str, f
     xs = [rng.integers(1, 5, shape, dtype=np.int8).astype(DTYPES[case["dtype"]]) for shape in shapes]
     expected = next(numpy_calls(case, xs, 1))().astype(np.float32)
     results = []
-    for count in sorted({1, 1 if peer == "numpy" else threads}):
+    # Inductor decides for itself whether threads pay.
+    for count in {"numpy": [1], "torch.compile": [threads]}.get(peer, sorted({1, threads})):
         for call in PEERS[peer](case, xs, count):
             y = call()
-            actual = y.float().numpy() if peer == "torch" else y.astype(np.float32)
+            actual = y.float().numpy() if peer.startswith("torch") else y.astype(np.float32)
             # A mean may differ in its last bit.
             if actual.shape != expected.shape or not np.allclose(actual, expected, rtol=1e-6, atol=0):
                 raise SystemExit(f"error: {peer} disagrees with NumPy on {case['name']}")

@@ -44,6 +44,55 @@ std::optional<int64_t> sourceOf(const MapPiece &piece, const Ints &position) {
   return source;
 }
 
+TEST_P(MoveKernel, TransposesNarrowAndPowerOfTwoSides) {
+  Random random(1);
+  for (DType dtype : {I8, F16, F32})
+    for (int64_t few : {2, 3, 4, 5, 33, 70})
+      for (int64_t many : {7, 32, 45, 1024, 4096})
+        for (auto [rows, columns] :
+             {std::pair(few, many), std::pair(many, few)}) {
+          HostTensor x =
+              HostTensor::randomBits(dtype, {2, rows, columns}, random);
+          HostTensor expected = HostTensor::zeros(dtype, {2, columns, rows});
+          forEachElement(
+              {2, columns, rows}, [&](int64_t index, const Ints &at) {
+                expected.set(index,
+                             x.get((at[0] * rows + at[2]) * columns + at[1]));
+              });
+          ASSERT_TRUE(sameBits(
+              run("Transpose", {x, HostTensor::indices({0, 2, 1})}), expected))
+              << toString(x.desc);
+        }
+}
+
+TEST_P(MoveKernel, TransposesWithBothStridesPowersOfTwo) {
+  constexpr int64_t kSide = 1024;
+  Random random(1);
+  HostTensor x = HostTensor::randomBits(F16, {kSide, kSide}, random);
+  HostTensor expected = x;
+  for (int64_t index = 0; index < x.size(); ++index)
+    expected.set(index, x.get(index % kSide * kSide + index / kSide));
+  EXPECT_TRUE(
+      sameBits(run("Transpose", {x, HostTensor::indices({1, 0})}), expected));
+}
+
+TEST_P(MoveKernel, FillsLanesBesidePlanesThatArePowersOfTwo) {
+  constexpr int64_t kPlane = 4096;
+  constexpr int64_t kChannels = 20;
+  constexpr int64_t kLanes = 32;
+  Random random(1);
+  HostTensor x = HostTensor::randomBits(I8, {1, kChannels, 1, kPlane}, random);
+  HostTensor blocked = run("TransData", {x},
+                           {{"src_format", "NCHW"}, {"dst_format", "NC1HWC0"}});
+  ASSERT_EQ(blocked.size(), kPlane * kLanes);
+  for (int64_t index = 0; index < blocked.size(); ++index) {
+    int64_t channel = index % kLanes;
+    ASSERT_EQ(blocked.get(index), channel < kChannels
+                                      ? x.get(channel * kPlane + index / kLanes)
+                                      : 0);
+  }
+}
+
 TEST_P(MoveKernel, AnyMapEqualsANaiveLoop) {
   Random random(GetParam() + 1);
   for (int trial = 0; trial < 1500; ++trial) {
