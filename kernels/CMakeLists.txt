@@ -62,6 +62,9 @@ opforge_layer(kernels
   SumLoops.cpp
   TransposeLoops.cpp)
 opforge_precompile_standard_headers(kernels)
+# Their `omp simd` loops cannot be vectorized under a sanitizer.
+set_source_files_properties(Pool.cpp Resize.cpp Search.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_include_directories(opforge-kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(opforge-kernels
   PUBLIC Opforge::Rules

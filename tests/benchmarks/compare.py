@@ -19,6 +19,8 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+import chart
+
 HERE = Path(__file__).resolve().parent
 PEERS = ("torch", "numpy", "onnxruntime")
 COMPILED = "torch.compile"
@@ -144,7 +146,9 @@ def print_summary(rows: list[Row]) -> None:
     print_means("The same, where a copy takes over 5 µs", [row for row in pads if row.copy > 5e-6])
     print_means("Formats", formats)
     print_means("Pads and formats together", pads + formats)
-    print_means("The same, with oneDNN and torch.compile as peers too", [row.with_all_peers() for row in pads + formats])
+    print_means(
+        "The same, with oneDNN and torch.compile as peers too", [row.with_all_peers() for row in pads + formats]
+    )
     # oneDNN has no tuned reorder of 16-bit types before AVX-512, and those cases would swamp the mean.
     tuned = [row for row in formats if "f16" not in row.name]
     print_means(
@@ -157,6 +161,17 @@ def print_summary(rows: list[Row]) -> None:
     print(f"\nThe most page faults that a peer took in a timed call: {worst.faults:.1f}, on {worst.name}.")
 
 
+def draw_chart(rows: list[Row]) -> str:
+    groups = {}
+    for title, names in [("Pads, gradients and fills", PAD_GROUPS), ("Format conversions", ("format",))]:
+        if some := [row for row in rows if row.group in names]:
+            groups[title] = {
+                "opforge": geometric_mean(row.copy_share for row in some),
+                "the best peer": geometric_mean(row.copy_share / row.speedup for row in some),
+            }
+    return chart.draw(groups)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -166,6 +181,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.1, help="how long each measurement takes")
     parser.add_argument("--rounds", type=int, default=3, help="how often each is measured")
     parser.add_argument("--binary", type=Path, default=HERE.parent.parent / "build/bin/opforge-benchmark")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the means in")
     args = parser.parse_args()
     cases = [case for case in json.loads((HERE / "cases.json").read_text()) if re.search(args.filter, case["name"])]
     if not cases:
@@ -180,6 +196,8 @@ def main() -> None:
         rows.append(measure(case, peers, args))
         print_row(rows[-1])
     print_summary(rows)
+    if args.chart:
+        args.chart.write_text(draw_chart(rows))
 
 
 if __name__ == "__main__":
