@@ -91,6 +91,9 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 LogicalResult
 LayoutAttr::verifyEncoding(ArrayRef<int64_t> shape, Type elementType,
                            function_ref<InFlightDiagnostic()> emitError) const {
+  // Upstream's parser asks even after it has reported a bad element type.
+  if (!elementType)
+    return failure();
   Result<Shape> origin =
       completeOrigin(getOrigin(), getLayout(),
                      toShape(RankedTensorType::get(shape, elementType)));

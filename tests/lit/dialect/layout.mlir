@@ -49,3 +49,8 @@ func.func @wrong_origin(%x: tensor<1x3x8x8xf16>) {
   %y = npu.trans_data %x from "NCHW" to "NC1HWC0" : tensor<1x3x8x8xf16> -> !blocked
   return
 }
+
+// -----
+
+// expected-error @+1 {{expected non-function type}}
+func.func private @typo(tensor<2x1x16x32xint8, #npu.layout<FRACTAL_NZ, c0 = 32, origin = ND [5, 40]>>)
