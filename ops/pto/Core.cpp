@@ -49,7 +49,7 @@ std::string listBuffers(AssignOp any) {
       type = op.getType();
   });
   std::string list;
-  for (auto [name, type] : largest)
+  for (const auto &[name, type] : largest)
     list += fmt::format("\n  '{}': {}x{}x{}, {} bytes", name, type.getRows(),
                         type.getColumns(), npu::printed(type.getElementType()),
                         type.getBytes());

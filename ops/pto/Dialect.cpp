@@ -115,11 +115,11 @@ LogicalResult PtoDialect::verifyOperationAttribute(Operation *op,
 }
 
 LogicalResult PtoDialect::verifyRegionArgAttribute(Operation *op, unsigned,
-                                                   unsigned argument,
+                                                   unsigned argIndex,
                                                    NamedAttribute attribute) {
   if (attribute.getName() != kOutputAttr)
     return op->emitOpError("argument #")
-           << argument << " has the attribute " << attribute.getName()
+           << argIndex << " has the attribute " << attribute.getName()
            << ", expected " << kOutputAttr;
   return success();
 }
@@ -142,8 +142,10 @@ Type TileType::parse(AsmParser &parser) {
                                     /*withTrailingX=*/false))
         return {};
     } else if (succeeded(parser.parseOptionalKeyword("pad"))) {
-      if (parser.parseEqual() ||
-          failed(pad = FieldParser<PadValue>::parse(parser)))
+      if (parser.parseEqual())
+        return {};
+      pad = FieldParser<PadValue>::parse(parser);
+      if (failed(pad))
         return {};
     } else if (FailureOr<Order> given = FieldParser<Order>::parse(parser);
                succeeded(given)) {

@@ -35,7 +35,7 @@ public:
                            [&](size_t axis) { return box[axis].most; });
       constexpr int64_t kWidest = sizeof(float);
       mostColumns = std::min(box.back().most, builder.getTileBytes() / kWidest);
-      if (builder.isPitch(outStrides[rowAxis], 1, kWidest))
+      if (KernelBuilder::isPitch(outStrides[rowAxis], 1, kWidest))
         mostRows = builder.rowsFor(box[rowAxis].most, mostColumns, kWidest);
       chunks.assign(box.size(), {0, 1});
       walk(0);
@@ -65,8 +65,8 @@ private:
   Value tileIn(const Place &place, Type element, bool hasRows = true,
                bool hasColumns = true) {
     return builder.tile(place,
-                        builder.tileFor(element, hasRows ? mostRows : 1,
-                                        hasColumns ? mostColumns : 1),
+                        KernelBuilder::tileFor(element, hasRows ? mostRows : 1,
+                                               hasColumns ? mostColumns : 1),
                         hasRows ? chunks[rowAxis].count : 1,
                         hasColumns ? chunks.back().count : 1);
   }

@@ -104,13 +104,13 @@ private:
         std::min(across.most, builder.getTileBytes() / kFloatBytes);
     int64_t mostRows = builder.rowsFor(down.most, mostColumns, kFloatBytes);
     if (runsBackwards(rows) ||
-        !builder.isPitch(std::max(inStrides[rowAxis], outStrides[rowAxis]), 1,
-                         kFloatBytes))
+        !KernelBuilder::isPitch(
+            std::max(inStrides[rowAxis], outStrides[rowAxis]), 1, kFloatBytes))
       mostRows = 1;
     if (runsBackwards(columns))
       builder.fitForReversal(mostRows, mostColumns);
-    wide = builder.tileFor(builder.getF32Type(), mostRows, mostColumns);
-    stored = builder.tileFor(element, mostRows, mostColumns);
+    wide = KernelBuilder::tileFor(builder.getF32Type(), mostRows, mostColumns);
+    stored = KernelBuilder::tileFor(element, mostRows, mostColumns);
 
     builder.forEachChunk(down, mostRows, [&](Chunk ownRows) {
       builder.forEachChunk(across, mostColumns, [&](Chunk ownColumns) {

@@ -133,7 +133,7 @@ private:
       if (rows.isFill) {
         fill(cursor, rows, {box.back(), 0, 0, 1});
       } else if (joinsLanes && rows.stride == 1 && canTranspose(columns[0]) &&
-                 builder.isPitch(rows.outStride, lanes, width)) {
+                 KernelBuilder::isPitch(rows.outStride, lanes, width)) {
         transpose(cursor, rows, columns[0], lanes - columns[0].span.most);
       } else {
         for (const Stretch &stretch : columns)
@@ -144,7 +144,7 @@ private:
 
   bool canTranspose(const Stretch &columns) const {
     return (columns.stride > 1 || columns.span.most == 1) &&
-           builder.isPitch(columns.stride, 1, width);
+           KernelBuilder::isPitch(columns.stride, 1, width);
   }
 
   void move(Cursor cursor, const Stretch &rows, const Stretch &columns) {
@@ -159,8 +159,8 @@ private:
       });
     int64_t read = columns.stride == 0 ? 1 : columns.span.most;
     if (rows.span.most > 1 &&
-        !(builder.isPitch(rows.outStride, columns.span.most, width) &&
-          (readsRuns ? builder.isPitch(rows.stride, read, width)
+        !(KernelBuilder::isPitch(rows.outStride, columns.span.most, width) &&
+          (readsRuns ? KernelBuilder::isPitch(rows.stride, read, width)
                      : rows.stride == 1)))
       return builder.forEach(rows.span, [&](Index row) {
         move(cursor.at(rows, row), Stretch::unit(), columns);
@@ -192,10 +192,10 @@ private:
   void fill(Cursor cursor, const Stretch &rows, const Stretch &columns) {
     int64_t across =
         std::min(columns.span.most, builder.getTileBytes() / width);
-    int64_t down = builder.isPitch(rows.outStride, across, width)
+    int64_t down = KernelBuilder::isPitch(rows.outStride, across, width)
                        ? builder.rowsFor(rows.span.most, across, width)
                        : 1;
-    TileType type = builder.tileFor(element, down, across);
+    TileType type = KernelBuilder::tileFor(element, down, across);
     forEachChunk(cursor, rows, down, columns, across,
                  [&](Cursor at, Index height, Index length) {
                    builder.store(
@@ -211,7 +211,7 @@ private:
     int64_t down = builder.rowsFor(rows.span.most, across, width);
     if (columns.stride < 0)
       builder.fitForReversal(down, across);
-    TileType type = builder.tileFor(element, down, across);
+    TileType type = KernelBuilder::tileFor(element, down, across);
     Value input = builder.argument(piece.input);
     forEachChunk(
         cursor, rows, down, columns, across,
@@ -225,10 +225,10 @@ private:
             return builder.release(kCopyRing);
           }
           bool repeats = columns.stride == 0;
-          Value source =
-              builder.tile(builder.acquire(kInputRings[0]),
-                           repeats ? builder.tileFor(element, down, 1) : type,
-                           height, repeats ? 1 : length);
+          Value source = builder.tile(
+              builder.acquire(kInputRings[0]),
+              repeats ? KernelBuilder::tileFor(element, down, 1) : type, height,
+              repeats ? 1 : length);
           builder.load(source, {input, repeats ? at.in : at.in + 1 - length,
                                 rows.stride});
           Value result =
@@ -260,22 +260,24 @@ private:
          std::min(kMostTransposedPitch / width, kRowLimit - 1) / unit * unit,
          across > 1 ? columns.stride : rows.span.most});
     int64_t pitch = alignUp(down, unit);
-    TileType sourceType = builder.tileFor(element, lines, pitch);
-    TileType resultType = builder.tileFor(element, pitch, lines);
+    TileType sourceType = KernelBuilder::tileFor(element, lines, pitch);
+    TileType resultType = KernelBuilder::tileFor(element, pitch, lines);
 
     forEachChunk(
         cursor, rows, down, columns, across,
         [&](Cursor at, Index height, Index length) {
           Place in = builder.acquire(kInputRings[0]);
-          builder.load(builder.tile(in, builder.tileFor(element, across, pitch),
-                                    length, height),
-                       {builder.argument(piece.input), at.in, columns.stride});
+          builder.load(
+              builder.tile(in, KernelBuilder::tileFor(element, across, pitch),
+                           length, height),
+              {builder.argument(piece.input), at.in, columns.stride});
           if (fills > 0) {
             Place below{in.name,
                         in.address + across * sourceType.getPitchBytes()};
             ExpandsOp::create(
                 builder,
-                builder.tile(below, builder.tileFor(element, fills, pitch),
+                builder.tile(below,
+                             KernelBuilder::tileFor(element, fills, pitch),
                              fills, height),
                 fillValue());
           }
@@ -288,9 +290,10 @@ private:
               builder, result, source,
               builder.tile(builder.buffer("tmp"), resultType, pitch, lines));
           builder.release(kInputRings[0]);
-          builder.store({output, at.out, rows.outStride},
-                        builder.tile(out, builder.tileFor(element, down, lines),
-                                     height, length + fills));
+          builder.store(
+              {output, at.out, rows.outStride},
+              builder.tile(out, KernelBuilder::tileFor(element, down, lines),
+                           height, length + fills));
           builder.release(kOutputRing);
         });
   }
@@ -327,7 +330,8 @@ bool buildStatedTile(KernelBuilder &builder, const Plan &plan,
   // All elements are equal, so their order matters only if others lie between.
   if (order == Order::ColumnMajor && map.pieces.size() > 1) {
     order = Order::RowMajor;
-    sizes = {valid[0], builder.tileFor(element, 1, valid[1]).getColumns()};
+    sizes = {valid[0],
+             KernelBuilder::tileFor(element, 1, valid[1]).getColumns()};
   }
   if (valid[order == Order::RowMajor ? 0 : 1] >= kRowLimit ||
       (map.pieces.size() > 1 &&

@@ -58,7 +58,8 @@ class Kernel:
         constants = "".join(f"%c{n} = arith.constant {n} : index\n" for n in set(re.findall(r"%c(-?\d+)", body)))
         memory = f"memref<{self.size}x{self.dtype}>"
         output = f", %y: {memory} {{pto.output}}" if "%y" in body else ""
-        return f"func.func @k(%x: {memory}{output}) attributes {{pto.cores = {self.cores}}} {{\n{constants}{body}\nreturn\n}}"
+        head = f"func.func @k(%x: {memory}{output}) attributes {{pto.cores = {self.cores}}}"
+        return f"{head} {{\n{constants}{body}\nreturn\n}}"
 
 
 def gather(k, index=0, dtype="i32", tmp="2x32", in_place=False):
