@@ -10,9 +10,8 @@ using namespace mlir;
 namespace opforge::tools {
 namespace {
 
+using pto::kPipes;
 using pto::Pipe;
-
-constexpr std::array kPipes{Pipe::MTE2, Pipe::V, Pipe::S, Pipe::MTE3};
 
 TensorDesc describeArgument(Value argument) {
   auto type = cast<MemRefType>(argument.getType());

@@ -33,6 +33,8 @@ constexpr size_t kNumPipes = 4;
 constexpr int64_t kRowLimit = 4096;
 /// The most pitch that TTRANS can read.
 constexpr int64_t kMostTransposedPitch = 255 * kBlockBytes;
+/// Those that run instructions: all but ALL.
+constexpr std::array kPipes{Pipe::MTE2, Pipe::V, Pipe::S, Pipe::MTE3};
 
 /// The rows that TTRANS works on at a time.
 constexpr int64_t transposeRows(int64_t elementBytes) {

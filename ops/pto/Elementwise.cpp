@@ -4,8 +4,6 @@
 #include "opforge/ops/Types.h"
 #include "opforge/ops/pto/Schemes.h"
 
-#include <ranges>
-
 using namespace mlir;
 
 namespace opforge::pto {
@@ -30,9 +28,7 @@ public:
                                  {1, Ints(step.inputs.size())});
       }
       outStrides = denseStrides(extents);
-      rowAxis =
-          std::ranges::max(std::views::iota(size_t{0}, box.size() - 1), {},
-                           [&](size_t axis) { return box[axis].most; });
+      rowAxis = longestOuterAxis(box);
       constexpr int64_t kWidest = sizeof(float);
       mostColumns = std::min(box.back().most, builder.getTileBytes() / kWidest);
       if (KernelBuilder::isPitch(outStrides[rowAxis], 1, kWidest))

@@ -5,8 +5,6 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
-#include <ranges>
-
 using namespace mlir;
 
 namespace opforge::pto {
@@ -64,9 +62,7 @@ public:
       }
       inStrides = denseStrides(inputSizes);
       outStrides = denseStrides(outputSizes);
-      rowAxis =
-          std::ranges::max(std::views::iota(size_t{0}, box.size() - 1), {},
-                           [&](size_t axis) { return box[axis].most; });
+      rowAxis = longestOuterAxis(box);
       positions.assign(box.size(), 0);
       zones.resize(box.size());
       walk(0);

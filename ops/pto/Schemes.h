@@ -20,6 +20,12 @@ Status checkElementwise(const ElementwiseLoops &loops);
 void buildChain(KernelBuilder &builder, const ChainLoops &chain,
                 const TileGrid &grid);
 
+/// Of the axes before the last, the first that makes a tile the most rows.
+inline size_t longestOuterAxis(llvm::ArrayRef<Span> box) {
+  return std::ranges::max_element(box.begin(), box.end() - 1, {}, &Span::most) -
+         box.begin();
+}
+
 inline mlir::Type elementOf(mlir::Value memory) {
   return llvm::cast<mlir::MemRefType>(memory.getType()).getElementType();
 }

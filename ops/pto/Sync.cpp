@@ -23,8 +23,6 @@ struct Pending {
 
 using State = std::set<Pending>;
 
-constexpr std::array kPipes{Pipe::MTE2, Pipe::V, Pipe::S, Pipe::MTE3};
-
 /// A forward data-flow analysis, which adds the synchronisation that it finds
 /// missing.
 class Synchronizer {
