@@ -78,8 +78,6 @@ Attribute toAttribute(const AttrValue &value, Builder builder) {
 }
 
 Result<TensorDesc> describeOwnType(Type type) {
-  // A fractal alone takes four dims.
-  constexpr size_t kLeastBlockedRank = 4;
   OPFORGE_ASSIGN(TensorDesc desc, describeType(type));
   desc.mayBeBlocked =
       !desc.blocking &&

@@ -10,6 +10,9 @@
 
 namespace opforge::npu {
 
+/// A fractal alone takes four dims.
+constexpr size_t kLeastBlockedRank = 4;
+
 /// Leaves out attributes with a dialect prefix, which belong to someone else.
 Result<Attributes> toAttributes(mlir::DictionaryAttr dictionary);
 mlir::DictionaryAttr toDictionary(const Attributes &attributes,

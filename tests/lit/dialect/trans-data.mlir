@@ -87,6 +87,17 @@ func.func @rank_of_the_origin(%x: tensor<?x?xf16>) -> tensor<i32> {
   return %rank : tensor<i32>
 }
 
+// The origin has rank 2, which only inference can tell.
+// CHECK-LABEL: @rank_after_an_op_that_keeps_the_layout
+// CHECK: npu.rank
+func.func @rank_after_an_op_that_keeps_the_layout(%x: tensor<?x?xf16>) -> tensor<i32> {
+  %0 = npu.trans_data %x from "ND" to "NZ" : tensor<?x?xf16> -> tensor<?x?x16x16xf16>
+  %1 = npu.neg %0 : tensor<?x?x16x16xf16> -> tensor<?x?x16x16xf16>
+  %2 = npu.abs %1 : tensor<?x?x16x16xf16> -> tensor<?x?x16x16xf16>
+  %rank = npu.rank %2 : tensor<?x?x16x16xf16> -> tensor<i32>
+  return %rank : tensor<i32>
+}
+
 // A caller may pass a blocked tensor.
 // CHECK-LABEL: @rank_is_not_yet_known
 // CHECK-NEXT: npu.rank
