@@ -1,6 +1,7 @@
 #include "opforge/kernels/BlockTable.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace opforge {
@@ -8,7 +9,14 @@ namespace {
 
 /// Keeps a table inside the L1 cache, and quick to build.
 constexpr int64_t kMaxBlockBytes = 8192;
+/// Longer rows do as well without a table.
+constexpr int64_t kMaxRowBytes = 4096;
 constexpr int64_t kMinRunBytes = 64;
+/// Shorter rows do better several to a block.
+constexpr int64_t kMinBorderedBytes = kLineBytes + 1;
+constexpr int64_t kPrefetchedBytes = 512;
+/// Less than this stays in the L2 caches, where prefetching only costs.
+constexpr int64_t kMinPrefetchedTraffic = 2 << 20;
 constexpr uint8_t kZeroLane = 0x80;
 
 using Sources = std::span<const int64_t>;
@@ -82,7 +90,7 @@ public:
                               sources.empty()
                                   ? std::nullopt
                                   : std::optional(sources.front() * width),
-                              length * width});
+                              length * width, table.chunks.size()});
       } else {
         // The last chunk overlaps the one before rather than leave the block.
         addChunk(std::min(element, block.size() - chunkLength));
@@ -90,6 +98,41 @@ public:
       }
       element += length;
     }
+  }
+
+  /// False, with the table half built, unless all but the block's ends is a
+  /// copy.
+  bool buildBordered() {
+    int64_t tail = block.size() - chunkLength;
+    if (tail > chunkLength) {
+      // The copy is done in whole vectors, so may reach into the ends.
+      int64_t vectorLength = std::ssize(ByteLanes()) / width;
+      int64_t end = std::min(chunkLength + runLength(chunkLength),
+                             std::max(tail, chunkLength + vectorLength));
+      int64_t begin = std::min(chunkLength, end - vectorLength);
+      if (end < tail || begin < 0 || block.of(begin).size() != 1 ||
+          runLength(begin) < end - begin)
+        return false;
+      table.runs.push_back({begin * width, block.of(begin).front() * width,
+                            (end - begin) * width, 1});
+    }
+    addChunk(0);
+    addChunk(tail);
+    BlockTable::Chunk &first = table.chunks.front();
+    BlockTable::Chunk &last = table.chunks.back();
+    int steps = static_cast<int>(std::bit_ceil(
+        static_cast<unsigned>(std::max(first.numSteps, last.numSteps))));
+    if (steps > kMaxBorderSteps)
+      return false;
+    // Steps that add nothing make the two ends alike.
+    BlockTable::Step idle{.inputs = {lastWindow * width, lastWindow * width}};
+    idle.lanes.fill(kZeroLane);
+    table.steps.insert(table.steps.begin() + first.numSteps,
+                       steps - first.numSteps, idle);
+    table.steps.resize(size_t{2} * steps, idle);
+    table.rowsAhead = divideCeil(kPrefetchedBytes, block.size() * width);
+    table.borderSteps = first.numSteps = last.numSteps = steps;
+    return true;
   }
 
 private:
@@ -192,7 +235,7 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
     bool onlyRepeats = table.firstAxis == 1 && axis.mainLength == axis.size;
     if (onlyRepeats || !axis.isWhole || axis.outputStride != block.size() ||
         axis.size * block.size() * width >
-            (isInnermost ? options.maxRowBytes : kMaxBlockBytes))
+            (isInnermost ? kMaxRowBytes : kMaxBlockBytes))
       break;
     std::optional<BlockSources> wider =
         block.repeated(axis.size, axis.sourcesAt);
@@ -205,6 +248,15 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
 
   if (table.firstAxis > 0) {
     const TableAxis &outer = axes[table.firstAxis - 1];
+    // Rows that are copied whole and back to back do better as one long run.
+    bool joinsUp = outer.mainStride == block.size() &&
+                   outer.outputStride == block.size() &&
+                   block.of(0).size() == 1 && block.of(0).front() == 0;
+    if (BlockTable row{.firstAxis = table.firstAxis};
+        !joinsUp && block.size() * width >= kMinBorderedBytes &&
+        block.reach().second * width >= kWindowBytes &&
+        TableBuilder(block, options, row).buildBordered())
+      return row;
     table.period = choosePeriod(block, outer, width);
     table.inStride = outer.mainStride * width;
     std::optional<BlockSources> wider =
@@ -219,6 +271,12 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
       block.reach().second * width < kWindowBytes)
     return std::nullopt;
   TableBuilder(block, options, table).build();
+  // A longer block is a stream that the hardware follows.
+  table.prefetches = options.bytesMoved >= kMinPrefetchedTraffic &&
+                     block.size() * width <= 2048;
+  // Sources that lie far apart are left to the hardware.
+  if (int64_t reach = block.reach().second; reach <= 4 * block.size())
+    table.inputPerChunk = divideCeil(reach * options.chunkBytes, block.size());
   return table;
 }
 

@@ -3,7 +3,8 @@
 // A 7x7 plane has rows shorter than a vector, so a loop over its segments would
 // do little but branch. Instead the innermost axes are taken as one block, and
 // a table says how to build each vector of it from loads and byte shuffles.
-// Moves OR the shuffled loads together, and gradients add them.
+// Moves OR the shuffled loads together, and gradients add them. A longer row
+// that is a copy but for its borders needs a table only for its two ends.
 
 #ifndef OPFORGE_KERNELS_BLOCKTABLE_H
 #define OPFORGE_KERNELS_BLOCKTABLE_H
@@ -23,6 +24,8 @@ constexpr int kWindowBytes = 16;
 constexpr int kMaxWindows = 2;
 using ByteLanes = std::array<uint8_t, size_t{kMaxWindows} * kWindowBytes>;
 
+constexpr int kMaxBorderSteps = 4;
+
 /// Offsets are in bytes from the start of the block.
 struct BlockTable {
   /// A stretch long enough for a plain copy, or for a fill.
@@ -30,6 +33,7 @@ struct BlockTable {
     int64_t output;
     std::optional<int64_t> input;
     int64_t bytes;
+    size_t chunksBefore;
   };
   /// One load for each window of a chunk, and where their bytes go. A lane with
   /// the top bit set gets zero.
@@ -48,6 +52,15 @@ struct BlockTable {
   std::vector<Run> runs;
   std::vector<Chunk> chunks;
   std::vector<Step> steps;
+
+  /// Set where a block is one row, with a chunk of this many steps at each end
+  /// and at most one run between them.
+  int borderSteps = 0;
+  /// How far ahead such rows are prefetched.
+  int64_t rowsAhead = 0;
+  /// Whether other blocks are prefetched, and how much input for each chunk.
+  bool prefetches = false;
+  int64_t inputPerChunk = 0;
 
   /// A row is this axis and those after it.
   size_t firstAxis = 0;
@@ -94,8 +107,8 @@ struct TableOptions {
   int elementBytes;
   /// What one store writes: half a window, one, or two.
   int chunkBytes;
-  /// Longer rows do as well without a table.
-  int64_t maxRowBytes;
+  /// What the whole launch reads and writes.
+  int64_t bytesMoved;
 };
 
 /// A table for the innermost of `axes`, if one would pay.

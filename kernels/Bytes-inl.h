@@ -1,5 +1,5 @@
-// Copying and filling rows of any length, and running a block table. Included
-// once for each Highway target.
+// Copying and filling rows of any length. Included once for each Highway
+// target.
 
 #if defined(OPFORGE_KERNELS_BYTES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPFORGE_KERNELS_BYTES_INL_H
@@ -46,6 +46,24 @@ HWY_INLINE auto splat(uint64_t pattern) {
     return loadBytes<kBytes>(&pattern);
 }
 
+/// In the numbering of `__builtin_prefetch`.
+enum class Cache : uint8_t { L2 = 2, L1 = 3 };
+
+/// Starts to fetch these bytes, which need not exist.
+template <Cache kInto = Cache::L1>
+HWY_INLINE void prefetchBytes(const std::byte *first, int64_t bytes) {
+  for (int64_t offset = 0; offset < bytes; offset += kLineBytes)
+    __builtin_prefetch(first + offset, 0, static_cast<int>(kInto));
+}
+
+/// The bytes from `out` to the next aligned vector, if the elements are
+/// aligned. A store that straddles two cache lines costs double.
+template <int64_t kElementBytes>
+HWY_INLINE int64_t toNextVector(const std::byte *out) {
+  return kVectorBytes - static_cast<int64_t>(reinterpret_cast<uintptr_t>(out) &
+                                             (kVectorBytes - kElementBytes));
+}
+
 /// `writeRows` for rows of more than one vector.
 template <int64_t kElementBytes, typename Reader>
 HWY_NOINLINE void writeLongRows(Rows rows, int64_t bytes, Reader read) {
@@ -57,11 +75,7 @@ HWY_NOINLINE void writeLongRows(Rows rows, int64_t bytes, Reader read) {
       storeBytes(read.template at<kVectorBytes>(in, offset), out + offset);
     };
     put(0);
-    // From here on stores are aligned, if the elements are: one that straddles
-    // two cache lines costs double.
-    int64_t offset =
-        kVectorBytes - static_cast<int64_t>(reinterpret_cast<uintptr_t>(out) &
-                                            (kVectorBytes - kElementBytes));
+    int64_t offset = toNextVector<kElementBytes>(out);
     HWY_UNROLL(1)
     for (; offset + kVectorBytes < last; offset += 2 * kVectorBytes) {
       put(offset);
@@ -124,91 +138,6 @@ HWY_INLINE auto loadWindows(const std::byte *first, const std::byte *second) {
                        loadBytes<kWindowBytes>(first));
   else
     return loadBytes<kWindowBytes>(first);
-}
-
-/// Builds each chunk of `kBlocks` blocks together, so that they share its table
-/// entries and branches.
-template <int kBlocks, typename Combiner>
-HWY_INLINE void shuffleChunks(Rows blocks, const BlockTable &table,
-                              Combiner combiner) {
-  constexpr int64_t kBytes =
-      std::max<int64_t>(Combiner::kChunkBytes, kWindowBytes);
-  const BlockTable::Step *step = table.steps.data();
-  for (const BlockTable::Chunk &chunk : table.chunks) {
-    std::array<decltype(combiner.start(chunk)), kBlocks> values;
-    values.fill(combiner.start(chunk));
-    for (const BlockTable::Step *end = step + chunk.numSteps; step != end;
-         ++step) {
-      auto lanes = loadBytes<kBytes>(step->lanes.data());
-      const std::byte *first = blocks.in + step->inputs[0];
-      const std::byte *second = blocks.in + step->inputs[1];
-      HWY_UNROLL(8)
-      for (int block = 0; block < kBlocks; ++block)
-        values[block] = combiner.add(
-            values[block],
-            hn::TableLookupBytesOr0(
-                loadWindows<kBytes>(first + block * blocks.inStride,
-                                    second + block * blocks.inStride),
-                lanes));
-    }
-    std::byte *out = blocks.out + chunk.output;
-    HWY_UNROLL(8)
-    for (int block = 0; block < kBlocks; ++block)
-      combiner.store(values[block], out + block * blocks.outStride);
-  }
-}
-
-/// Writes a run of at least one vector in each of `kBlocks` blocks.
-template <int kBlocks, int64_t kElementBytes, typename Reader>
-HWY_INLINE void writeRun(Rows blocks, int64_t bytes, Reader read) {
-  // Aligning the stores pays from about here. Below, it is better to share the
-  // loop among the blocks.
-  constexpr int64_t kLongRunBytes = 384;
-  if (bytes >= kLongRunBytes)
-    return writeLongRows<kElementBytes>(blocks, bytes, read);
-  auto put = [&](int64_t offset) HWY_ATTR {
-    HWY_UNROLL(8)
-    for (int block = 0; block < kBlocks; ++block)
-      storeBytes(read.template at<kVectorBytes>(
-                     blocks.in + block * blocks.inStride, offset),
-                 blocks.out + block * blocks.outStride + offset);
-  };
-  HWY_UNROLL(1)
-  for (int64_t offset = 0; offset + kVectorBytes < bytes;
-       offset += kVectorBytes)
-    put(offset);
-  put(bytes - kVectorBytes);
-}
-
-/// Runs a table over `blocks`. The combiner says how to read runs (`Reader`,
-/// `pattern`), and what to do with a chunk's shuffled windows (`start`, `add`,
-/// `store`).
-template <int kBlocks = 8, typename Combiner>
-HWY_INLINE void runTable(Rows blocks, const BlockTable &table,
-                         Combiner combiner) {
-  int64_t done = 0;
-  for (; done + kBlocks <= blocks.count; done += kBlocks) {
-    Rows batch{blocks.out + done * blocks.outStride,
-               blocks.in + done * blocks.inStride, blocks.outStride,
-               blocks.inStride, kBlocks};
-    for (const BlockTable::Run &run : table.runs) {
-      if (run.input)
-        writeRun<kBlocks, Combiner::kElementBytes>(
-            {batch.out + run.output, batch.in + *run.input, batch.outStride,
-             batch.inStride, kBlocks},
-            run.bytes, typename Combiner::Reader());
-      else
-        writeRun<kBlocks, Combiner::kElementBytes>(
-            {batch.out + run.output, nullptr, batch.outStride, 0, kBlocks},
-            run.bytes, PatternReader{combiner.pattern});
-    }
-    shuffleChunks<kBlocks>(batch, table, combiner);
-  }
-  if constexpr (kBlocks > 1) {
-    if (done < blocks.count)
-      runTable<(kBlocks > 4 ? 4 : kBlocks - 1)>(
-          blocks.slice(done, blocks.count - done), table, combiner);
-  }
 }
 
 } // namespace opforge::HWY_NAMESPACE

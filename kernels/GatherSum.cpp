@@ -11,13 +11,13 @@ namespace opforge {
 namespace {
 
 /// A gather axis, with its strides in bytes.
-struct PlacedAxis {
+struct SummedAxis {
   const GatherAxis *map;
   int64_t outStride;
   int64_t inStride;
 };
 
-TableAxis toTableAxis(const PlacedAxis &axis, int64_t width, bool isWhole) {
+TableAxis toTableAxis(const SummedAxis &axis, int64_t width, bool isWhole) {
   int64_t stride = axis.inStride / width;
   TableAxis result{axis.map->outputSize, axis.outStride / width, isWhole};
   for (const Zone &zone : axis.map->zones) {
@@ -42,7 +42,7 @@ TableAxis toTableAxis(const PlacedAxis &axis, int64_t width, bool isWhole) {
 
 /// What the walk needs that is the same for every tile.
 struct PlacedMap {
-  std::vector<PlacedAxis> axes;
+  std::vector<SummedAxis> axes;
   std::optional<BlockTable> table;
   /// The same axes with a period of 1, for rows that are few or have several
   /// sources.
@@ -82,7 +82,7 @@ private:
   };
 
   void passZones(size_t axis, const Rows &rows) {
-    const PlacedAxis &placed = map.axes[axis];
+    const SummedAxis &placed = map.axes[axis];
     for (const Zone &zone : placed.map->zones) {
       Range part = zone.range.intersect(box[axis]);
       if (part.empty())
@@ -118,7 +118,7 @@ private:
       return;
     if (axis == last)
       return sumRow(range, out, in);
-    const PlacedAxis &placed = map.axes[axis];
+    const SummedAxis &placed = map.axes[axis];
     for (const Zone &zone : placed.map->zones) {
       Range part = zone.range.intersect(range);
       for (int64_t index = part.begin; index < part.end; ++index) {
@@ -198,9 +198,8 @@ private:
 };
 
 PlacedMap place(const GatherMap &map, const TileGrid &grid) {
-  constexpr int64_t kMaxRowBytes = 4096;
   int width = storageBits(map.dtype) / 8;
-  PlacedMap placed{.axes = std::vector<PlacedAxis>(map.axes.size()),
+  PlacedMap placed{.axes = std::vector<SummedAxis>(map.axes.size()),
                    .loops = selectSumLoops(map.dtype),
                    .width = width,
                    .sumWidth = storageBits(accumulatorOf(map.dtype)) / 8};
@@ -218,7 +217,7 @@ PlacedMap place(const GatherMap &map, const TileGrid &grid) {
     outStride *= map.axes[axis].outputSize;
     inStride *= map.axes[axis].inputSize;
   }
-  TableOptions options{width, placed.loops.chunkBytes, kMaxRowBytes};
+  TableOptions options{width, placed.loops.chunkBytes, grid.bytesMoved};
   placed.table = buildBlockTable(tableAxes, options);
   if (placed.table && placed.table->firstAxis > 0)
     placed.rowTable = buildBlockTable(

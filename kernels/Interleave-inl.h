@@ -21,15 +21,19 @@ public:
   /// False, with nothing done, for any other shape.
   static HWY_INLINE bool tryRun(const Rows &matrices,
                                 const Transposition &shape) {
-    if (shape.inputColumns != shape.columns)
-      return false;
+    if (shape.inputColumns != shape.columns) {
+      bool widens = isInterleaved(shape.inputColumns) && shape.rows >= kCount &&
+                    shape.columns * kWidth % kVectorBytes == 0;
+      if (widens)
+        joinAndWiden(matrices, shape);
+      return widens;
+    }
     bool joins = shape.outStride == shape.columns * kWidth &&
                  shape.rows >= kCount && isInterleaved(shape.columns);
     bool splits = shape.inStride == shape.rows * kWidth &&
                   shape.columns >= kCount && isInterleaved(shape.rows);
     if (joins)
-      std::array{join<2>, join<3>, join<4>}[shape.columns - 2](
-          matrices, shape.rows, shape.inStride);
+      joinerOf(shape.columns)(matrices, shape.rows, shape.inStride);
     else if (splits)
       std::array{split<2>, split<3>, split<4>}[shape.rows - 2](
           matrices, shape.columns, shape.outStride);
@@ -73,6 +77,42 @@ private:
             hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), Tag(),
                                   to);
         });
+  }
+
+  static auto joinerOf(int64_t planes) {
+    return std::array{join<2>, join<3>, join<4>}[planes - 2];
+  }
+
+  /// For a few channels in a block of lanes. The pixels are joined in a buffer,
+  /// and each is then the start of a vector of fill.
+  static void joinAndWiden(Rows matrices, Transposition shape) {
+    constexpr int64_t kPixels = 8 * kCount;
+    constexpr int64_t kAheadBytes = 1024;
+    std::array<std::byte, 4 * kPixels * kWidth + kVectorBytes> joined{};
+    const int64_t pixelBytes = shape.inputColumns * kWidth;
+    const int64_t rowBytes = shape.columns * kWidth;
+    const auto isRead = hn::FirstN(ByteTag<kVectorBytes>(), pixelBytes);
+    const auto fill = splat<kVectorBytes>(shape.pattern);
+    for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
+      for (int64_t next = 0; next < shape.rows; next += kPixels) {
+        int64_t first = std::min(next, shape.rows - kCount);
+        int64_t pixels = std::min(kPixels, shape.rows - first);
+        Rows part = matrices.slice(matrix, 1).shifted(first * shape.outStride,
+                                                      first * kWidth);
+        joinerOf(shape.inputColumns)({joined.data(), part.in}, pixels,
+                                     shape.inStride);
+        for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+          std::byte *out = part.out + pixel * shape.outStride;
+          hwy::Prefetch(out + kAheadBytes);
+          auto channels =
+              loadBytes<kVectorBytes>(joined.data() + pixel * pixelBytes);
+          storeBytes(hn::IfThenElse(isRead, channels, fill), out);
+          HWY_UNROLL(1)
+          for (int64_t at = kVectorBytes; at < rowBytes; at += kVectorBytes)
+            storeBytes(fill, out + at);
+        }
+      }
+    }
   }
 
   template <int64_t kPlanes>

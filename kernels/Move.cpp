@@ -75,7 +75,7 @@ struct TileMover {
                 start.shifted(columns.begin * columnAxis.outStride,
                               across.offset + columns.begin * across.stride),
                 {rows, columns.size(), read, rowAxis.outStride, across.stride,
-                 input + crossing.inputBytes, pattern});
+                 input + crossing.inputBytes, pattern, crossing.prefetches});
           // The borders of a pad that was fused with the transposition.
           for (int64_t row = 0; row < rows; ++row)
             move(crossing.axis + 1,

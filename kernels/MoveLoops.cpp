@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "opforge/kernels/MoveLoops.cpp"
 #include <hwy/foreach_target.h>
 
-#include "opforge/kernels/Bytes-inl.h"
+#include "opforge/kernels/Table-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
@@ -33,6 +33,16 @@ void stream(std::byte *out, const std::byte *in, int64_t bytes,
                  reinterpret_cast<uint8_t *>(out + part));
   }
   std::memcpy(out + offset, in + offset, bytes - offset);
+}
+
+/// On Skylake's server cores, ordinary stores reach memory a fifth sooner.
+bool streamingPays() {
+#if HWY_TARGET == HWY_AVX2
+  return !__builtin_cpu_is("skylake-avx512") &&
+         !__builtin_cpu_is("cascadelake") && !__builtin_cpu_is("cooperlake");
+#else
+  return true;
+#endif
 }
 
 template <typename Element>
@@ -148,7 +158,7 @@ MoveLoops loopsFor() {
           stridedRows<Element>,
           moveBlocks<Element>,
           MoveCombiner<Element>::kChunkBytes,
-          stream,
+          streamingPays() ? stream : nullptr,
           hwy::FlushStream};
 }
 

@@ -23,7 +23,7 @@ struct MoveLoops {
   /// What `table` stores at a time.
   int chunkBytes;
   /// Copies past the caches. For each line, it prefetches `aheadStep` more
-  /// bytes from `ahead`.
+  /// bytes from `ahead`. Null where ordinary stores are faster.
   void (*stream)(std::byte *out, const std::byte *in, int64_t bytes,
                  const std::byte *ahead, int64_t aheadStep);
   /// Makes what was streamed visible to other threads.

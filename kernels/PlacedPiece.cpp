@@ -6,6 +6,9 @@
 namespace opforge {
 namespace {
 
+/// A smaller one is bound by its shuffles, and not by memory.
+constexpr int64_t kMinPrefetchedTransposition = 8 << 20;
+
 TableAxis toTableAxis(const MapAxis &axis, bool isWhole) {
   auto sourcesAt = [&axis](int64_t position, Ints &sources) {
     const Segment *segment = axis.segments.data();
@@ -21,8 +24,7 @@ TableAxis toTableAxis(const MapAxis &axis, bool isWhole) {
 }
 
 std::optional<BlockTable> buildTable(const MapPiece &piece, const Ints &tile,
-                                     int width, int chunkBytes) {
-  constexpr int64_t kMaxRowBytes = 1024;
+                                     const TableOptions &options) {
   if (piece.elementsRead() == 0)
     return std::nullopt;
   std::vector<TableAxis> axes;
@@ -30,8 +32,12 @@ std::optional<BlockTable> buildTable(const MapPiece &piece, const Ints &tile,
   for (size_t axis = 0; axis < piece.axes.size(); ++axis)
     axes.push_back(
         toTableAxis(piece.axes[axis], tile[axis] >= piece.axes[axis].size()));
-  std::optional<BlockTable> table =
-      buildBlockTable(axes, {width, chunkBytes, kMaxRowBytes});
+  std::optional<BlockTable> table = buildBlockTable(axes, options);
+  // Other long rows do better a segment at a time.
+  constexpr int64_t kMostShuffledRowBytes = 1024;
+  if (table && table->borderSteps == 0 &&
+      piece.axes.back().size() * options.elementBytes > kMostShuffledRowBytes)
+    return std::nullopt;
   // With sources this scattered, moving one element at a time is as fast.
   constexpr size_t kMostStepsPerChunk = 4;
   if (table && table->steps.size() > kMostStepsPerChunk * table->chunks.size())
@@ -170,14 +176,16 @@ PlacedPiece placePiece(const MapPiece &piece, const TileGrid &grid,
 
   if (!matrix ||
       prefersTable(piece, *matrix, tile, elementBytes, loops.chunkBytes))
-    placed.table = buildTable(piece, tile, elementBytes, loops.chunkBytes);
+    placed.table = buildTable(
+        piece, tile, {elementBytes, loops.chunkBytes, grid.bytesMoved});
   if (matrix && !placed.table) {
     auto first = placed.axes.begin();
     std::rotate(first + matrix->rows, first + matrix->rows + 1,
                 first + matrix->columns);
-    placed.crossing = {matrix->columns - 1,
-                       selectTransposeLoop(matrix->unit * elementBytes),
-                       inputReach(piece) * elementBytes};
+    placed.crossing = {
+        matrix->columns - 1, selectTransposeLoop(matrix->unit * elementBytes),
+        inputReach(piece) * elementBytes,
+        !placed.staging && grid.bytesMoved >= kMinPrefetchedTransposition};
   }
   findBlocks(placed.axes, grid.extents, tile, elementBytes);
   return placed;

@@ -15,6 +15,8 @@ std::optional<Staging> Staging::choose(const TileGrid &grid,
 
   Staging staging;
   staging.loops = selectMoveLoops(elementBytes);
+  if (!staging.loops.stream)
+    return std::nullopt;
   staging.inputPerOutput = static_cast<double>(scannedInput) /
                            static_cast<double>(product(grid.extents));
   staging.strides = outputStrides;

@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "opforge/kernels/Lanes-inl.h"
+#include "opforge/kernels/Table-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {

@@ -18,6 +18,8 @@ namespace {
 /// Each input column is a stream of its own, and there are more of them than
 /// the hardware prefetches.
 constexpr int64_t kPrefetchBytes = 2 * kLineBytes;
+/// Nor does it follow short runs that lie this far apart.
+constexpr int64_t kScatteredStride = 2048;
 
 /// Transposes squares of one window a side in registers. A vector of two
 /// windows takes two squares side by side, so that each store is a whole vector
@@ -53,6 +55,9 @@ public:
         for (int64_t nextRow = firstRow; nextRow < endRow; nextRow += kRows) {
           int64_t row = std::min(nextRow, shape.rows - rows);
           std::byte *to = out + row * shape.outStride + column * kWidth;
+          if (shape.prefetches && row + kRowsAhead < shape.rows &&
+              next * kWidth % kLineBytes == 0)
+            prefetchLaterRows(to, shape.outStride);
           if (loaded == kColumns && rows == kRows)
             store</*kWhole=*/true>(transpose(load</*kWhole=*/true>(
                                        from + row * kWidth, shape, kColumns)),
@@ -70,7 +75,6 @@ public:
   /// the cache.
   static HWY_INLINE void runCompact(const Rows &matrices,
                                     const Transposition &shape) {
-    constexpr int64_t kStripColumns = 8 * kColumns;
     int64_t batch = std::max<int64_t>(1, kStripColumns / shape.columns);
     for (int64_t first = 0; first < matrices.count; first += batch) {
       Rows some =
@@ -92,22 +96,40 @@ public:
   }
 
 private:
+  static constexpr int64_t kRowsAhead =
+      std::max<int64_t>(16, kLineBytes / kWidth);
+  static constexpr int64_t kStripSquares = 8;
+  static constexpr int64_t kStripColumns = kStripSquares * kColumns;
   using Tag = hn::FixedTag<Element, kColumns>;
   using Square = std::array<hn::Vec<Tag>, kRows>;
+
+  /// One line of each row of a square further down.
+  static HWY_INLINE void prefetchLaterRows(const std::byte *out,
+                                           int64_t stride) {
+    for (int64_t row = 0; row < kRows; ++row)
+      hwy::Prefetch(out + (kRowsAhead + row) * stride);
+  }
 
   static HWY_INLINE void runStrip(const Rows &matrices,
                                   const Transposition &shape, int64_t begin,
                                   int64_t end) {
+    const bool prefetches =
+        shape.prefetches || matrices.inStride >= kScatteredStride;
+    const int64_t inAhead = shape.columns > kStripColumns
+                                ? kStripColumns * shape.inStride
+                                : kStripSquares * matrices.inStride;
     for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
       for (int64_t next = begin; next < end; next += kColumns) {
         int64_t column = std::min(next, shape.columns - kColumns);
-        Square square = load</*kWhole=*/true>(
-            matrices.in + matrix * matrices.inStride + column * shape.inStride,
-            shape, kColumns);
-        store</*kWhole=*/true>(transpose(square),
-                               matrices.out + matrix * matrices.outStride +
-                                   column * kWidth,
-                               shape, kRows);
+        const std::byte *in =
+            matrices.in + matrix * matrices.inStride + column * shape.inStride;
+        std::byte *out =
+            matrices.out + matrix * matrices.outStride + column * kWidth;
+        if (prefetches)
+          prefetchBytes(in + inAhead, kColumns * shape.inStride);
+        store</*kWhole=*/true>(
+            transpose(load</*kWhole=*/true>(in, shape, kColumns)), out, shape,
+            kRows);
       }
     }
   }
@@ -207,12 +229,31 @@ template <int64_t kWidth>
 HWY_INLINE void transposeByElements(std::byte *out, const std::byte *in,
                                     const Transposition &shape) {
   constexpr int64_t kColumnsAtOnce = 8;
+  constexpr int64_t kStepBytes = kColumnsAtOnce * kWidth;
+  constexpr int64_t kRowsAhead = 4;
+  const bool prefetches =
+      shape.prefetches && shape.inStride >= kScatteredStride;
   for (int64_t first = 0; first < shape.inputColumns; first += kColumnsAtOnce) {
     int64_t end = std::min(first + kColumnsAtOnce, shape.inputColumns);
-    for (int64_t row = 0; row < shape.rows; ++row)
+    // The next columns are fetched one after another, as memory likes it.
+    const std::byte *nextColumn = in + end * shape.inStride;
+    int64_t fetched = 0;
+    for (int64_t row = 0; row < shape.rows; ++row) {
+      if (prefetches) {
+        prefetchBytes<Cache::L2>(nextColumn + fetched, kStepBytes);
+        prefetchBytes<Cache::L2>(out + (row + kRowsAhead) * shape.outStride +
+                                     first * kWidth,
+                                 kStepBytes);
+        fetched += kStepBytes;
+        if (fetched >= shape.rows * kWidth) {
+          nextColumn += shape.inStride;
+          fetched = 0;
+        }
+      }
       for (int64_t column = first; column < end; ++column)
         moveElement<kWidth>(out + row * shape.outStride + column * kWidth,
                             in + column * shape.inStride + row * kWidth);
+    }
   }
   if (shape.inputColumns < shape.columns)
     fillRows<std::min<int64_t>(kWidth, 8)>(
@@ -327,6 +368,7 @@ private:
         matrix.shifted(rows.begin * shape.outStride + columns.begin * kWidth,
                        columns.begin * shape.inStride + rows.begin * kWidth);
     Transposition block = shape;
+    block.prefetches = false;
     block.rows = rows.size();
     block.columns = columns.size();
     block.inputColumns = std::clamp<int64_t>(shape.inputColumns - columns.begin,

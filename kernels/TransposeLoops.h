@@ -23,6 +23,8 @@ struct Transposition {
   /// from here on.
   const std::byte *inputEnd;
   uint64_t pattern;
+  /// Whether it is worth fetching more ahead than the input's columns.
+  bool prefetches;
 };
 
 /// A side of this many elements, of up to this width, has a loop of its own.

@@ -76,21 +76,33 @@ TEST_P(MoveKernel, TransposesWithBothStridesPowersOfTwo) {
       sameBits(run("Transpose", {x, HostTensor::indices({1, 0})}), expected));
 }
 
-TEST_P(MoveKernel, FillsLanesBesidePlanesThatArePowersOfTwo) {
-  constexpr int64_t kPlane = 4096;
-  constexpr int64_t kChannels = 20;
-  constexpr int64_t kLanes = 32;
+void expectFilledLanes(DType dtype, int64_t channels, int64_t plane) {
+  constexpr int64_t kImages = 2;
   Random random(1);
-  HostTensor x = HostTensor::randomBits(I8, {1, kChannels, 1, kPlane}, random);
+  HostTensor x =
+      HostTensor::randomBits(dtype, {kImages, channels, 1, plane}, random);
   HostTensor blocked = run("TransData", {x},
                            {{"src_format", "NCHW"}, {"dst_format", "NC1HWC0"}});
-  ASSERT_EQ(blocked.size(), kPlane * kLanes);
-  for (int64_t index = 0; index < blocked.size(); ++index) {
-    int64_t channel = index % kLanes;
-    ASSERT_EQ(blocked.get(index), channel < kChannels
-                                      ? x.get(channel * kPlane + index / kLanes)
-                                      : 0);
-  }
+  int64_t lanes = defaultC0(dtype);
+  ASSERT_EQ(blocked.size(), kImages * plane * lanes);
+  forEachElement({kImages, plane, lanes}, [&](int64_t index, const Ints &at) {
+    ASSERT_EQ(blocked.get(index),
+              at[2] < channels
+                  ? x.get((at[0] * channels + at[2]) * plane + at[1])
+                  : 0)
+        << toString(x.desc);
+  });
+}
+
+TEST_P(MoveKernel, FillsLanesBesidePlanesThatArePowersOfTwo) {
+  expectFilledLanes(I8, 20, 4096);
+}
+
+TEST_P(MoveKernel, FillsLanesBesideAFewChannels) {
+  for (DType dtype : {I8, F16, F32})
+    for (int64_t channels = 1; channels <= 5; ++channels)
+      for (int64_t plane : {7, 32, 65, 129, 257, 600})
+        expectFilledLanes(dtype, channels, plane);
 }
 
 TEST_P(MoveKernel, AnyMapEqualsANaiveLoop) {

@@ -40,6 +40,19 @@ TEST_P(PadGradKernel, EqualsANaiveLoopInEveryBit) {
   }
 }
 
+TEST_P(PadGradKernel, SumsOnlyTheBordersOfLongerRows) {
+  Random random(GetParam());
+  for (int trial = 0; trial < 100; ++trial) {
+    PadCase pad = PadCase::bordered(random);
+    HostTensor dy = HostTensor::randomValues(
+        random.pick({I8, F16, BF16, F32, F64}), pad.padded, random);
+    ASSERT_TRUE(sameBits(
+        run("PadV3Grad", {dy, HostTensor::indices(pad.pads)}, pad.attributes()),
+        naiveGradient(pad, dy)))
+        << pad.describe();
+  }
+}
+
 TEST_P(PadGradKernel, IsTheAdjointOfPad) {
   // <pad(x), dy> = <x, grad(dy)>, exactly, since integers wrap.
   auto dot = [](const HostTensor &a, const HostTensor &b) {
@@ -75,7 +88,7 @@ TEST(PadGrad, GivesTheSameBitsForAnyThreadCount) {
   }
 }
 
-TEST(PadGrad, StreamsAnOutputTooLargeForTheCache) {
+TEST_P(PadGradKernel, StreamsAnOutputTooLargeForTheCache) {
   Random random(10);
   PadCase pad{"circular", {330, 97, 101}, {0, 1, 2, 1, 1, 3}, {331, 100, 105}};
   HostTensor dy = HostTensor::randomBits(I64, pad.padded, random);

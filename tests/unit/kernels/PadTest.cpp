@@ -34,6 +34,20 @@ TEST_P(PadKernel, EqualsANaiveLoop) {
   }
 }
 
+TEST_P(PadKernel, WritesRowsThatAreACopyButForTheirBorders) {
+  Random random(GetParam());
+  for (int trial = 0; trial < 100; ++trial) {
+    PadCase pad = PadCase::bordered(random);
+    DType dtype = random.pick({I8, F16, F32, I64});
+    HostTensor x = HostTensor::randomBits(dtype, pad.sizes, random);
+    HostTensor fill = HostTensor::randomBits(dtype, {}, random);
+    ASSERT_TRUE(sameBits(run("PadV3", {x, HostTensor::indices(pad.pads), fill},
+                             pad.attributes()),
+                         naivePad(pad, x, fill.get(0))))
+        << pad.describe();
+  }
+}
+
 TEST_P(PadKernel, ThreadsShareLargeWork) {
   Random random(5);
   PadCase pad{"symmetric", {5, 201, 300}, {1, 0, 2, -1, 3, 4}, {6, 202, 307}};
@@ -45,7 +59,7 @@ TEST_P(PadKernel, ThreadsShareLargeWork) {
   }
 }
 
-TEST(Pad, StreamsAnOutputTooLargeForTheCache) {
+TEST_P(PadKernel, StreamsAnOutputTooLargeForTheCache) {
   Random random(9);
   for (const PadCase &pad :
        {PadCase{"reflect", {70000, 5, 5}, {0, 0, 1, 1, 1, 1}, {70000, 7, 7}},

@@ -200,7 +200,7 @@ TEST_P(TransDataKernel, EveryPairOfFormatsEqualsTheDefinitionAndRoundTrips) {
   }
 }
 
-TEST(TransData, StreamsAnOutputTooLargeForTheCache) {
+TEST_P(TransDataKernel, StreamsAnOutputTooLargeForTheCache) {
   Random random(11);
   constexpr int64_t kPlane = int64_t{199} * 181;
   HostTensor x = HostTensor::randomBits(F32, {6, 35, 199, 181}, random);
