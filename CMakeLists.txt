@@ -8,6 +8,7 @@ option(OPFORGE_RUNTIME "Build the kernels and the runtime, and not only the rule
 cmake_dependent_option(OPFORGE_COMPILER "Build the MLIR dialect, the passes and the tools" ON OPFORGE_RUNTIME OFF)
 cmake_dependent_option(OPFORGE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL} OPFORGE_RUNTIME OFF)
 option(OPFORGE_INSTALL "Declare install rules" ${PROJECT_IS_TOP_LEVEL})
+option(OPFORGE_BATCH "Compile the files of each folder in batches" ON)
 option(OPFORGE_CCACHE "Compile through ccache" OFF)
 option(OPFORGE_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -7,7 +7,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kList = 1;
 
 Status requireNoneBelow(const InferContext &ctx, size_t input, int64_t least) {

@@ -8,7 +8,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kFilter = 1;
 
 enum class Direction : uint8_t { Forward, Transposed };

@@ -10,6 +10,9 @@
 
 namespace opforge {
 
+/// The first input of most operators.
+constexpr size_t kX = 0;
+
 void registerBroadcastShapes(Registry &registry);
 void registerConcatShapes(Registry &registry);
 void registerConvShapes(Registry &registry);

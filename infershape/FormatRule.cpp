@@ -1,6 +1,7 @@
 #include "opforge/infershape/FormatRule.h"
 
 #include "opforge/infershape/Infer.h"
+#include "opforge/registry/Guarded.h"
 
 #include <algorithm>
 

@@ -8,8 +8,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
-constexpr size_t kIndices = 1;
 constexpr size_t kAxis = 2;
 
 /// `x`, with the batch sizes that either operand knows.

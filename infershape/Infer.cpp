@@ -2,6 +2,7 @@
 
 #include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Values.h"
+#include "opforge/registry/Guarded.h"
 #include "opforge/registry/Symbols.h"
 #include "opforge/registry/Text.h"
 

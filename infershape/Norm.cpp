@@ -8,7 +8,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kGamma = 1;
 constexpr size_t kChannelAxis = 1;
 

@@ -8,7 +8,6 @@
 namespace opforge {
 
 constexpr size_t kIndexed = 0;
-constexpr size_t kIndices = 1;
 
 Picks Picks::ofElements(const OpContext &op, int64_t axis) {
   const Ints x = op.shape(kIndexed).toSizes();

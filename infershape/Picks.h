@@ -9,6 +9,8 @@
 
 namespace opforge {
 
+constexpr size_t kIndices = 1;
+
 /// Input 0 is taken as rows of `rowLength` elements. Each pick names one row,
 /// by its own place among the picks and by its indices.
 struct Picks {

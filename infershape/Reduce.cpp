@@ -10,8 +10,7 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
-constexpr size_t kAxes = 1;
+constexpr size_t kReducedAxes = 1;
 
 /// What is certain when it is not known which `count` axes are reduced.
 Shape reduceUnknownAxes(const Shape &x, Dim count, bool keepDims) {
@@ -32,7 +31,7 @@ Shape reduceUnknownAxes(const Shape &x, Dim count, bool keepDims) {
 Result<Shape> reduceShape(const InferContext &ctx) {
   const Shape &x = ctx.shape(kX);
   bool keepDims = ctx.getBool("keep_dims");
-  Dim count = ctx.shape(kAxes).numElements();
+  Dim count = ctx.shape(kReducedAxes).numElements();
   auto most = static_cast<int64_t>(x.hasRank() ? std::max<size_t>(x.rank(), 1)
                                                : kMaxRank);
   OPFORGE_TRY(ctx.require(
@@ -43,7 +42,7 @@ Result<Shape> reduceShape(const InferContext &ctx) {
     bool reducesAll = count.is(0) && !ctx.getBool("noop_with_empty_axes");
     return reducesAll && !keepDims ? Shape() : x;
   }
-  std::optional<std::vector<Dim>> axes = ctx.values(kAxes);
+  std::optional<std::vector<Dim>> axes = ctx.values(kReducedAxes);
   if (!axes || !std::ranges::all_of(*axes, &Dim::isConstant))
     return reduceUnknownAxes(x, count, keepDims);
 
@@ -78,7 +77,7 @@ Dim combine(Reduction reduction, DType dtype, Dim a, Dim b) {
 Status reduceValues(const InferContext &ctx, Reduction reduction,
                     TensorDesc &y) {
   std::optional<std::vector<Dim>> x = ctx.carriedValues(kX);
-  if (!x || !ctx.constants(kAxes) || !carriesValues(y))
+  if (!x || !ctx.constants(kReducedAxes) || !carriesValues(y))
     return {};
   OPFORGE_ASSIGN(std::vector<size_t> reduced, readReduceAxes(ctx));
   Ints sizes = ctx.shape(kX).toSizes();
@@ -138,7 +137,7 @@ Status requirePlainRest(const FormatContext &ctx, const Shape &x,
 
 Status formatReduce(FormatContext &ctx, Reduction reduction) {
   OPFORGE_ASSIGN(Layout layout, ctx.commonLayout());
-  if (!ctx.constants(kAxes)) {
+  if (!ctx.constants(kReducedAxes)) {
     ctx.leaveOutputsOpen();
     return {};
   }
@@ -158,7 +157,7 @@ Status formatReduce(FormatContext &ctx, Reduction reduction) {
     list.emplace_back(static_cast<int64_t>(axis));
     crossesLanes |= placement.axes[axis].factor.part == Factor::Part::Lane;
   }
-  view.inputs[kAxes] = FormatContext::listOf(std::move(list));
+  view.inputs[kReducedAxes] = FormatContext::listOf(std::move(list));
   view.attributes.set("noop_with_empty_axes", true);
 
   if (crossesLanes)
@@ -184,7 +183,7 @@ uint64_t extremeOf(DType dtype, bool isGreatest) {
 
 Result<std::vector<size_t>> readReduceAxes(const OpContext &op) {
   Ints axes;
-  for (Dim axis : op.values(kAxes).value_or(std::vector<Dim>()))
+  for (Dim axis : op.values(kReducedAxes).value_or(std::vector<Dim>()))
     axes.push_back(axis.value());
   return normalizeReduceAxes(axes, op.shape(kX).rank(),
                              op.getBool("noop_with_empty_axes"));

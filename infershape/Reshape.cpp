@@ -9,9 +9,8 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kShape = 1;
-constexpr size_t kAxes = 1;
+constexpr size_t kUnitAxes = 1;
 constexpr int64_t kInferred = -1;
 
 /// Whether `entry`, which is symbolic, is zero only where `size` is too.
@@ -166,7 +165,7 @@ Result<Shape> reshapedShape(const InferContext &ctx) {
 /// drops one.
 Result<Shape> resizedByAxes(const InferContext &ctx, int64_t sign) {
   const Shape &x = ctx.shape(kX);
-  Dim count = ctx.shape(kAxes).numElements();
+  Dim count = ctx.shape(kUnitAxes).numElements();
   int64_t most = x.hasRank() && sign < 0 ? x.rank() : kMaxRank;
   OPFORGE_TRY(ctx.require(count <= most,
                           "'axes' has {} entries, expected at most {}", count,
@@ -180,7 +179,8 @@ Result<Shape> resizedByAxes(const InferContext &ctx, int64_t sign) {
 /// input.
 std::optional<Ints> readAxes(const InferContext &ctx,
                              std::string_view attribute) {
-  return ctx.hasInput(kAxes) ? ctx.constants(kAxes) : ctx.getInts(attribute);
+  return ctx.hasInput(kUnitAxes) ? ctx.constants(kUnitAxes)
+                                 : ctx.getInts(attribute);
 }
 
 Result<Shape> squeezedShape(const InferContext &ctx) {
@@ -196,7 +196,7 @@ Result<Shape> squeezedShape(const InferContext &ctx) {
     OPFORGE_ASSIGN(size_t axis, normalizeAxis(given, x.rank()));
     OPFORGE_TRY(ctx.require({{kX, axis}}, x[axis] == 1,
                             "axis {} has size {}, expected 1", axis, x[axis]));
-    if (isListed[axis] && ctx.hasInput(kAxes))
+    if (isListed[axis] && ctx.hasInput(kUnitAxes))
       return makeError("axis {} is repeated in {}, expected each axis once",
                        axis, axes);
     isListed[axis] = true;

@@ -9,7 +9,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kRoi = 1;
 constexpr size_t kScales = 2;
 constexpr size_t kSizes = 3;

@@ -6,7 +6,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 /// The axis, or TopKV2's `k`.
 constexpr size_t kScalar = 1;
 

@@ -6,8 +6,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
-constexpr size_t kIndices = 1;
 constexpr size_t kUpdates = 2;
 
 /// `picked` is the shape of what the indices select.

@@ -98,7 +98,6 @@ Status inferAttention(InferContext &ctx) {
 /// `w` is [directions, gates * hidden, input], and `r` is [directions, gates *
 /// hidden, hidden].
 Status inferRecurrent(InferContext &ctx, int64_t gates) {
-  constexpr size_t kX = 0;
   constexpr size_t kW = 1;
   constexpr size_t kR = 2;
   OPFORGE_ASSIGN(Shape x, shapeOfRank(ctx, kX, 3));

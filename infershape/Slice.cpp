@@ -11,16 +11,15 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kOffsets = 1;
 constexpr size_t kSize = 2;
 constexpr size_t kBegin = 1;
 constexpr size_t kEnd = 2;
 /// Only StridedSliceV3 has them.
-constexpr size_t kAxes = 3;
+constexpr size_t kSlicedAxes = 3;
 
 size_t stridesInput(const OpContext &op) { return op.getInputs().size() - 1; }
-bool listsAxes(const OpContext &op) { return stridesInput(op) > kAxes; }
+bool listsAxes(const OpContext &op) { return stridesInput(op) > kSlicedAxes; }
 
 /// No axis is longer, so a bound or a step beyond it needs no arithmetic, which
 /// could overflow.
@@ -94,7 +93,7 @@ Status checkShrink(const InferContext &ctx, size_t axis,
 Result<Shape> stridedSliceShape(const InferContext &ctx) {
   const Shape &x = ctx.shape(kX);
   OPFORGE_ASSIGN(Dim count, countEntries(ctx));
-  if (!count.isConstant() || (listsAxes(ctx) && !ctx.constants(kAxes))) {
+  if (!count.isConstant() || (listsAxes(ctx) && !ctx.constants(kSlicedAxes))) {
     bool keepsRank = x.hasRank() &&
                      (listsAxes(ctx) || (ctx.getInt("new_axis_mask") == 0 &&
                                          ctx.getInt("shrink_axis_mask") == 0));
@@ -152,7 +151,7 @@ Result<SliceIndex> readListedAxes(const OpContext &op, size_t entries) {
   SliceIndex index{std::vector<AxisIndex>(x.rank())};
   for (size_t axis = 0; axis < x.rank(); ++axis)
     index.sources.emplace_back(axis);
-  std::optional<Ints> axes = op.constants(kAxes);
+  std::optional<Ints> axes = op.constants(kSlicedAxes);
   if (!axes)
     return makeError(
         "has 'axes' that only run time knows, expected a constant");

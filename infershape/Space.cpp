@@ -6,7 +6,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kBlockShape = 1;
 constexpr size_t kSides = 2;
 

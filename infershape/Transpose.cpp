@@ -9,7 +9,6 @@
 namespace opforge {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kPerm = 1;
 
 Result<Shape> permute(const InferContext &ctx, const Shape &x) {

@@ -4,6 +4,7 @@
 #include "opforge/kernels/CTensor.h"
 #include "opforge/kernels/Library.h"
 #include "opforge/kernels/Parallel.h"
+#include "opforge/registry/Guarded.h"
 #include "opforge/registry/Text.h"
 
 #include <atomic>

@@ -6,7 +6,6 @@ find_library(DNNL dnnl REQUIRED)
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 
 opforge_layer(kernels
-  ArithmeticLoops.cpp
   BlockTable.cpp
   Buffer.cpp
   BufferPool.cpp
@@ -18,7 +17,6 @@ opforge_layer(kernels
   Conv.cpp
   Elementwise.cpp
   Executor.cpp
-  FoldLoops.cpp
   Frame.cpp
   Fusion.cpp
   Gather.cpp
@@ -28,13 +26,9 @@ opforge_layer(kernels
   LaunchCache.cpp
   LibraryReader.cpp
   LibraryWriter.cpp
-  LineLoops.cpp
   Lines.cpp
-  LogicLoops.cpp
   MatMul.cpp
-  MathLoops.cpp
   Move.cpp
-  MoveLoops.cpp
   MoveNibbles.cpp
   Norm.cpp
   OneDnn.cpp
@@ -59,6 +53,14 @@ opforge_layer(kernels
   StripLoop.cpp
   StripStages.cpp
   Strips.cpp
+  # Highway includes each of these again for every instruction set.
+  ALONE
+  ArithmeticLoops.cpp
+  FoldLoops.cpp
+  LineLoops.cpp
+  LogicLoops.cpp
+  MathLoops.cpp
+  MoveLoops.cpp
   SumLoops.cpp
   TransposeLoops.cpp)
 opforge_precompile_standard_headers(kernels)

@@ -10,7 +10,7 @@ namespace opforge {
 namespace {
 
 /// Room for the longest tensor that carries its elements.
-using Bytes = std::array<std::byte, kMaxTrackedValues * sizeof(uint64_t)>;
+using ValueBytes = std::array<std::byte, kMaxTrackedValues * sizeof(uint64_t)>;
 
 bool isSmall(const TensorDesc &tensor) {
   return !tensor.blocking && tensor.dtype != DType::ComplexF32 &&
@@ -25,7 +25,7 @@ bool isConstant(const TensorDesc &tensor) {
          isSmall(tensor);
 }
 
-Status encode(const TensorDesc &tensor, Bytes &bytes) {
+Status encode(const TensorDesc &tensor, ValueBytes &bytes) {
   for (int64_t index = 0; index < tensor.numStored(); ++index) {
     OPFORGE_ASSIGN(uint64_t bits,
                    encodeScalar(tensor.values
@@ -38,10 +38,10 @@ Status encode(const TensorDesc &tensor, Bytes &bytes) {
 }
 
 Status evaluate(const OpContext &op, std::span<TensorDesc> outputs) {
-  std::vector<Bytes> memory(op.getInputs().size() + outputs.size());
+  std::vector<ValueBytes> memory(op.getInputs().size() + outputs.size());
   std::vector<std::byte *> data;
   data.reserve(memory.size());
-  for (Bytes &bytes : memory)
+  for (ValueBytes &bytes : memory)
     data.push_back(bytes.data());
   for (size_t index = 0; op.hasInput(index); ++index)
     OPFORGE_TRY(encode(op.input(index), memory[index]));

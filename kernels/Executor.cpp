@@ -9,13 +9,13 @@
 namespace opforge {
 namespace {
 
-using Bytes = std::span<const std::byte>;
+using ByteSpan = std::span<const std::byte>;
 
-Bytes bytesOf(const TensorView &tensor) {
+ByteSpan bytesOf(const TensorView &tensor) {
   return {tensor.data, static_cast<size_t>(tensor.desc.numBytes())};
 }
 
-bool overlap(Bytes a, Bytes b) {
+bool overlap(ByteSpan a, ByteSpan b) {
   return !a.empty() && !b.empty() &&
          std::less()(a.data(), b.data() + b.size()) &&
          std::less()(b.data(), a.data() + a.size());
@@ -106,7 +106,7 @@ void Executor::recycle(std::span<const TensorView> arguments,
     for (Slot &slot : frame->slots)
       frame->pool.release(slot.buffer);
   for (SharedBuffer &buffer : lent) {
-    auto isInside = [&](Bytes bytes) {
+    auto isInside = [&](ByteSpan bytes) {
       return overlap(bytes,
                      {buffer->data(), static_cast<size_t>(buffer->size())});
     };
@@ -147,7 +147,7 @@ Status Executor::deliver(std::span<const Destination> destinations) {
     if (destinations.empty() || !destinations[index].data())
       continue;
     Destination memory = destinations[index];
-    Bytes bytes = bytesOf(results[index]);
+    ByteSpan bytes = bytesOf(results[index]);
     if (memory.size() < bytes.size())
       return makeError(
           "the buffer of result {} has {}, expected at least {} for {}", index,

@@ -1,5 +1,7 @@
 #include "opforge/kernels/Frame.h"
 
+#include "opforge/registry/Guarded.h"
+
 #include <bit>
 
 namespace opforge {

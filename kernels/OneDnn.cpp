@@ -6,6 +6,7 @@
 #include "opforge/kernels/Rows.h"
 #include "opforge/kernels/Workspace.h"
 #include "opforge/registry/Log.h"
+#include "opforge/tiling/Host.h"
 #include "opforge/tiling/LayoutMap.h"
 
 #include <dlfcn.h>

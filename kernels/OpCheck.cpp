@@ -4,6 +4,7 @@
 #include "opforge/infershape/Infer.h"
 #include "opforge/infershape/SymbolicCheck.h"
 #include "opforge/kernels/PreparedOp.h"
+#include "opforge/registry/Guarded.h"
 #include "opforge/tiling/Tiling.h"
 
 #include <random>

@@ -8,8 +8,8 @@ namespace opforge {
 
 int defaultThreadCount() { return omp_get_max_threads(); }
 
-void runShares(int64_t count, int threads, ShareFunction function,
-               const void *state) {
+void detail::runShares(int64_t count, int threads, ShareFunction function,
+                       const void *state) {
   // An exception that left the region would end the process.
   std::exception_ptr thrown;
 #pragma omp parallel num_threads(std::min<int64_t>(threads, count))

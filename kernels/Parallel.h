@@ -10,9 +10,11 @@ namespace opforge {
 /// The threads that OpenMP would use: the usable cores, or OMP_NUM_THREADS.
 int defaultThreadCount();
 
+namespace detail {
 using ShareFunction = void (*)(const void *state, int64_t begin, int64_t end);
 void runShares(int64_t count, int threads, ShareFunction function,
                const void *state);
+} // namespace detail
 
 /// Cuts [0, count) into one contiguous share for each thread, and calls
 /// `work(begin, end)` on each. One thread means a plain call.
@@ -23,7 +25,7 @@ void parallelFor(int64_t count, int threads, const Work &work) {
   auto call = [](const void *state, int64_t begin, int64_t end) {
     (*static_cast<const Work *>(state))(begin, end);
   };
-  runShares(count, threads, call, &work);
+  detail::runShares(count, threads, call, &work);
 }
 
 } // namespace opforge

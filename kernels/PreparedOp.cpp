@@ -4,6 +4,8 @@
 #include "opforge/infershape/Infer.h"
 #include "opforge/kernels/Engines.h"
 #include "opforge/kernels/Workspace.h"
+#include "opforge/registry/Guarded.h"
+#include "opforge/tiling/Host.h"
 #include "opforge/tiling/Tiling.h"
 
 #include <utility>

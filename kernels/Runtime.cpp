@@ -1,6 +1,7 @@
 #include "opforge/kernels/Runtime.h"
 
 #include "opforge/kernels/Frame.h"
+#include "opforge/registry/Guarded.h"
 
 using namespace opforge;
 

@@ -28,7 +28,6 @@ opforge_layer(ops
   BlockedFlow.cpp
   Cast.cpp
   Constants.cpp
-  Dialect.cpp
   DimNames.cpp
   Evaluate.cpp
   Fold.cpp
@@ -39,13 +38,12 @@ opforge_layer(ops
   Fused.cpp
   InferShapes.cpp
   Init.cpp
+  Inlining.cpp
   Jit.cpp
-  LaunchOps.cpp
   LayoutAttr.cpp
   Locations.cpp
   LowerToCalls.cpp
   Names.cpp
-  Ops.cpp
   Outline.cpp
   Reduce.cpp
   Refine.cpp
@@ -144,7 +142,12 @@ opforge_layer(ops
   pto/Simulator.cpp
   pto/Sync.cpp
   pto/ToEmitC.cpp
-  pto/Transfers.cpp)
+  pto/Transfers.cpp
+  # Their generated code is large, and its names clash.
+  ALONE
+  Dialect.cpp
+  LaunchOps.cpp
+  Ops.cpp)
 add_dependencies(opforge-ops opforge-ods)
 target_include_directories(opforge-ops SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(opforge-ops PUBLIC Opforge::Runtime opforge-mlir)

@@ -1,6 +1,8 @@
 #include "opforge/ops/Init.h"
 
 #include "opforge/ops/Dialect.h"
+#include "opforge/ops/Inlining.h"
+#include "opforge/ops/LayoutChoices.h"
 #include "opforge/ops/Passes.h"
 #include "opforge/ops/pto/Dialect.h"
 
@@ -9,7 +11,6 @@
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/Pass/PassManager.h>
-#include <mlir/Transforms/Passes.h>
 
 using namespace mlir;
 
@@ -81,9 +82,7 @@ void buildCompilePipeline(OpPassManager &manager,
 }
 
 void buildGraphPipeline(OpPassManager &manager) {
-  // The inliner would canonicalize by default, and erase an unused op before
-  // its errors were reported.
-  manager.addPass(createInlinerPass({}, nullptr));
+  addInliner(manager);
   manager.addPass(createInferShapesPass());
 }
 
@@ -97,6 +96,7 @@ void registerDialects(DialectRegistry &registry) {
 
 void registerPasses() {
   npu::registerNpuPasses();
+  mlir::registerPass(npu::createLimitInliningPass);
   PassPipelineRegistration<npu::CompileOptions>(
       "npu-compile",
       "Inline, infer shapes, assign formats, fuse, tile and lower to calls",

@@ -33,9 +33,9 @@ constexpr StringLiteral kTestSymbol = "opforge_test";
 constexpr size_t kMaxCallsPerFunction = 256;
 
 /// The functions that lowered code calls.
-class Callees {
+class KernelSymbols {
 public:
-  Callees(ModuleOp module, SymbolTable &symbols)
+  KernelSymbols(ModuleOp module, SymbolTable &symbols)
       : symbols(symbols), builder(module.getContext()), loc(module.getLoc()) {}
 
   Type getFrameType() { return builder.getType<LLVM::LLVMPointerType>(); }
@@ -84,7 +84,7 @@ private:
 
 class FunctionLowering {
 public:
-  FunctionLowering(func::FuncOp function, Callees &callees)
+  FunctionLowering(func::FuncOp function, KernelSymbols &callees)
       : function(function), callees(callees), entries(function) {}
 
   void lower(const FrameLayout &layout, const Signature &signature) {
@@ -226,7 +226,7 @@ private:
   }
 
   func::FuncOp function;
-  Callees &callees;
+  KernelSymbols &callees;
   OpBuilder entries;
   std::map<Step::Kind, int64_t> counts;
   int64_t parts = 0;
@@ -257,7 +257,7 @@ struct LowerToCallsPass : impl::LowerToCallsPassBase<LowerToCallsPass> {
     SymbolTable symbols(module);
     if (failed(checkNotLowered(module, symbols)))
       return signalPassFailure();
-    Callees callees(module, symbols);
+    KernelSymbols callees(module, symbols);
     for (func::FuncOp function :
          llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (function.isExternal())

@@ -11,9 +11,6 @@ namespace opforge::npu {
 
 enum class LayoutChoice : uint8_t { Best, Greedy, Local, None };
 
-/// Their names and descriptions, for an option.
-llvm::cl::ValuesClass describeLayoutChoices();
-
 #define GEN_PASS_DECL
 #include "opforge/ops/Passes.h.inc"
 

@@ -6,6 +6,7 @@
 #include "opforge/ops/TargetPass.h"
 #include "opforge/ops/layout/Conversions.h"
 #include "opforge/ops/layout/Lanes.h"
+#include "opforge/registry/Guarded.h"
 #include "opforge/tiling/Tiling.h"
 
 #include <mlir/IR/BuiltinOps.h>

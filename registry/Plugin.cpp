@@ -1,5 +1,7 @@
 #include "opforge/registry/Plugin.h"
 
+#include "opforge/registry/Guarded.h"
+
 #include <dlfcn.h>
 
 #include <filesystem>

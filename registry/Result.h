@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <exception>
 #include <optional>
 #include <string>
 #include <utility>
@@ -69,19 +68,6 @@ public:
 private:
   std::variant<T, Error> state;
 };
-
-/// Calls code that a third party may have written, which returns a Status or a
-/// Result. `what` names it, as in "shape rule".
-template <typename Call>
-auto guarded(std::string_view what, const Call &call) -> decltype(call()) {
-  try {
-    return call();
-  } catch (const std::exception &exception) {
-    return makeError("its {} threw an exception: {}", what, exception.what());
-  } catch (...) {
-    return makeError("its {} threw an exception", what);
-  }
-}
 
 } // namespace opforge
 

@@ -7,12 +7,10 @@
 namespace opforge {
 namespace {
 
-using Axis = ResizeLoops::Axis;
-
-Result<std::vector<Axis>> mergeAxes(const TilingContext &ctx) {
+Result<std::vector<ResizeLoops::Axis>> mergeAxes(const TilingContext &ctx) {
   OPFORGE_ASSIGN(std::vector<ResizedAxis> resized,
                  readResizedAxes(ctx, ctx.shape(0)));
-  std::vector<Axis> axes;
+  std::vector<ResizeLoops::Axis> axes;
   for (size_t index = 0; index < resized.size(); ++index) {
     auto [size, scale, start, end] = resized[index];
     int64_t from = ctx.shape(0)[index].value();
@@ -36,7 +34,7 @@ Result<std::vector<Axis>> mergeAxes(const TilingContext &ctx) {
 double countReads(const ResizeLoops &loops, const Ints &tile) {
   double count = 1;
   for (size_t index = 0; index < tile.size(); ++index) {
-    const Axis &axis = loops.axes[index];
+    const ResizeLoops::Axis &axis = loops.axes[index];
     auto outputs = static_cast<double>(divideCeil(tile[index], axis.lanes));
     auto taps = static_cast<double>(loops.taps(axis));
     double span =
@@ -51,7 +49,7 @@ double countReads(const ResizeLoops &loops, const Ints &tile) {
 
 Result<Plan> tileResize(const TilingContext &ctx) {
   const TensorDesc &y = ctx.output(0);
-  OPFORGE_ASSIGN(std::vector<Axis> axes, mergeAxes(ctx));
+  OPFORGE_ASSIGN(std::vector<ResizeLoops::Axis> axes, mergeAxes(ctx));
   if (axes.size() == 1 && axes.front().isKept)
     return TilingContext::view(0);
   Result<uint64_t> fill =
@@ -70,7 +68,7 @@ Result<Plan> tileResize(const TilingContext &ctx) {
     return Plan{std::move(loops)};
 
   Ints extents;
-  for (const Axis &axis : loops.axes)
+  for (const ResizeLoops::Axis &axis : loops.axes)
     extents.push_back(axis.to * axis.lanes);
   // The input streams through a row of the tile's length.
   const Target &target = ctx.getTarget();

@@ -1,6 +1,7 @@
 #include "opforge/tiling/Target.h"
 
 #include "opforge/registry/Text.h"
+#include "opforge/tiling/Host.h"
 
 #include <sched.h>
 #include <unistd.h>

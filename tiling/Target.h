@@ -12,8 +12,6 @@
 namespace opforge {
 
 constexpr int64_t kMaxCores = 1024;
-/// Waking a host thread takes about as long as moving this much.
-constexpr int64_t kMinBytesPerThread = 128 << 10;
 
 /// Convolutions and matrix products run on the cube unit, and everything else
 /// on the vector unit.

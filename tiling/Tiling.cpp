@@ -3,6 +3,7 @@
 #include "opforge/infershape/DataDependent.h"
 #include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Infer.h"
+#include "opforge/registry/Guarded.h"
 #include "opforge/registry/Log.h"
 #include "opforge/registry/Text.h"
 #include "opforge/tiling/PlanCheck.h"

@@ -3,6 +3,7 @@
 #ifndef OPFORGE_TOOLS_COMMAND_H
 #define OPFORGE_TOOLS_COMMAND_H
 
+#include "opforge/ops/LayoutChoices.h"
 #include "opforge/ops/Passes.h"
 #include "opforge/tiling/Target.h"
 

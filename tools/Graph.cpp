@@ -1,6 +1,7 @@
 #include "opforge/tools/Graph.h"
 
 #include "opforge/ops/Init.h"
+#include "opforge/ops/Inlining.h"
 #include "opforge/ops/Locations.h"
 #include "opforge/ops/Passes.h"
 #include "opforge/registry/Text.h"
@@ -180,13 +181,12 @@ Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
     OPFORGE_TRY(asStatus(graph->parse()));
   }
   OPFORGE_TRY(graph->selectEntry(path, entry));
-  OPFORGE_TRY(checkInlinedSize(*graph->module));
   return graph;
 }
 
 Status Graph::inlineCalls() {
   PassManager manager(&context);
-  manager.addPass(createInlinerPass({}, nullptr));
+  npu::addInliner(manager);
   return asStatus(manager.run(*module));
 }
 

@@ -1,9 +1,5 @@
 #include "opforge/tools/Limits.h"
 
-#include "opforge/ops/Locations.h"
-
-#include <llvm/ADT/PostOrderIterator.h>
-#include <mlir/Analysis/CallGraph.h>
 #include <mlir/Bytecode/BytecodeReader.h>
 
 using namespace mlir;
@@ -12,7 +8,6 @@ namespace opforge::tools {
 namespace {
 
 constexpr size_t kMaxNesting = 500;
-constexpr int64_t kMaxInlinedOps = 5'000'000;
 
 /// The last character of the token at `at`, if it may hold a bracket that is
 /// none: a comment, a string or an operator.
@@ -48,30 +43,6 @@ Status checkNesting(const llvm::MemoryBuffer &source) {
                        source.getBufferIdentifier().str(),
                        text.take_front(at).count('\n') + 1, open.size(),
                        kMaxNesting);
-  }
-  return {};
-}
-
-Status checkInlinedSize(ModuleOp module) {
-  const CallGraph graph(module);
-  SymbolTableCollection symbols;
-  // A recursive call finds no size yet, and counts as one op.
-  DenseMap<const CallGraphNode *, int64_t> sizes;
-  for (const CallGraphNode *node : llvm::post_order(&graph)) {
-    if (node->isExternal())
-      continue;
-    int64_t size = 0;
-    node->getCallableRegion()->walk([&](Operation *op) {
-      auto call = dyn_cast<CallOpInterface>(op);
-      size +=
-          1 + (call ? sizes.lookup(graph.resolveCallable(call, symbols)) : 0);
-    });
-    if (size > kMaxInlinedOps)
-      return makeError("{}: the function has {} ops once its calls are "
-                       "inlined, expected at most {}",
-                       npu::describePlace(node->getCallableRegion()->getLoc()),
-                       size, kMaxInlinedOps);
-    sizes[node] = size;
   }
   return {};
 }

@@ -15,32 +15,33 @@
 #include <filesystem>
 
 using llvm::StringRef;
-namespace fs = std::filesystem;
 
 namespace opforge::tools {
 namespace {
 
 /// The runtime that this process has loaded, wherever it is installed.
-Result<fs::path> findRuntime() {
+Result<std::filesystem::path> findRuntime() {
   Dl_info info{};
   std::error_code error;
   // The address of a function might be that of a stub in the executable.
   if (dladdr(dlsym(RTLD_NEXT, "opforge_launch"), &info) != 0)
-    if (fs::path path = fs::canonical(info.dli_fname, error); !error)
+    if (std::filesystem::path path =
+            std::filesystem::canonical(info.dli_fname, error);
+        !error)
       return path;
   return makeError(
       "cannot find libOpforgeRuntime.so, expected opforge to have loaded it");
 }
 
-Result<fs::path> createTemporaryFolder() {
+Result<std::filesystem::path> createTemporaryFolder() {
   std::error_code error;
-  std::string folder =
-      fs::absolute(fs::temp_directory_path(error) / "opforge-XXXXXX");
+  std::string folder = std::filesystem::absolute(
+      std::filesystem::temp_directory_path(error) / "opforge-XXXXXX");
   if (!error && !mkdtemp(folder.data()))
     error = llvm::errnoAsErrorCode();
   if (error)
     return makeError("cannot create a temporary folder: {}", error.message());
-  return fs::path(folder);
+  return std::filesystem::path(folder);
 }
 
 /// $CC may have arguments, as in "ccache gcc". No shell reads it.
@@ -76,8 +77,8 @@ Status runCompiler(llvm::ArrayRef<std::string> arguments) {
 Result<std::unique_ptr<llvm::MemoryBuffer>>
 linkLibrary(const StoredProgram &stored, llvm::ArrayRef<npu::Object> code,
             StringRef function, StringRef soname) {
-  OPFORGE_ASSIGN(fs::path runtime, findRuntime());
-  OPFORGE_ASSIGN(fs::path folder, createTemporaryFolder());
+  OPFORGE_ASSIGN(std::filesystem::path runtime, findRuntime());
+  OPFORGE_ASSIGN(std::filesystem::path folder, createTemporaryFolder());
   llvm::scope_exit cleanUp([&] {
     std::ignore = llvm::sys::fs::remove_directories(folder.string());
   });

@@ -16,5 +16,5 @@ git ls-files -z '*.h' '*.c' '*.cpp' | xargs -0 clang-format-22 --dry-run --Werro
 "$linters/bin/ruff" format --check --quiet
 git ls-files -z 'tests/benchmarks/*.py' 'docs/*.py' |
   xargs -0 "$linters/bin/mypy" --strict --ignore-missing-imports --cache-dir=build/mypy
-git ls-files -z '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet
+run-clang-tidy-22 -p build -quiet -hide-progress '\.cpp$' '/Unity/'
 echo "lint: no findings"

@@ -2,6 +2,7 @@
 // answer into its types and conversions.
 
 #include "opforge/ops/Fused.h"
+#include "opforge/ops/LayoutChoices.h"
 #include "opforge/ops/Names.h"
 #include "opforge/ops/TargetPass.h"
 #include "opforge/ops/Weights.h"

@@ -9,6 +9,9 @@
 
 namespace opforge::npu::upstream {
 
+/// The first input of most operators.
+constexpr size_t kX = 0;
+
 /// Emits upstream ops, and adds each result to the context. Every rank is
 /// known, and the inputs are valid.
 using Converter = std::function<Status(LoweringContext &)>;

@@ -11,7 +11,6 @@ using namespace mlir;
 namespace opforge::npu::upstream {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kPaddings = 1;
 constexpr size_t kConstantValues = 2;
 

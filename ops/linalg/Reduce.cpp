@@ -14,7 +14,6 @@ using namespace mlir;
 namespace opforge::npu::upstream {
 namespace {
 
-constexpr size_t kX = 0;
 constexpr size_t kAxes = 1;
 
 /// Drops the `axes` of `x`, which ascend, and keeps its element type.

@@ -9,6 +9,7 @@
 #include "opforge/ops/linalg/Cleanup.h"
 #include "opforge/ops/linalg/Families.h"
 #include "opforge/ops/linalg/Retype.h"
+#include "opforge/registry/Guarded.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Complex/IR/Complex.h>

@@ -80,10 +80,6 @@ public:
   Floats getFloats(std::string_view name, std::optional<Floats> absent = {}) {
     return get(name, std::move(absent), "a list of floats");
   }
-  Strings getStrings(std::string_view name,
-                     std::optional<Strings> absent = {}) {
-    return get(name, std::move(absent), "a list of strings");
-  }
   /// A constant.
   Tensor getTensor(std::string_view name);
   /// For an attribute that holds one of ONNX's type codes, of which 0 means

@@ -4,6 +4,7 @@
 #include "opforge/ops/Names.h"
 #include "opforge/ops/onnx/Families.h"
 #include "opforge/ops/onnx/Importer.h"
+#include "opforge/registry/Guarded.h"
 
 using namespace mlir;
 

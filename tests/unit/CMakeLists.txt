@@ -49,6 +49,7 @@ add_executable(opforge-unit-tests
   tiling/PlanTest.cpp
   tiling/TargetTest.cpp
   tiling/WindowTest.cpp)
+opforge_batch(opforge-unit-tests)
 target_include_directories(opforge-unit-tests PRIVATE .)
 target_link_libraries(opforge-unit-tests PRIVATE Opforge::Runtime hwy::hwy GTest::gmock_main)
 # The oracles are naive and the assertions many: optimising them takes longer than it saves.

@@ -33,6 +33,18 @@ std::string infer(const char *op, const std::vector<TensorDesc> &inputs,
   return outputs.ok() ? toString(outputs->front()) : outputs.error().message;
 }
 
+std::string inferAll(const char *op, const std::vector<TensorDesc> &inputs,
+                     const Attributes &attributes) {
+  Result<std::vector<TensorDesc>> outputs =
+      inferShapes({*builtins().find(op), inputs, attributes});
+  if (!outputs.ok())
+    return outputs.error().message;
+  std::string text = fmt::to_string(fmt::join(*outputs, " "));
+  if (std::optional<DataDependentDim> dim = outputs->front().dataDependent)
+    text += fmt::format(" axis {} <= {}", dim->axis, dim->most);
+  return text;
+}
+
 Result<Plan> plan(const char *op, const std::vector<TensorDesc> &inputs,
                   const Attributes &attributes, const Target &target) {
   OpContext context(*builtins().find(op), inputs, attributes);
@@ -82,6 +94,22 @@ Target Random::target() {
           .bufferBytes = pick<int64_t>({512, 3000, 20000}),
           .alignmentBytes = pick<int64_t>({1, 32}),
           .minBytesPerCore = pick<int64_t>({1, 4096})};
+}
+
+PadCase PadCase::bordered(Random &random) {
+  int64_t columns = random.between(17, random.oneIn(3) ? 260 : 100);
+  PadCase pad{
+      random.pick({"constant", "edge", "reflect", "symmetric", "circular"}),
+      {2, 8500 / columns, columns},
+      {0, 0},
+      {2}};
+  for (size_t axis : {1, 2}) {
+    int64_t low = random.between(-1, 5);
+    int64_t high = random.between(-1, 5);
+    pad.pads.insert(pad.pads.end(), {low, high});
+    pad.padded.push_back(pad.sizes[axis] + low + high);
+  }
+  return pad;
 }
 
 PadCase PadCase::random(Random &random) {

@@ -23,11 +23,20 @@ const Registry &builtins();
 TensorDesc tensor(DType dtype, const Ints &sizes);
 /// A known, flat i64 tensor.
 TensorDesc constant(const Ints &values);
+/// The same, with elements that may be symbolic or unknown.
+inline TensorDesc list(const std::vector<Dim> &values) {
+  return {I64, {std::ssize(values)}, values};
+}
+inline TensorDesc f32(const Ints &sizes) { return tensor(F32, sizes); }
 inline AttrValue number(Scalar value) { return value; }
+inline AttrValue integer(int64_t value) { return number(value); }
 
 /// The result, as in "f32[2, ?]", or the error's message.
 std::string infer(const char *op, const std::vector<TensorDesc> &inputs,
                   const Attributes &attributes = {});
+/// Every output, with its bound where it has one.
+std::string inferAll(const char *op, const std::vector<TensorDesc> &inputs,
+                     const Attributes &attributes = {});
 Result<Plan> plan(const char *op, const std::vector<TensorDesc> &inputs,
                   const Attributes &attributes, const Target &target);
 
@@ -79,6 +88,9 @@ struct PadCase {
   Ints padded;
 
   static PadCase random(Random &random);
+  /// Planes too large for one table, with rows of 17 to 260 elements and narrow
+  /// borders.
+  static PadCase bordered(Random &random);
   Attributes attributes() const { return {{"mode", mode}}; }
   std::string describe() const {
     return fmt::format("{} {} by {}", mode, sizes, pads);

@@ -25,14 +25,31 @@ if(OPFORGE_CCACHE)
   add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
+# Files of one folder share most of their headers and template instances, so a batch compiles and lints in far less time
+# than its files would. Names at file scope must then be unique in their folder. Further arguments are compiled alone.
+function(opforge_batch target)
+  get_target_property(sources ${target} SOURCES)
+  list(REMOVE_ITEM sources ${ARGN})
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    math(EXPR count_${folder} "0${count_${folder}} + 1")
+    math(EXPR batch "(${count_${folder}} - 1) / 12")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${folder}${batch}_")
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${OPFORGE_BATCH} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # Declares the objects `opforge-<folder>` for the current folder. Its headers
 # are reached as "opforge/<folder>/Name.h" through an include root of their own,
-# so including a layer that is not a declared dependency fails to compile.
+# so including a layer that is not a declared dependency fails to compile. The
+# files after ALONE are left out of batches.
 function(opforge_layer folder)
   set(root ${PROJECT_BINARY_DIR}/include/${folder})
   file(MAKE_DIRECTORY ${root}/opforge)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/opforge/${folder} SYMBOLIC)
-  add_library(opforge-${folder} OBJECT ${ARGN})
+  cmake_parse_arguments(layer "" "" ALONE ${ARGN})
+  add_library(opforge-${folder} OBJECT ${layer_UNPARSED_ARGUMENTS} ${layer_ALONE})
+  opforge_batch(opforge-${folder} ${layer_ALONE})
   target_include_directories(opforge-${folder} PUBLIC $<BUILD_INTERFACE:${root}>)
 endfunction()
 

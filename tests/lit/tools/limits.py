@@ -45,6 +45,7 @@ class Limits(CliTest):
 
     def test_calls(self):
         self.refuses_graph("once its calls are inlined, expected at most 5000000", call_tree(40), "--entry=f0")
+        self.refuses("once its calls are inlined", *CAPS, "opforge-opt", "graph.mlir", "--npu-compile")
         self.assert_same(self.run_graph(call_tree(6), x := np.ones(2, "f4"), flags=["--entry=f0"]), x)
 
     def test_rank_and_size(self):

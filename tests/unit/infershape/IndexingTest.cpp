@@ -9,25 +9,11 @@
 namespace opforge::test {
 namespace {
 
-TensorDesc f32(const Ints &sizes) { return tensor(F32, sizes); }
 TensorDesc i64(const Ints &sizes) { return tensor(I64, sizes); }
 
 TensorDesc shaped(TensorDesc values, const Ints &sizes) {
   values.shape = Shape::fromSizes(sizes);
   return values;
-}
-
-/// Every output, with its bound where it has one.
-std::string inferAll(const char *op, const std::vector<TensorDesc> &inputs,
-                     const Attributes &attributes = {}) {
-  Result<std::vector<TensorDesc>> outputs =
-      inferShapes({*builtins().find(op), inputs, attributes});
-  if (!outputs.ok())
-    return outputs.error().message;
-  std::string text = fmt::to_string(fmt::join(*outputs, " "));
-  if (std::optional<DataDependentDim> dim = outputs->front().dataDependent)
-    text += fmt::format(" axis {} <= {}", dim->axis, dim->most);
-  return text;
 }
 
 /// The texts must be there.

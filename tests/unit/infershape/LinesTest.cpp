@@ -8,17 +8,6 @@
 namespace opforge::test {
 namespace {
 
-TensorDesc f32(const Ints &sizes) { return tensor(F32, sizes); }
-
-/// Every output.
-std::string inferAll(const char *op, const std::vector<TensorDesc> &inputs,
-                     const Attributes &attributes = {}) {
-  Result<std::vector<TensorDesc>> outputs =
-      inferShapes({*builtins().find(op), inputs, attributes});
-  return outputs.ok() ? fmt::format("{}", fmt::join(*outputs, " "))
-                      : outputs.error().message;
-}
-
 TEST(SoftmaxShape, RefusesBadAxes) {
   auto over = [](const Ints &axes) {
     return infer("SoftmaxV2", {f32({2, -1, 4})}, {{"axes", axes}});

@@ -12,9 +12,6 @@ constexpr int64_t kMax = std::numeric_limits<int64_t>::max();
 constexpr int64_t kMin = std::numeric_limits<int64_t>::min();
 
 TensorDesc data(const Shape &shape) { return {F32, shape}; }
-TensorDesc list(const std::vector<Dim> &values) {
-  return {I64, {std::ssize(values)}, values};
-}
 TensorDesc pairs(const std::vector<Dim> &values) {
   return {I64, {std::ssize(values) / 2, 2}, values};
 }
@@ -26,6 +23,40 @@ void expectRefusal(const char *op, const std::vector<TensorDesc> &inputs,
 
 Attributes with(const char *name, int64_t value) {
   return {{name, number(value)}};
+}
+
+TEST(MoveRules, ExpandBroadcastsBothWays) {
+  EXPECT_EQ(infer("Expand", {data({3, 1}), list({2, 1, 4})}), "f32[2, 3, 4]");
+  EXPECT_EQ(infer("Expand", {data({2, 3, 1}), list({4})}), "f32[2, 3, 4]");
+  expectRefusal("Expand", {data({3}), list({2})}, {}, "expected");
+}
+
+TEST(MoveRules, SqueezeAndUnsqueezeTakeAxesAsAnInput) {
+  EXPECT_EQ(infer("SqueezeV3", {data({1, 3, 1}), list({-1})}), "f32[1, 3]");
+  EXPECT_EQ(infer("UnsqueezeV3", {data({3}), list({0, -1})}), "f32[1, 3, 1]");
+  // Axes that only a run reveals still decide the rank.
+  EXPECT_EQ(infer("SqueezeV3", {data({1, 3, 1}), tensor(I64, {2})}), "f32[?]");
+  EXPECT_EQ(infer("UnsqueezeV3", {data({3}), tensor(I64, {1})}), "f32[?, ?]");
+  expectRefusal("SqueezeV3", {data({1, 3}), list({1})}, {},
+                "axis 1 has size 3, expected 1");
+  expectRefusal("SqueezeV3", {data({1, 3}), list({0, -2})}, {},
+                "axis 0 is repeated");
+  expectRefusal("SqueezeV3", {data({1}), tensor(I64, {2})}, {},
+                "'axes' has 2 entries, expected at most 1");
+}
+
+TEST(MoveRules, StridedSliceV3CutsTheListedAxes) {
+  auto slice = [](const Ints &begin, const Ints &end, const Ints &axes,
+                  const Ints &steps) {
+    return infer("StridedSliceV3",
+                 {data({4, 10, 6}), constant(begin), constant(end),
+                  constant(axes), constant(steps)});
+  };
+  EXPECT_EQ(slice({1, 2}, {kMax, 9}, {-1, 1}, {1, 3}), "f32[4, 3, 5]");
+  // ONNX clamps a start before the axis onto it, even when going backwards.
+  EXPECT_EQ(slice({-20}, {kMin}, {1}, {-1}), "f32[4, 1, 6]");
+  EXPECT_THAT(slice({0, 0}, {1, 1}, {1, -2}, {1, 1}),
+              HasSubstr("axis 1 is repeated"));
 }
 
 TEST(MoveRules, RefuseBadRepeats) {

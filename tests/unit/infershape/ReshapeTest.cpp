@@ -12,11 +12,6 @@ namespace {
 constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
 constexpr int64_t kLeast = std::numeric_limits<int64_t>::min();
 
-AttrValue integer(int64_t value) { return number(value); }
-
-TensorDesc list(const std::vector<Dim> &values) {
-  return {I64, {std::ssize(values)}, values};
-}
 TensorDesc scalar(Dim value) { return {I64, {}, std::vector{value}}; }
 TensorDesc real(double value) {
   return {.dtype = F64, .floatValues = std::vector{value}};

@@ -16,8 +16,6 @@ TensorDesc blocked(const Ints &origin, const Layout &layout) {
   return *TensorDesc::inLayout(F16, Shape::fromSizes(origin), layout);
 }
 
-AttrValue integer(int64_t value) { return Scalar(value); }
-
 TEST(TransDataShape, TheResultCarriesItsLayout) {
   EXPECT_EQ(convert(tensor(I8, {-1, 8, 8, 3}), "nhwc", "5HD"),
             "i8[?, 1, 8, 8, 32] NC1HWC0 (c0 = 32) of NHWC [?, 8, 8, 3]");
