@@ -14,6 +14,10 @@ constexpr int64_t kMaxRowBytes = 4096;
 constexpr int64_t kMinRunBytes = 64;
 /// Shorter rows do better several to a block.
 constexpr int64_t kMinBorderedBytes = kLineBytes + 1;
+/// A plane of this many rows, this long, is moved sooner row by row than
+/// through a table of its own.
+constexpr int64_t kMinPlaneRows = 12;
+constexpr int64_t kMinPlaneRowBytes = 40;
 constexpr int64_t kPrefetchedBytes = 512;
 /// Less than this stays in the L2 caches, where prefetching only costs.
 constexpr int64_t kMinPrefetchedTraffic = 2 << 20;
@@ -37,6 +41,20 @@ public:
       return {0, 0};
     auto [lowest, highest] = std::ranges::minmax(offsets);
     return {lowest, highest - lowest + 1};
+  }
+
+  /// How many elements from `first` are all fill, or all copied from
+  /// consecutive places.
+  int64_t runLength(int64_t first) const {
+    Sources head = of(first);
+    int64_t length = 0;
+    for (; head.size() <= 1 && first + length < size(); ++length) {
+      Sources next = of(first + length);
+      if (next.size() != head.size() ||
+          (!head.empty() && next.front() != head.front() + length))
+        break;
+    }
+    return length;
   }
 
   /// This block at each position of one more outer axis, unless that has too
@@ -83,7 +101,7 @@ public:
 
   void build() {
     for (int64_t element = 0; element < block.size();) {
-      int64_t length = runLength(element);
+      int64_t length = block.runLength(element);
       if (length * width >= kMinRunBytes) {
         std::span<const int64_t> sources = block.of(element);
         table.runs.push_back({element * width,
@@ -107,11 +125,11 @@ public:
     if (tail > chunkLength) {
       // The copy is done in whole vectors, so may reach into the ends.
       int64_t vectorLength = std::ssize(ByteLanes()) / width;
-      int64_t end = std::min(chunkLength + runLength(chunkLength),
+      int64_t end = std::min(chunkLength + block.runLength(chunkLength),
                              std::max(tail, chunkLength + vectorLength));
       int64_t begin = std::min(chunkLength, end - vectorLength);
       if (end < tail || begin < 0 || block.of(begin).size() != 1 ||
-          runLength(begin) < end - begin)
+          block.runLength(begin) < end - begin)
         return false;
       table.runs.push_back({begin * width, block.of(begin).front() * width,
                             (end - begin) * width, 1});
@@ -136,20 +154,6 @@ public:
   }
 
 private:
-  /// How many elements from `first` are all fill, or all copied from
-  /// consecutive places.
-  int64_t runLength(int64_t first) const {
-    std::span<const int64_t> head = block.of(first);
-    int64_t length = 0;
-    for (; head.size() <= 1 && first + length < block.size(); ++length) {
-      std::span<const int64_t> next = block.of(first + length);
-      if (next.size() != head.size() ||
-          (!head.empty() && next.front() != head.front() + length))
-        break;
-    }
-    return length;
-  }
-
   void addChunk(int64_t first) {
     BlockTable::Chunk chunk{.output = static_cast<int32_t>(first * width)};
     std::array<Sources, sizeof(ByteLanes)> pending;
@@ -196,6 +200,16 @@ private:
   BlockTable &table;
 };
 
+std::optional<BlockTable> buildBorderedRow(const BlockSources &row,
+                                           size_t firstAxis,
+                                           const TableOptions &options) {
+  BlockTable table{.firstAxis = firstAxis};
+  if (row.reach().second * options.elementBytes < kWindowBytes ||
+      !TableBuilder(row, options, table).buildBordered())
+    return std::nullopt;
+  return table;
+}
+
 /// How many rows to take as one block, so that little of its last chunk is
 /// wasted and a window fits between its sources.
 int64_t choosePeriod(const BlockSources &row, const TableAxis &outer,
@@ -230,6 +244,11 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
   for (; table.firstAxis > 0; --table.firstAxis) {
     const TableAxis &axis = axes[table.firstAxis - 1];
     bool isInnermost = table.firstAxis == axes.size();
+    if (options.movesPlanes && axis.size >= kMinPlaneRows &&
+        block.size() * width >= kMinPlaneRowBytes &&
+        block.runLength(0) < block.size())
+      if (auto row = buildBorderedRow(block, table.firstAxis, options))
+        return row;
     // An outermost axis that only repeats the block is better left as the loop
     // around it.
     bool onlyRepeats = table.firstAxis == 1 && axis.mainLength == axis.size;
@@ -252,11 +271,9 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
     bool joinsUp = outer.mainStride == block.size() &&
                    outer.outputStride == block.size() &&
                    block.of(0).size() == 1 && block.of(0).front() == 0;
-    if (BlockTable row{.firstAxis = table.firstAxis};
-        !joinsUp && block.size() * width >= kMinBorderedBytes &&
-        block.reach().second * width >= kWindowBytes &&
-        TableBuilder(block, options, row).buildBordered())
-      return row;
+    if (!joinsUp && block.size() * width >= kMinBorderedBytes)
+      if (auto row = buildBorderedRow(block, table.firstAxis, options))
+        return row;
     table.period = choosePeriod(block, outer, width);
     table.inStride = outer.mainStride * width;
     std::optional<BlockSources> wider =

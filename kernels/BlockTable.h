@@ -109,6 +109,8 @@ struct TableOptions {
   int chunkBytes;
   /// What the whole launch reads and writes.
   int64_t bytesMoved;
+  /// Whether the kernel takes several planes of bordered rows in one call.
+  bool movesPlanes = false;
 };
 
 /// A table for the innermost of `axes`, if one would pay.

@@ -25,6 +25,13 @@ struct TileMover {
     if (!rows.in && placed.blockBytes != 0)
       return fill(rows, placed.blockBytes);
     const std::optional<BlockTable> &table = piece.table;
+    if (table && table->borderSteps != 0 && rows.in) {
+      if (axis == table->firstAxis)
+        return loops.bordered({rows}, *table, pattern);
+      if (axis + 1 == table->firstAxis &&
+          piece.axes[axis + 1].blockBytes == placed.outStride)
+        return movePlanes(axis, rows);
+    }
     if (table && axis == table->firstAxis && table->suits(rows))
       return table->forBlocks(rows, [&](const Rows &blocks) {
         loops.table(blocks, *table, pattern);
@@ -61,6 +68,25 @@ struct TileMover {
     }
   }
 
+  /// For planes of dense, bordered rows. Small planes share each call.
+  void movePlanes(size_t axis, const Rows &planes) const {
+    constexpr int64_t kBatchBytes = 32 << 10;
+    int64_t rowBytes = piece.axes[axis].outStride;
+    int64_t batch = divideCeil(kBatchBytes, rangeOf(axis).size() * rowBytes);
+    for (int64_t first = 0; first < planes.count; first += batch)
+      forEachSegment(
+          axis, planes.slice(first, std::min(batch, planes.count - first)),
+          [&](const Rows &start, int64_t length, int64_t stride) {
+            if (!start.in)
+              return loops.fill(start, length * rowBytes, pattern);
+            loops.bordered({{start.out, start.in, rowBytes, stride, length},
+                            start.outStride,
+                            start.inStride,
+                            start.count},
+                           *piece.table, pattern);
+          });
+  }
+
   void transpose(const Crossing &crossing, const Rows &matrices) const {
     const PlacedAxis &rowAxis = piece.axes[crossing.axis];
     const PlacedAxis &columnAxis = piece.axes[crossing.axis + 1];
@@ -75,7 +101,7 @@ struct TileMover {
                 start.shifted(columns.begin * columnAxis.outStride,
                               across.offset + columns.begin * across.stride),
                 {rows, columns.size(), read, rowAxis.outStride, across.stride,
-                 input + crossing.inputBytes, pattern, crossing.prefetches});
+                 input + crossing.inputBytes, pattern, crossing.traffic});
           // The borders of a pad that was fused with the transposition.
           for (int64_t row = 0; row < rows; ++row)
             move(crossing.axis + 1,
@@ -160,6 +186,8 @@ public:
         placed.staging->write(box, start.out, start.in, move);
       else
         move(box, start.out);
+      if (placed.crossing && placed.crossing->traffic.stream)
+        loops.finishStreaming();
     });
     return {};
   }

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "opforge/kernels/MoveLoops.cpp"
 #include <hwy/foreach_target.h>
 
-#include "opforge/kernels/Table-inl.h"
+#include "opforge/kernels/Bordered-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
@@ -14,6 +14,18 @@ namespace {
 
 void copyRows(const Rows &rows, int64_t bytes) {
   writeRows<1>(rows, bytes, ForwardReader());
+}
+
+/// Fetches a line of the next four pages, taking turns among them as `in` moves
+/// through its own four. Memory serves four streams sooner than one.
+HWY_INLINE void prefetchNextPages(const std::byte *in) {
+  constexpr uintptr_t kPages = 4;
+  constexpr uintptr_t kPageBytes = 4096;
+  constexpr uintptr_t kGroupBytes = kPages * kPageBytes;
+  uintptr_t offset = reinterpret_cast<uintptr_t>(in) % kGroupBytes;
+  uintptr_t line = offset / kLineBytes;
+  hwy::Prefetch(in - offset + kGroupBytes + line % kPages * kPageBytes +
+                line / kPages * kLineBytes);
 }
 
 void stream(std::byte *out, const std::byte *in, int64_t bytes,
@@ -26,7 +38,8 @@ void stream(std::byte *out, const std::byte *in, int64_t bytes,
   std::memcpy(out, in, offset);
   for (; offset + kLineBytes <= bytes;
        offset += kLineBytes, ahead += aheadStep) {
-    hwy::Prefetch(ahead);
+    if (aheadStep != 0)
+      prefetchNextPages(ahead);
     for (int64_t part = offset; part < offset + kLineBytes;
          part += kVectorBytes)
       hn::Stream(loadBytes<kVectorBytes>(in + part), ByteTag<kVectorBytes>(),
@@ -146,7 +159,13 @@ struct MoveCombiner {
 
 template <typename Element>
 void moveBlocks(const Rows &blocks, const BlockTable &table, uint64_t pattern) {
-  runTable(blocks, table, MoveCombiner<Element>{pattern});
+  runBatches(blocks, table, MoveCombiner<Element>{pattern});
+}
+
+void moveBordered(const Planes &planes, const BlockTable &table,
+                  uint64_t pattern) {
+  constexpr int kUnrolledVectors = 6;
+  runBordered<kUnrolledVectors>(planes, table, MoveCombiner<uint8_t>{pattern});
 }
 
 template <typename Element>
@@ -157,6 +176,7 @@ MoveLoops loopsFor() {
           reverseRows<Element>,
           stridedRows<Element>,
           moveBlocks<Element>,
+          moveBordered,
           MoveCombiner<Element>::kChunkBytes,
           streamingPays() ? stream : nullptr,
           hwy::FlushStream};

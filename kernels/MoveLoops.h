@@ -9,6 +9,11 @@
 namespace opforge {
 
 /// A `pattern` is the fill element, repeated to 64 bits.
+/// Copies past the caches. It prefetches beyond `ahead`, which moves on by
+/// `aheadStep` for each line.
+using StreamLoop = void (*)(std::byte *out, const std::byte *in, int64_t bytes,
+                            const std::byte *ahead, int64_t aheadStep);
+
 struct MoveLoops {
   void (*copy)(const Rows &rows, int64_t bytes);
   void (*fill)(const Rows &rows, int64_t bytes, uint64_t pattern);
@@ -20,12 +25,13 @@ struct MoveLoops {
   void (*strided)(const Rows &rows, int64_t length, int64_t outStep,
                   int64_t inStep);
   void (*table)(const Rows &blocks, const BlockTable &table, uint64_t pattern);
+  /// For a table that has `borderSteps`.
+  void (*bordered)(const Planes &planes, const BlockTable &table,
+                   uint64_t pattern);
   /// What `table` stores at a time.
   int chunkBytes;
-  /// Copies past the caches. For each line, it prefetches `aheadStep` more
-  /// bytes from `ahead`. Null where ordinary stores are faster.
-  void (*stream)(std::byte *out, const std::byte *in, int64_t bytes,
-                 const std::byte *ahead, int64_t aheadStep);
+  /// Null where ordinary stores are faster.
+  StreamLoop stream;
   /// Makes what was streamed visible to other threads.
   void (*finishStreaming)();
 };

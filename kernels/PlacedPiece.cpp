@@ -126,6 +126,27 @@ bool prefersTable(const MapPiece &piece, const Matrix &matrix, const Ints &tile,
   return !interleaves && columns.size() * unitBytes < leastBytes;
 }
 
+std::optional<Staging> chooseStaging(const MapPiece &piece,
+                                     const TileGrid &grid,
+                                     const std::optional<Matrix> &matrix,
+                                     int width) {
+  Ints outputStrides;
+  for (const MapAxis &axis : piece.axes)
+    outputStrides.push_back(axis.outputStride);
+  for (int64_t bytes : {Staging::kUsualPieceBytes, Staging::kMostPieceBytes}) {
+    std::optional<Staging> staging =
+        Staging::choose(grid, outputStrides, width, scannedInput(piece), bytes);
+    // A staged piece that read only part of each input line would cost more
+    // than streaming saves.
+    if (!staging || !matrix ||
+        staging->getPiece()[matrix->rows] >=
+            std::min(grid.tile[matrix->rows],
+                     divideCeil(kLineBytes, matrix->unit * width)))
+      return staging;
+  }
+  return std::nullopt;
+}
+
 std::vector<PlacedAxis> placeAxes(const MapPiece &piece, int64_t width) {
   std::vector<PlacedAxis> axes;
   for (const MapAxis &axis : piece.axes) {
@@ -158,34 +179,27 @@ void findBlocks(std::vector<PlacedAxis> &axes, const Ints &extents,
 PlacedPiece placePiece(const MapPiece &piece, const TileGrid &grid,
                        int elementBytes, const MoveLoops &loops) {
   PlacedPiece placed{placeAxes(piece, elementBytes)};
-  Ints outputStrides;
-  for (const MapAxis &axis : piece.axes)
-    outputStrides.push_back(axis.outputStride);
-  placed.staging =
-      Staging::choose(grid, outputStrides, elementBytes, scannedInput(piece));
-
   std::optional<Matrix> matrix = findMatrix(piece, grid.tile, elementBytes);
-  // A staged piece that read only part of each input line would cost more than
-  // streaming saves.
-  if (matrix && placed.staging &&
-      placed.staging->getPiece()[matrix->rows] <
-          std::min(grid.tile[matrix->rows],
-                   divideCeil(kLineBytes, matrix->unit * elementBytes)))
-    placed.staging.reset();
+  placed.staging = chooseStaging(piece, grid, matrix, elementBytes);
   const Ints &tile = placed.staging ? placed.staging->getPiece() : grid.tile;
 
   if (!matrix ||
       prefersTable(piece, *matrix, tile, elementBytes, loops.chunkBytes))
-    placed.table = buildTable(
-        piece, tile, {elementBytes, loops.chunkBytes, grid.bytesMoved});
+    placed.table = buildTable(piece, tile,
+                              {elementBytes, loops.chunkBytes, grid.bytesMoved,
+                               /*movesPlanes=*/true});
   if (matrix && !placed.table) {
     auto first = placed.axes.begin();
     std::rotate(first + matrix->rows, first + matrix->rows + 1,
                 first + matrix->columns);
-    placed.crossing = {
-        matrix->columns - 1, selectTransposeLoop(matrix->unit * elementBytes),
-        inputReach(piece) * elementBytes,
-        !placed.staging && grid.bytesMoved >= kMinPrefetchedTransposition};
+    bool isLarge = grid.bytesMoved >= kMinPrefetchedTransposition;
+    bool streams = !placed.staging && outgrowsCaches(grid, elementBytes);
+    placed.crossing = {matrix->columns - 1,
+                       selectTransposeLoop(matrix->unit * elementBytes),
+                       inputReach(piece) * elementBytes,
+                       {.prefetchesInput = isLarge,
+                        .prefetchesOutput = isLarge && !placed.staging,
+                        .stream = streams ? loops.stream : nullptr}};
   }
   findBlocks(placed.axes, grid.extents, tile, elementBytes);
   return placed;

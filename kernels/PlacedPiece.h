@@ -34,7 +34,7 @@ struct Crossing {
   TransposeLoop loop;
   /// The end of what the piece reads, from its start.
   int64_t inputBytes;
-  bool prefetches;
+  Traffic traffic;
 };
 
 struct PlacedPiece {

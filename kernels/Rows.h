@@ -38,6 +38,20 @@ struct Rows {
   }
 };
 
+/// `count` sets of rows, each these bytes further along than the last.
+struct Planes {
+  Rows first;
+  int64_t outStride = 0;
+  int64_t inStride = 0;
+  int64_t count = 1;
+
+  void dropFirst() {
+    first.out += outStride;
+    first.in += inStride;
+    --count;
+  }
+};
+
 } // namespace opforge
 
 #endif // OPFORGE_KERNELS_ROWS_H

@@ -15,15 +15,21 @@
 
 namespace opforge {
 
+/// Whether the grid's output is too large to be wanted in the cache.
+bool outgrowsCaches(const TileGrid &grid, int elementBytes);
+
 class Staging {
 public:
-  /// For a grid whose axes have these `outputStrides`, in elements. Nothing if
-  /// that is small enough to be wanted in the cache. `scannedInput` is the
-  /// number of input elements, if they are read more or less from first to
-  /// last, and otherwise 0.
+  static constexpr int64_t kUsualPieceBytes = 8192;
+  static constexpr int64_t kMostPieceBytes = 2 * kUsualPieceBytes;
+  /// For a grid whose axes have these `outputStrides`, in elements. Nothing
+  /// unless it outgrows the caches. `scannedInput` is the number of input
+  /// elements, if they are read more or less from first to last, and otherwise
+  /// 0.
   static std::optional<Staging> choose(const TileGrid &grid,
                                        const Ints &outputStrides,
-                                       int elementBytes, int64_t scannedInput);
+                                       int elementBytes, int64_t scannedInput,
+                                       int64_t pieceBytes = kUsualPieceBytes);
 
   /// The largest box that `write` will ask for.
   const Ints &getPiece() const { return piece; }
@@ -33,7 +39,8 @@ public:
   template <typename Builder>
   void write(Box tile, std::byte *output, const std::byte *input,
              const Builder &build) const {
-    alignas(kLineBytes) std::array<std::byte, kPieceBytes + kLineBytes> buffer;
+    alignas(kLineBytes) std::array<std::byte, kMostPieceBytes + kLineBytes>
+        buffer;
     auto phaseOf = [&](int64_t offset) {
       return static_cast<int64_t>(reinterpret_cast<uintptr_t>(output + offset) %
                                   kLineBytes);
@@ -42,7 +49,7 @@ public:
     Range held{0, 0};
     auto streamUpTo = [&](int64_t end) {
       const std::byte *staged = buffer.data() + phaseOf(held.begin);
-      // Fetching the next piece's input meanwhile keeps reads and writes in
+      // Fetching later pieces' input meanwhile keeps reads and writes in
       // flight together.
       const std::byte *next =
           input +
@@ -68,8 +75,6 @@ public:
   }
 
 private:
-  static constexpr int64_t kPieceBytes = 8192;
-
   /// Narrows `box` to each piece in turn, and calls `visit(offset, bytes)`.
   template <typename Visitor>
   void forEachPiece(Box &box, size_t axis, int64_t offset,

@@ -6,8 +6,8 @@
 #define HWY_TARGET_INCLUDE "opforge/kernels/SumLoops.cpp"
 #include <hwy/foreach_target.h>
 
+#include "opforge/kernels/Bordered-inl.h"
 #include "opforge/kernels/Lanes-inl.h"
-#include "opforge/kernels/Table-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
@@ -104,7 +104,10 @@ struct SumCombiner {
 
 template <typename L>
 void sumBlocks(const Rows &blocks, const BlockTable &table) {
-  runTable(blocks, table, SumCombiner<L>());
+  if (table.borderSteps != 0)
+    runBordered({blocks}, table, SumCombiner<L>());
+  else
+    runBatches(blocks, table, SumCombiner<L>());
 }
 
 template <typename L>

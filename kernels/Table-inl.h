@@ -109,122 +109,23 @@ HWY_INLINE void writeBatch(Rows batch, const BlockTable &table,
   }
 }
 
+/// Runs a table over `blocks`. The combiner says how to read runs (`Reader`,
+/// `pattern`), and what to do with a chunk's shuffled windows (`start`, `add`,
+/// `store`).
 template <int kBlocks = 8, typename Combiner>
 HWY_INLINE void runBatches(Rows blocks, const BlockTable &table,
                            Combiner combiner) {
+  // Eight large blocks and their inputs are more streams than the L1 cache
+  // keeps.
+  constexpr int64_t kLargeBlockBytes = 512;
+  bool suits = kBlocks <= 4 || blocks.outStride < kLargeBlockBytes;
   int64_t done = 0;
-  for (; done + kBlocks <= blocks.count; done += kBlocks)
+  for (; suits && done + kBlocks <= blocks.count; done += kBlocks)
     writeBatch<kBlocks>(blocks.slice(done, kBlocks), table, combiner);
   if constexpr (kBlocks > 1) {
     if (done < blocks.count)
       runBatches<(kBlocks > 4 ? 4 : kBlocks - 1)>(
           blocks.slice(done, blocks.count - done), table, combiner);
-  }
-}
-
-/// One end of a bordered row, held in registers.
-template <int kSteps, typename Combiner>
-class Border {
-public:
-  Border(const BlockTable &table, int index, Combiner combiner)
-      : combiner(combiner), start(combiner.start(table.chunks[index])),
-        output(table.chunks[index].output) {
-    for (int step = 0; step < kSteps; ++step) {
-      const BlockTable::Step &given = table.steps[index * kSteps + step];
-      lanes[step] = loadBytes<kBytes>(given.lanes.data());
-      inputs[step] = given.inputs;
-    }
-  }
-
-  HWY_INLINE void write(std::byte *out, const std::byte *in) const {
-    auto value = start;
-    HWY_UNROLL(4)
-    for (int step = 0; step < kSteps; ++step)
-      value = combiner.add(value, hn::TableLookupBytesOr0(
-                                      loadWindows<kBytes>(in + inputs[step][0],
-                                                          in + inputs[step][1]),
-                                      lanes[step]));
-    combiner.store(value, out + output);
-  }
-
-private:
-  static constexpr int64_t kBytes =
-      std::max<int64_t>(Combiner::kChunkBytes, kWindowBytes);
-
-  Combiner combiner;
-  decltype(combiner.start({})) start;
-  int64_t output;
-  std::array<hn::Vec<ByteTag<kBytes>>, kSteps> lanes;
-  std::array<std::array<int64_t, kMaxWindows>, kSteps> inputs;
-};
-
-/// Writes each row from its first byte to its last. Stores that take turns
-/// among rows are half as fast once they miss the L1 cache.
-template <int kSteps, typename Combiner>
-HWY_NOINLINE void writeBorderedRows(Rows rows, const BlockTable &table,
-                                    Combiner combiner) {
-  const Border<kSteps, Combiner> head(table, 0, combiner);
-  const Border<kSteps, Combiner> tail(table, 1, combiner);
-  const int64_t outAhead = table.rowsAhead * rows.outStride;
-  const int64_t inAhead = 2 * table.rowsAhead * rows.inStride;
-  auto writeEach = [&](auto writeMiddle) HWY_ATTR {
-    for (int64_t row = 0; row < rows.count; ++row) {
-      hwy::Prefetch(rows.out + outAhead);
-      hwy::Prefetch(rows.in + inAhead);
-      head.write(rows.out, rows.in);
-      writeMiddle();
-      tail.write(rows.out, rows.in);
-      rows.out += rows.outStride;
-      rows.in += rows.inStride;
-    }
-  };
-  if (table.runs.empty())
-    return writeEach([] {});
-  const int64_t output = table.runs.front().output;
-  const int64_t input = *table.runs.front().input;
-  const int64_t last = table.runs.front().bytes - kVectorBytes;
-  writeEach([&]() HWY_ATTR {
-    std::byte *out = rows.out + output;
-    const std::byte *in = rows.in + input;
-    auto put = [&](int64_t offset) HWY_ATTR {
-      storeBytes(
-          typename Combiner::Reader().template at<kVectorBytes>(in, offset),
-          out + offset);
-    };
-    int64_t offset = 0;
-    if (last >= kLongRunBytes) {
-      put(0);
-      offset = toNextVector<Combiner::kElementBytes>(out);
-    }
-    HWY_UNROLL(1)
-    for (; offset + kVectorBytes < last; offset += 2 * kVectorBytes) {
-      hwy::Prefetch(out + offset + outAhead + kVectorBytes);
-      hwy::Prefetch(in + offset + inAhead + kVectorBytes);
-      put(offset);
-      put(offset + kVectorBytes);
-    }
-    hwy::Prefetch(out + offset + outAhead + kVectorBytes);
-    if (offset < last)
-      put(offset);
-    put(last);
-  });
-}
-
-/// Runs a table over `blocks`. The combiner says how to read runs (`Reader`,
-/// `pattern`), and what to do with a chunk's shuffled windows (`start`, `add`,
-/// `store`).
-template <typename Combiner>
-HWY_INLINE void runTable(const Rows &blocks, const BlockTable &table,
-                         Combiner combiner) {
-  switch (table.borderSteps) {
-  case 0:
-    return runBatches(blocks, table, combiner);
-  case 1:
-    return writeBorderedRows<1>(blocks, table, combiner);
-  case 2:
-    return writeBorderedRows<2>(blocks, table, combiner);
-  default:
-    return writeBorderedRows<kMaxBorderSteps>(blocks, table, combiner);
   }
 }
 

@@ -4,9 +4,18 @@
 #ifndef OPFORGE_KERNELS_TRANSPOSELOOPS_H
 #define OPFORGE_KERNELS_TRANSPOSELOOPS_H
 
-#include "opforge/kernels/Rows.h"
+#include "opforge/kernels/MoveLoops.h"
 
 namespace opforge {
+
+/// What a transposition does about memory, where it is too large for the
+/// caches.
+struct Traffic {
+  bool prefetchesInput = false;
+  bool prefetchesOutput = false;
+  /// Set where the output should pass the caches by.
+  StreamLoop stream = nullptr;
+};
 
 /// The output has `rows` of contiguous `columns`. In the input, each column is
 /// contiguous.
@@ -23,8 +32,7 @@ struct Transposition {
   /// from here on.
   const std::byte *inputEnd;
   uint64_t pattern;
-  /// Whether it is worth fetching more ahead than the input's columns.
-  bool prefetches;
+  Traffic traffic;
 };
 
 /// A side of this many elements, of up to this width, has a loop of its own.

@@ -97,12 +97,13 @@ Target Random::target() {
 }
 
 PadCase PadCase::bordered(Random &random) {
-  int64_t columns = random.between(17, random.oneIn(3) ? 260 : 100);
+  int64_t columns = random.between(9, random.oneIn(3) ? 260 : 100);
+  int64_t planes = random.pick({2, 2, 40});
   PadCase pad{
       random.pick({"constant", "edge", "reflect", "symmetric", "circular"}),
-      {2, 8500 / columns, columns},
+      {planes, std::max<int64_t>(12, 17000 / planes / columns), columns},
       {0, 0},
-      {2}};
+      {planes}};
   for (size_t axis : {1, 2}) {
     int64_t low = random.between(-1, 5);
     int64_t high = random.between(-1, 5);

@@ -1,5 +1,6 @@
 #include "kernels/Harness.h"
 
+#include "opforge/kernels/Rows.h"
 #include "opforge/kernels/SimdTargets.h"
 
 #include <hwy/targets.h>
@@ -57,37 +58,38 @@ std::vector<double> HostTensor::values() const {
 }
 
 HostTensor run(const PreparedOp &op, const std::vector<HostTensor> &inputs,
-               int threads) {
+               int threads, Start start) {
   constexpr std::byte kJunk{0xA5};
-  // Odd, because buffers need no alignment.
-  constexpr int64_t kMargin = 67;
   const TensorDesc &desc = op.getOutputs().front();
-  std::vector<std::byte> output(desc.numBytes() + 2 * kMargin, kJunk);
+  std::vector<std::byte> output(desc.numBytes() + 4 * kLineBytes, kJunk);
+  std::byte *first = output.data() + kLineBytes + static_cast<int>(start) +
+                     -reinterpret_cast<uintptr_t>(output.data()) % kLineBytes;
+  std::byte *last = first + desc.numBytes();
   std::vector<std::byte> workspace(op.getPlan().workspaceBytes, kJunk);
   std::vector<const std::byte *> pointers;
   pointers.reserve(inputs.size());
   for (const HostTensor &input : inputs)
     pointers.push_back(input.bytes.data());
-  EXPECT_EQ(errorOf(op.run({pointers, std::array{output.data() + kMargin},
-                            workspace.data(), threads})),
-            "no error");
-  EXPECT_EQ(std::count(output.begin(), output.begin() + kMargin, kJunk) +
-                std::count(output.end() - kMargin, output.end(), kJunk),
-            2 * kMargin)
+  EXPECT_EQ(
+      errorOf(op.run({pointers, std::array{first}, workspace.data(), threads})),
+      "no error");
+  EXPECT_EQ(std::count(output.data(), first, kJunk) +
+                std::count(last, output.data() + output.size(), kJunk),
+            4 * kLineBytes)
       << "wrote outside the output";
-  return {desc, {output.begin() + kMargin, output.end() - kMargin}};
+  return {desc, {first, last}};
 }
 
 HostTensor run(const char *op, const std::vector<HostTensor> &inputs,
-               const Attributes &attributes, const Target &target,
-               int threads) {
+               const Attributes &attributes, const Target &target, int threads,
+               Start start) {
   std::vector<TensorDesc> descs;
   for (const HostTensor &input : inputs)
     readValues(descs.emplace_back(input.desc), input.bytes.data());
   Result<PreparedOp> prepared =
       PreparedOp::prepare({*builtins().find(op), descs, attributes}, target);
   EXPECT_TRUE(prepared.ok()) << errorOf(prepared);
-  return run(*prepared, inputs, threads);
+  return run(*prepared, inputs, threads, start);
 }
 
 testing::AssertionResult sameBits(const HostTensor &actual,

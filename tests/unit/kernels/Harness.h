@@ -35,12 +35,16 @@ struct HostTensor {
   std::vector<double> values() const;
 };
 
+/// Where an output starts within a cache line. Buffers need no alignment.
+enum class Start : uint8_t { OnALine = 0, Odd = 19 };
+
 /// Runs into a buffer full of junk, and checks that nothing around it changes.
 HostTensor run(const PreparedOp &op, const std::vector<HostTensor> &inputs,
-               int threads = 1);
+               int threads = 1, Start start = Start::Odd);
 HostTensor run(const char *op, const std::vector<HostTensor> &inputs,
                const Attributes &attributes = {},
-               const Target &target = Target::host(), int threads = 1);
+               const Target &target = Target::host(), int threads = 1,
+               Start start = Start::Odd);
 
 testing::AssertionResult sameBits(const HostTensor &actual,
                                   const HostTensor &expected);

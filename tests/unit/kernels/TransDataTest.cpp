@@ -200,6 +200,22 @@ TEST_P(TransDataKernel, EveryPairOfFormatsEqualsTheDefinitionAndRoundTrips) {
   }
 }
 
+/// For `x` in NCHW, and `y` with its channels in blocks of `lanes`.
+int64_t countMisplaced(const HostTensor &x, const HostTensor &y,
+                       int64_t channels, int64_t lanes, int64_t plane) {
+  int64_t blocks = divideCeil(channels, lanes);
+  int64_t wrong = 0;
+  for (int64_t index = 0, count = y.size(); index < count; ++index) {
+    int64_t block = index / lanes / plane;
+    int64_t c = block % blocks * lanes + index % lanes;
+    wrong += y.get(index) !=
+             (c < channels ? x.get((block / blocks * channels + c) * plane +
+                                   index / lanes % plane)
+                           : 0);
+  }
+  return wrong;
+}
+
 TEST_P(TransDataKernel, StreamsAnOutputTooLargeForTheCache) {
   Random random(11);
   constexpr int64_t kPlane = int64_t{199} * 181;
@@ -209,21 +225,32 @@ TEST_P(TransDataKernel, StreamsAnOutputTooLargeForTheCache) {
         run("TransData", {x}, {{"src_format", "NCHW"}, {"dst_format", format}},
             Target::host(), 2);
     int64_t lanes = y.desc.blocking ? 16 : 35;
-    int64_t wrong = 0;
-    for (int64_t index = 0, count = y.desc.numStored(); index < count;
-         ++index) {
-      int64_t block = index / lanes / kPlane;
-      int64_t blocks = divideCeil(35, lanes);
-      int64_t c = block % blocks * lanes + index % lanes;
-      wrong +=
-          y.get(index) != (c < 35 ? x.get((block / blocks * 35 + c) * kPlane +
-                                          index / lanes % kPlane)
-                                  : 0);
-    }
-    EXPECT_EQ(wrong, 0) << format;
+    EXPECT_EQ(countMisplaced(x, y, 35, lanes, kPlane), 0) << format;
     EXPECT_TRUE(sameBits(run("TransData", {y},
                              {{"src_format", format}, {"dst_format", "NCHW"}},
                              Target::host(), 2),
+                         x))
+        << format;
+  }
+}
+
+TEST_P(TransDataKernel, StreamsRowsThatAreWholeLines) {
+  Random random(13);
+  constexpr int64_t kPlane = int64_t{48} * 50;
+  // Blocks of lanes, many channels, and so many that a staged piece must grow.
+  for (auto [format, channels] :
+       {std::pair{"NC1HWC0", 40}, {"NHWC", 100}, {"NHWC", 200}}) {
+    int64_t batch = divideCeil(13 << 20, channels * kPlane * 4);
+    HostTensor x =
+        HostTensor::randomBits(F32, {batch, channels, 48, 50}, random);
+    HostTensor y =
+        run("TransData", {x}, {{"src_format", "NCHW"}, {"dst_format", format}},
+            Target::host(), 2, Start::OnALine);
+    int64_t lanes = y.desc.blocking ? 16 : channels;
+    EXPECT_EQ(countMisplaced(x, y, channels, lanes, kPlane), 0) << format;
+    EXPECT_TRUE(sameBits(run("TransData", {y},
+                             {{"src_format", format}, {"dst_format", "NCHW"}},
+                             Target::host(), 2, Start::OnALine),
                          x))
         << format;
   }
