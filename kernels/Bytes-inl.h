@@ -56,6 +56,18 @@ HWY_INLINE void prefetchBytes(const std::byte *first, int64_t bytes) {
     __builtin_prefetch(first + offset, 0, static_cast<int>(kInto));
 }
 
+/// Fetches a line of the next four pages, taking turns among them as `in` moves
+/// through its own four. Memory serves four streams sooner than one.
+HWY_INLINE void prefetchNextPages(const std::byte *in) {
+  constexpr uintptr_t kPages = 4;
+  constexpr uintptr_t kPageBytes = 4096;
+  constexpr uintptr_t kGroupBytes = kPages * kPageBytes;
+  uintptr_t offset = reinterpret_cast<uintptr_t>(in) % kGroupBytes;
+  uintptr_t line = offset / kLineBytes;
+  hwy::Prefetch(in - offset + kGroupBytes + line % kPages * kPageBytes +
+                line / kPages * kLineBytes);
+}
+
 /// The bytes from `out` to the next aligned vector, if the elements are
 /// aligned. A store that straddles two cache lines costs double.
 template <int64_t kElementBytes>

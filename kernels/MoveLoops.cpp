@@ -16,18 +16,6 @@ void copyRows(const Rows &rows, int64_t bytes) {
   writeRows<1>(rows, bytes, ForwardReader());
 }
 
-/// Fetches a line of the next four pages, taking turns among them as `in` moves
-/// through its own four. Memory serves four streams sooner than one.
-HWY_INLINE void prefetchNextPages(const std::byte *in) {
-  constexpr uintptr_t kPages = 4;
-  constexpr uintptr_t kPageBytes = 4096;
-  constexpr uintptr_t kGroupBytes = kPages * kPageBytes;
-  uintptr_t offset = reinterpret_cast<uintptr_t>(in) % kGroupBytes;
-  uintptr_t line = offset / kLineBytes;
-  hwy::Prefetch(in - offset + kGroupBytes + line % kPages * kPageBytes +
-                line / kPages * kLineBytes);
-}
-
 void stream(std::byte *out, const std::byte *in, int64_t bytes,
             const std::byte *ahead, int64_t aheadStep) {
   // The lines at either end are shared with a neighbour, and are written in the

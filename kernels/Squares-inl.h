@@ -9,28 +9,37 @@
 
 #include "opforge/kernels/Bytes-inl.h"
 #include "opforge/kernels/TransposeLoops.h"
+#include "opforge/tiling/TileGrid.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
 
-/// Each input column is a stream of its own, and there are more of them than
-/// the hardware prefetches.
-constexpr int64_t kPrefetchBytes = 2 * kLineBytes;
-/// Nor does it follow short runs that lie this far apart.
+/// The hardware does not prefetch short runs that lie this far apart.
 constexpr int64_t kScatteredStride = 2048;
 
-/// Past this many columns, a line of each is not enough.
-constexpr int64_t kManyColumns = 96;
-
-/// Memory serves a run far sooner than a line of each of many columns. So the
-/// columns take turns to fetch one, as `turn` counts up.
-HWY_INLINE void prefetchRuns(const std::byte *in, int64_t stride,
-                             int64_t columns, uintptr_t turn) {
+/// Fetches what follows a line of each of `columns`. Each is a stream of its
+/// own, and there are more of them than the hardware follows. `turn` counts up
+/// with the lines, and down with the columns.
+HWY_INLINE void prefetchColumns(const std::byte *in, const Transposition &shape,
+                                int64_t columns, uintptr_t turn) {
+  constexpr int64_t kAheadBytes = 2 * kLineBytes;
+  constexpr int64_t kManyColumns = 96;
   constexpr int64_t kRunLines = 8;
-  for (auto column = static_cast<int64_t>(turn % kRunLines); column < columns;
-       column += kRunLines)
-    prefetchBytes<Cache::L2>(in + column * stride + 2 * kPrefetchBytes,
-                             kRunLines * kLineBytes);
+  if (shape.inStride <= kLineBytes) {
+    if (shape.traffic.prefetchesInput)
+      for (int64_t at = 0; at < columns * shape.inStride; at += kLineBytes)
+        prefetchNextPages(in + at);
+    return;
+  }
+  for (int64_t column = 0; column < columns; ++column)
+    hwy::Prefetch(in + column * shape.inStride + kAheadBytes);
+  // Memory serves a run far sooner than a line of each of many columns, so they
+  // take turns to fetch one.
+  if (shape.traffic.prefetchesInput && shape.inputColumns > kManyColumns)
+    for (auto column = static_cast<int64_t>(turn % kRunLines); column < columns;
+         column += kRunLines)
+      prefetchBytes<Cache::L2>(in + column * shape.inStride + 2 * kAheadBytes,
+                               kRunLines * kLineBytes);
 }
 
 /// Transposes squares of one window a side in registers. A vector of two
@@ -52,6 +61,8 @@ public:
     int64_t rows = std::min(kRows, shape.rows);
     for (int64_t firstRow = 0; firstRow < shape.rows;
          firstRow += kRowsPerLine) {
+      uintptr_t line =
+          reinterpret_cast<uintptr_t>(in + firstRow * kWidth) / kLineBytes;
       int64_t endRow = std::min(firstRow + kRowsPerLine, shape.rows);
       for (int64_t next = 0; next < shape.columns; next += kColumns) {
         // The last square on either axis overlaps the one before.
@@ -60,16 +71,7 @@ public:
         int64_t loaded =
             std::clamp<int64_t>(shape.inputColumns - column, 0, kColumns);
         const std::byte *from = in + column * shape.inStride;
-        if (shape.inStride > kLineBytes)
-          for (int64_t index = 0; index < loaded; ++index)
-            hwy::Prefetch(from + index * shape.inStride + firstRow * kWidth +
-                          kPrefetchBytes);
-        if (shape.traffic.prefetchesInput &&
-            shape.inputColumns > kManyColumns && shape.inStride > kLineBytes)
-          prefetchRuns(from + firstRow * kWidth, shape.inStride, loaded,
-                       reinterpret_cast<uintptr_t>(in + firstRow * kWidth) /
-                               kLineBytes -
-                           column);
+        prefetchColumns(from + firstRow * kWidth, shape, loaded, line - column);
         for (int64_t nextRow = firstRow; nextRow < endRow; nextRow += kRows) {
           int64_t row = std::min(nextRow, shape.rows - rows);
           std::byte *to = out + row * shape.outStride + column * kWidth;
@@ -98,18 +100,9 @@ public:
       Rows some =
           matrices.slice(first, std::min(batch, matrices.count - first));
       for (int64_t strip = 0; strip < shape.columns; strip += kStripColumns)
-        for (int64_t next = 0; next < shape.rows; next += kRows) {
-          // A 3x3, 5x5 or 7x7 filter leaves one row over, which is cheaper to
-          // gather.
-          bool isLastRow = next + 1 == shape.rows;
-          int64_t row = isLastRow ? next : std::min(next, shape.rows - kRows);
-          Rows part = some.shifted(row * shape.outStride, row * kWidth);
-          int64_t end = std::min(strip + kStripColumns, shape.columns);
-          if (isLastRow)
-            gatherRow(part, shape, strip, end);
-          else
-            runStrip(part, shape, strip, end);
-        }
+        for (int64_t row = 0; row < shape.rows; row += kRows)
+          runStrip(some, shape, row,
+                   {strip, std::min(strip + kStripColumns, shape.columns)});
     }
   }
 
@@ -128,53 +121,69 @@ private:
       hwy::Prefetch(out + (kRowsAhead + row) * stride);
   }
 
-  static HWY_INLINE void runStrip(const Rows &matrices,
-                                  const Transposition &shape, int64_t begin,
-                                  int64_t end) {
-    const bool prefetches =
-        shape.traffic.prefetchesOutput || matrices.inStride >= kScatteredStride;
-    const int64_t inAhead = shape.columns > kStripColumns
-                                ? kStripColumns * shape.inStride
-                                : kStripSquares * matrices.inStride;
-    for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
-      for (int64_t next = begin; next < end; next += kColumns) {
-        int64_t column = std::min(next, shape.columns - kColumns);
-        const std::byte *in =
-            matrices.in + matrix * matrices.inStride + column * shape.inStride;
-        std::byte *out =
-            matrices.out + matrix * matrices.outStride + column * kWidth;
-        if (prefetches)
-          prefetchBytes(in + inAhead, kColumns * shape.inStride);
-        store</*kWhole=*/true>(
-            transpose(load</*kWhole=*/true>(in, shape, kColumns)), out, shape,
-            kRows);
-      }
+  /// Whole squares, prefetching `ahead` of each unless that is 0. Of those that
+  /// store only their last row, the compiler drops most shuffles.
+  template <bool kOnlyLastRow>
+  static HWY_NOINLINE void runSquares(const Rows &given,
+                                      const Transposition &givenShape,
+                                      int64_t ahead) {
+    // Copies, which the stores cannot alias.
+    Rows squares = given;
+    const Transposition shape = givenShape;
+    for (; squares.count > 0; --squares.count) {
+      if (ahead != 0)
+        prefetchBytes(squares.in + ahead,
+                      kOnlyLastRow ? kLineBytes : kColumns * kWindowBytes);
+      Square square =
+          transpose(load</*kWhole=*/true>(squares.in, shape, kColumns));
+      if constexpr (kOnlyLastRow)
+        storeBytes(square.back(), squares.out + (kRows - 1) * shape.outStride);
+      else
+        store</*kWhole=*/true>(square, squares.out, shape, kRows);
+      squares.out += squares.outStride;
+      squares.in += squares.inStride;
     }
   }
 
-  static HWY_INLINE void gatherRow(const Rows &matrices,
-                                   const Transposition &shape, int64_t begin,
-                                   int64_t end) {
-    for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
-      for (int64_t next = begin; next < end; next += kColumns) {
-        int64_t column = std::min(next, shape.columns - kColumns);
-        std::byte *out =
-            matrices.out + matrix * matrices.outStride + column * kWidth;
-        const std::byte *in =
-            matrices.in + matrix * matrices.inStride + column * shape.inStride;
-        HWY_UNROLL(8)
-        for (int64_t index = 0; index < kColumns; ++index)
-          std::memcpy(out + index * kWidth, in + index * shape.inStride,
-                      kWidth);
-      }
+  /// The squares that hold `columns`, and the rows from `firstRow` on.
+  static HWY_INLINE void runStrip(const Rows &matrices,
+                                  const Transposition &shape, int64_t firstRow,
+                                  Range columns) {
+    // A 3x3, 5x5 or 7x7 filter leaves one row over.
+    auto run =
+        firstRow + 1 == shape.rows ? runSquares<true> : runSquares<false>;
+    int64_t row = std::min(firstRow, shape.rows - kRows);
+    auto at = [&](int64_t column) {
+      column = std::min(column, shape.columns - kColumns);
+      return matrices.shifted(row * shape.outStride + column * kWidth,
+                              row * kWidth + column * shape.inStride);
+    };
+    // Each pass over a strip fetches its share of the next.
+    int64_t ahead = 0;
+    if (shape.traffic.prefetchesOutput || matrices.inStride >= kScatteredStride)
+      ahead =
+          firstRow * kWidth * (kColumns - 1) +
+          (shape.columns > kStripColumns ? kStripColumns * shape.inStride
+                                         : matrices.count * matrices.inStride);
+    int64_t column = columns.begin;
+    if (matrices.count == 1) {
+      Rows first = at(column);
+      int64_t count = columns.size() / kColumns;
+      run({first.out, first.in, kBytes, kColumns * shape.inStride, count},
+          shape, ahead);
+      column += count * kColumns;
     }
+    for (; column < columns.end; column += kColumns)
+      run(at(column), shape, ahead);
   }
 
   static HWY_INLINE void doPartialSquare(std::byte *out, const std::byte *in,
                                          const Transposition &shape,
                                          int64_t rows, int64_t loaded) {
     Square square;
-    if (loaded == 0)
+    if (loaded == kColumns)
+      square = transpose(load</*kWhole=*/true>(in, shape, loaded));
+    else if (loaded == 0)
       square.fill(hn::BitCast(Tag(), splat<kBytes>(shape.pattern)));
     else
       square = transpose(load</*kWhole=*/false>(in, shape, loaded));
