@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include <algorithm>
 #include <array>
 
 namespace opforge::tools {
@@ -19,6 +20,9 @@ void printTable(llvm::raw_ostream &stream, const std::vector<TableRow> &rows) {
     std::string line;
     for (auto [cell, width] : llvm::zip_first(row, widths))
       line += fmt::format("{:{}}  ", cell, width);
+    // A tensor's name may hold a line break, or a terminal's escape.
+    std::ranges::replace_if(
+        line, [](unsigned char letter) { return letter < ' '; }, ' ');
     stream << llvm::StringRef(line).rtrim() << "\n";
   }
 }

@@ -133,6 +133,13 @@ class Shapes(ModelTest):
         self.assertEqual(shapes["a"], ["batch_size_2", "batch_size", "a_2", "a_3"])
         self.assertEqual(shapes["b"], ["batch_size_2", "dimmin", "b_2", "dim"])
 
+    def test_any_text_can_name_a_tensor(self):
+        name = '图\n"x"\\N\x1b'
+        self.assertEqual(self.shapes(model([], {name: [2]}, [name])), {name: [2]})
+        _, row = self.succeeds("opforge", "shapes", "model.onnx").splitlines()
+        self.assertTrue(row.startswith('图 "x"\\N '), row)
+        self.assertIn(r'label="图 \"x\"\\N \n', self.succeeds("opforge", "plan", "model.onnx", "--dot"))
+
     def test_names_outlast_the_nodes_that_fold_away(self):
         nodes = [node("Identity", "x", "copy 1"), node("Dropout", "copy 1", "kept"), node("Neg", "kept", "/out:0")]
         proto = model(nodes, {"x": ["N"]}, ["/out:0", "kept"])
