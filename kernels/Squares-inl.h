@@ -16,13 +16,13 @@ namespace opforge::HWY_NAMESPACE {
 
 /// The hardware does not prefetch short runs that lie this far apart.
 constexpr int64_t kScatteredStride = 2048;
+constexpr int64_t kColumnAheadBytes = 2 * kLineBytes;
 
 /// Fetches what follows a line of each of `columns`. Each is a stream of its
 /// own, and there are more of them than the hardware follows. `turn` counts up
 /// with the lines, and down with the columns.
 HWY_INLINE void prefetchColumns(const std::byte *in, const Transposition &shape,
                                 int64_t columns, uintptr_t turn) {
-  constexpr int64_t kAheadBytes = 2 * kLineBytes;
   constexpr int64_t kManyColumns = 96;
   constexpr int64_t kRunLines = 8;
   if (shape.inStride <= kLineBytes) {
@@ -32,13 +32,14 @@ HWY_INLINE void prefetchColumns(const std::byte *in, const Transposition &shape,
     return;
   }
   for (int64_t column = 0; column < columns; ++column)
-    hwy::Prefetch(in + column * shape.inStride + kAheadBytes);
+    hwy::Prefetch(in + column * shape.inStride + kColumnAheadBytes);
   // Memory serves a run far sooner than a line of each of many columns, so they
   // take turns to fetch one.
   if (shape.traffic.prefetchesInput && shape.inputColumns > kManyColumns)
     for (auto column = static_cast<int64_t>(turn % kRunLines); column < columns;
          column += kRunLines)
-      prefetchBytes<Cache::L2>(in + column * shape.inStride + 2 * kAheadBytes,
+      prefetchBytes<Cache::L2>(in + column * shape.inStride +
+                                   2 * kColumnAheadBytes,
                                kRunLines * kLineBytes);
 }
 
@@ -86,6 +87,26 @@ public:
             doPartialSquare(to, from + row * kWidth, shape, rows, loaded);
         }
       }
+    }
+  }
+
+  /// For whole squares, and output rows of one vector, such as blocks of lanes.
+  static HWY_NOINLINE void runNarrow(std::byte *out, const std::byte *in,
+                                     const Transposition &given) {
+    constexpr int64_t kSquaresPerLine = kLineBytes / kWindowBytes;
+    constexpr int64_t kShare = kColumns / kSquaresPerLine;
+    const Transposition shape = given; // A copy, which the stores cannot alias.
+    for (int64_t row = 0, turn = 0; row < shape.rows;
+         row += kRows, turn = (turn + 1) % kSquaresPerLine) {
+      // The squares of a line each prefetch their share of the columns.
+      HWY_UNROLL(8)
+      for (int64_t column = 0; column < kShare; ++column)
+        hwy::Prefetch(in + (turn * kShare + column) * shape.inStride +
+                      row * kWidth + kColumnAheadBytes);
+      int64_t first = std::min(row, shape.rows - kRows);
+      store</*kWhole=*/true>(transpose(load</*kWhole=*/true>(
+                                 in + first * kWidth, shape, kColumns)),
+                             out + first * shape.outStride, shape, kRows);
     }
   }
 

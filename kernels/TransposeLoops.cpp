@@ -71,10 +71,18 @@ HWY_NOINLINE void transposeDirectly(const Rows &given,
   if constexpr (kWidth < kWindowBytes) {
     using Squares =
         SquareTransposer<hwy::UnsignedFromSize<kWidth>, kVectorBytes>;
-    if (shape.inStride <= kLineBytes && shape.rows >= Squares::kRows &&
-        shape.columns >= Squares::kColumns &&
-        shape.inputColumns == shape.columns)
+    bool isWhole = shape.rows >= Squares::kRows &&
+                   shape.columns >= Squares::kColumns &&
+                   shape.inputColumns == shape.columns;
+    if (isWhole && shape.inStride <= kLineBytes)
       return Squares::runCompact(matrices, shape);
+    if (isWhole && shape.columns == Squares::kColumns &&
+        !shape.traffic.prefetchesOutput) {
+      for (int64_t matrix = 0; matrix < matrices.count; ++matrix)
+        Squares::runNarrow(matrices.out + matrix * matrices.outStride,
+                           matrices.in + matrix * matrices.inStride, shape);
+      return;
+    }
   }
   for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
     std::byte *out = matrices.out + matrix * matrices.outStride;
