@@ -3,14 +3,34 @@
 #include "opforge/infershape/Infer.h"
 #include "opforge/kernels/CarriedValues.h"
 
+#include <algorithm>
+
 namespace opforge {
 namespace {
 
+/// By slot: whether its elements bear on a shape. Working out any others would
+/// mean running their kernels.
+std::vector<bool> findWantedValues(const Program &program,
+                                   std::span<const LaunchCache> caches) {
+  std::vector<bool> isWanted(program.slots.size());
+  for (size_t index = caches.size(); index-- > 0;) {
+    const Program::Launch &launch = program.launches[index];
+    bool makesWanted = std::ranges::any_of(
+        launch.outputs, [&](size_t slot) { return isWanted[slot]; });
+    for (size_t input = 0; input < launch.inputs.size(); ++input)
+      if (makesWanted || caches[index].getDef().inputAt(input).needsValue)
+        isWanted[launch.inputs[input]] = true;
+  }
+  return isWanted;
+}
+
 class Prediction {
 public:
-  explicit Prediction(const Program &program) : program(program) {
-    for (const Program::Slot &slot : program.slots)
-      set(known.emplace_back(), {slot.type, slot.constant});
+  Prediction(const Program &program, std::span<const LaunchCache> caches)
+      : program(program), isWanted(findWantedValues(program, caches)),
+        known(program.slots.size()) {
+    for (size_t slot = 0; slot < known.size(); ++slot)
+      set(slot, {program.slots[slot].type, program.slots[slot].constant});
     for (const Program::Move &move : program.moves)
       for (size_t slot : move.outputs)
         known[slot].mayBeBlocked = !known[slot].blocking;
@@ -20,7 +40,7 @@ public:
   }
 
   void setArgument(size_t index, const TensorView &argument) {
-    set(known[program.arguments[index]], argument);
+    set(program.arguments[index], argument);
   }
 
   Status infer(const Program::Launch &launch, const LaunchCache &cache) {
@@ -34,7 +54,9 @@ public:
         outputs.ok() ? cache.meetDeclaredTypes(*outputs) : outputs.error();
     if (!status.ok())
       return launch.explain(status.error());
-    carryValues({cache.getDef(), inputs, launch.attributes}, *outputs);
+    if (std::ranges::any_of(launch.outputs,
+                            [&](size_t slot) { return isWanted[slot]; }))
+      carryValues({cache.getDef(), inputs, launch.attributes}, *outputs);
     for (size_t index = 0; index < outputs->size(); ++index) {
       // A rule that copies its input's description must not copy this.
       (*outputs)[index].dataDependent.reset();
@@ -58,13 +80,14 @@ public:
   }
 
 private:
-  static void set(TensorDesc &desc, const TensorView &tensor) {
-    desc = tensor.desc;
-    if (tensor.data)
-      readValues(desc, tensor.data);
+  void set(size_t slot, const TensorView &tensor) {
+    known[slot] = tensor.desc;
+    if (tensor.data && isWanted[slot])
+      readValues(known[slot], tensor.data);
   }
 
   const Program &program;
+  std::vector<bool> isWanted;
   std::vector<TensorDesc> known;
   /// By slot, until they are applied.
   std::multimap<size_t, const Program::Check *> claims;
@@ -75,7 +98,7 @@ private:
 Result<std::vector<TensorDesc>>
 predictResults(const Program &program, std::span<const LaunchCache> launches,
                std::span<const TensorView> arguments) {
-  Prediction prediction(program);
+  Prediction prediction(program, launches);
   for (size_t index = 0; index < arguments.size(); ++index)
     prediction.setArgument(index, arguments[index]);
   for (size_t index = 0; index < launches.size(); ++index)

@@ -63,6 +63,32 @@ TEST(Executor, PlansOnceForEachShapeAndValue) {
         << "with the cache full";
 }
 
+TEST(Executor, PredictsByRunningOnlyWhatShapesDependOn) {
+  Registry registry = builtins();
+  registry.define("Pad").tiling([](const TilingContext &) -> Result<Plan> {
+    ADD_FAILURE() << "no shape depends on what Pad computes";
+    return makeError("planned");
+  });
+  Program program{.slots = {{tensor(F32, {-1})},
+                            {tensor(F32, {2})},
+                            {tensor(F32, {2})},
+                            {tensor(I64, {2})},
+                            {tensor(F32, {-1})}},
+                  .launches = {{"Add", {}, {1, 1}, {2}},
+                               {"Cast", {{"dst_type", I64}}, {2}, {3}},
+                               {"Pad", {}, {0, 3}, {4}}},
+                  .arguments = {0, 1},
+                  .results = {4}};
+  Executor executor = *Executor::create(program, registry, Target::host(), 1);
+  HostTensor x = HostTensor::of(F32, {3}, {1, 2, 3});
+  HostTensor halves = HostTensor::of(F32, {2}, {0.5, 2});
+  auto predicted = executor.predict(
+      std::array{TensorView{x.desc, x.bytes.data()},
+                 TensorView{halves.desc, halves.bytes.data()}});
+  ASSERT_EQ(errorOf(predicted), "no error");
+  EXPECT_EQ(toString(predicted->front()), "f32[8]");
+}
+
 TEST(Executor, AFailureNamesItsOpAndTheNextCallWorks) {
   Program program = padThenDouble();
   Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
