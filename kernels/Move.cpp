@@ -164,6 +164,7 @@ public:
     for (size_t index = 0; index < map.pieces.size(); ++index)
       pieces.push_back(
           placePiece(map.pieces[index], plan.grids[index], width, loops));
+    sharedRows = countSharedRows();
   }
 
   Status run(const KernelArgs &args) const override {
@@ -171,7 +172,7 @@ public:
         map.fillInput ? loadElement(args.inputs[*map.fillInput], 0, map.dtype)
                       : map.fillBits,
         width);
-    forEachTile(args, [&](size_t index, const Box &box) {
+    auto moveTile = [&](size_t index, const Box &box) {
       const MapPiece &piece = map.pieces[index];
       const PlacedPiece &placed = pieces[index];
       Rows start =
@@ -188,15 +189,61 @@ public:
         move(box, start.out);
       if (placed.crossing && placed.crossing->traffic.stream)
         loops.finishStreaming();
-    });
+    };
+    if (sharedRows == 0)
+      forEachTile(args, moveTile);
+    else
+      forEachBatch(args.threads, moveTile);
     return {};
   }
 
 private:
+  /// The rows of a concat along a short last axis, or else 0. Its pieces write
+  /// the same cache lines, so must not take a pass or a thread each.
+  int64_t countSharedRows() const {
+    constexpr int64_t kLongRowBytes = 512;
+    if (pieces.size() < 2)
+      return 0;
+    const MapAxis &rows = map.pieces.front().axes.front();
+    for (size_t index = 0; index < pieces.size(); ++index) {
+      const TileGrid &grid = getPlan().grids[index];
+      const PlacedPiece &placed = pieces[index];
+      if (placed.staging || placed.crossing ||
+          (placed.table && placed.table->firstAxis == 0) ||
+          map.pieces[index].output != 0 ||
+          grid.extents.front() != rows.size() ||
+          placed.axes.front().outStride != rows.outputStride * width ||
+          !std::equal(grid.extents.begin() + 1, grid.extents.end(),
+                      grid.tile.begin() + 1))
+        return 0;
+    }
+    return rows.outputStride * width < kLongRowBytes && rows.outputStride > 1
+               ? rows.size()
+               : 0;
+  }
+
+  /// Visits every piece for one batch of shared rows, before the next batch.
+  template <typename Visitor>
+  void forEachBatch(int threads, const Visitor &visit) const {
+    constexpr int64_t kBatchBytes = 8192;
+    int64_t batch = kBatchBytes / pieces.front().axes.front().outStride;
+    parallelFor(sharedRows, threads, [&](int64_t begin, int64_t end) {
+      Box box;
+      for (int64_t row = begin; row < end; row += batch)
+        for (size_t index = 0; index < pieces.size(); ++index) {
+          std::ranges::transform(
+              getPlan().grids[index].extents, box.begin(),
+              [](int64_t extent) { return Range{0, extent}; });
+          box.front() = {row, std::min(row + batch, end)};
+          visit(index, box);
+        }
+    });
+  }
   const StridedMap &map;
   int width;
   MoveLoops loops;
   std::vector<PlacedPiece> pieces;
+  int64_t sharedRows = 0;
 };
 
 } // namespace

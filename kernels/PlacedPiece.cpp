@@ -126,6 +126,18 @@ bool prefersTable(const MapPiece &piece, const Matrix &matrix, const Ints &tile,
   return !interleaves && columns.size() * unitBytes < leastBytes;
 }
 
+/// A staged piece that read only part of each input line would cost more than
+/// streaming saves. So would a line of each of many columns of wide elements,
+/// whose loop does not prefetch them.
+bool readsWell(const Ints &piece, const Ints &tile, const Matrix &matrix,
+               int64_t width) {
+  constexpr int64_t kFewColumns = 32;
+  int64_t unitBytes = matrix.unit * width;
+  return piece[matrix.rows] >= tile[matrix.rows] ||
+         (piece[matrix.rows] * unitBytes >= kLineBytes &&
+          (unitBytes < kWindowBytes || piece[matrix.columns] <= kFewColumns));
+}
+
 std::optional<Staging> chooseStaging(const MapPiece &piece,
                                      const TileGrid &grid,
                                      const std::optional<Matrix> &matrix,
@@ -136,12 +148,8 @@ std::optional<Staging> chooseStaging(const MapPiece &piece,
   for (int64_t bytes : {Staging::kUsualPieceBytes, Staging::kMostPieceBytes}) {
     std::optional<Staging> staging =
         Staging::choose(grid, outputStrides, width, scannedInput(piece), bytes);
-    // A staged piece that read only part of each input line would cost more
-    // than streaming saves.
     if (!staging || !matrix ||
-        staging->getPiece()[matrix->rows] >=
-            std::min(grid.tile[matrix->rows],
-                     divideCeil(kLineBytes, matrix->unit * width)))
+        readsWell(staging->getPiece(), grid.tile, *matrix, width))
       return staging;
   }
   return std::nullopt;

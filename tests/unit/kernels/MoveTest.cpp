@@ -105,6 +105,25 @@ TEST_P(MoveKernel, FillsLanesBesideAFewChannels) {
         expectFilledLanes(dtype, channels, plane);
 }
 
+TEST_P(MoveKernel, JoinsManyShortRowsOnSeveralThreads) {
+  Random random(21);
+  for (DType dtype : {I8, F16, F32, I64}) {
+    int64_t rows = random.between(9000, 12000);
+    Ints widths{4, 1, random.between(9, 40), 3};
+    std::vector<HostTensor> parts;
+    for (int64_t width : widths)
+      parts.push_back(HostTensor::randomBits(dtype, {rows, width}, random));
+    HostTensor expected = HostTensor::zeros(dtype, {rows, 8 + widths[2]});
+    for (int64_t row = 0, index = 0; row < rows; ++row)
+      for (size_t part = 0; part < parts.size(); ++part)
+        for (int64_t column = 0; column < widths[part]; ++column)
+          expected.set(index++, parts[part].get(row * widths[part] + column));
+    EXPECT_TRUE(sameBits(
+        run("Concat", parts, {{"axis", Scalar(int64_t{1})}}, Target::host(), 3),
+        expected));
+  }
+}
+
 TEST_P(MoveKernel, AnyMapEqualsANaiveLoop) {
   Random random(GetParam() + 1);
   for (int trial = 0; trial < 1500; ++trial) {
