@@ -1,5 +1,5 @@
-// RUN: opforge-opt %s --canonicalize | FileCheck %s
-// RUN: opforge-opt %s --npu-infer-shapes --canonicalize | FileCheck %s
+// RUN: opforge-opt %s --canonicalize | FileCheck %s --check-prefixes=CHECK,ALONE
+// RUN: opforge-opt %s --npu-infer-shapes --canonicalize | FileCheck %s --check-prefixes=CHECK,INFERRED
 // The patterns make tensor.cast ops, also in a file that had none.
 // RUN: opforge-opt %S/../../../docs/examples/blocked.mlir --canonicalize | FileCheck %s --check-prefix=CAST
 // CAST: tensor.cast
@@ -89,7 +89,8 @@ func.func @rank_of_the_origin(%x: tensor<?x?xf16>) -> tensor<i32> {
 
 // The origin has rank 2, which only inference can tell.
 // CHECK-LABEL: @rank_after_an_op_that_keeps_the_layout
-// CHECK: npu.rank
+// ALONE: npu.rank
+// INFERRED: arith.constant dense<2>
 func.func @rank_after_an_op_that_keeps_the_layout(%x: tensor<?x?xf16>) -> tensor<i32> {
   %0 = npu.trans_data %x from "ND" to "NZ" : tensor<?x?xf16> -> tensor<?x?x16x16xf16>
   %1 = npu.neg %0 : tensor<?x?x16x16xf16> -> tensor<?x?x16x16xf16>
