@@ -239,6 +239,7 @@ private:
         }
     });
   }
+
   const StridedMap &map;
   int width;
   MoveLoops loops;
