@@ -16,6 +16,24 @@ HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
 namespace {
 
+/// The lines that one set of the L1 cache holds.
+constexpr int64_t kWays = 8;
+
+/// How many of `count` lines, `stride` apart, share one set of the L1 cache.
+int64_t linesPerSet(int64_t count, int64_t stride) {
+  constexpr int64_t kSetPeriod = 4096;
+  return count * std::min(stride & -stride, kSetPeriod) / kSetPeriod;
+}
+
+/// AMD's cores fetch many streams of whole lines sooner without prefetches.
+bool fetchesLinesUnaided() {
+#if HWY_TARGET == HWY_AVX2
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 template <int64_t kWidth>
 HWY_INLINE void moveElement(std::byte *out, const std::byte *in) {
   constexpr int64_t kBytes = std::min(kWidth, kVectorBytes);
@@ -28,13 +46,19 @@ HWY_INLINE void moveElement(std::byte *out, const std::byte *in) {
 template <int64_t kWidth>
 HWY_INLINE void transposeByElements(std::byte *out, const std::byte *in,
                                     const Transposition &shape) {
-  constexpr int64_t kColumnsAtOnce = 8;
-  constexpr int64_t kStepBytes = kColumnsAtOnce * kWidth;
+  constexpr int64_t kFewColumns = 8;
+  constexpr int64_t kManyColumns = 16;
+  constexpr int64_t kStepBytes = kFewColumns * kWidth;
   constexpr int64_t kRowsAhead = 4;
-  const bool prefetches =
-      shape.traffic.prefetchesOutput && shape.inStride >= kScatteredStride;
-  for (int64_t first = 0; first < shape.inputColumns; first += kColumnsAtOnce) {
-    int64_t end = std::min(first + kColumnsAtOnce, shape.inputColumns);
+  const bool isUnaided = kWidth == kLineBytes && fetchesLinesUnaided();
+  const bool prefetches = !isUnaided && shape.traffic.prefetchesOutput &&
+                          shape.inStride >= kScatteredStride;
+  const int64_t columnsAtOnce =
+      isUnaided && linesPerSet(kManyColumns, shape.inStride) <= kWays
+          ? kManyColumns
+          : kFewColumns;
+  for (int64_t first = 0; first < shape.inputColumns; first += columnsAtOnce) {
+    int64_t end = std::min(first + columnsAtOnce, shape.inputColumns);
     // The next columns are fetched one after another, as memory likes it.
     const std::byte *nextColumn = in + end * shape.inStride;
     int64_t fetched = 0;
@@ -103,12 +127,6 @@ HWY_NOINLINE void transposeDirectly(const Rows &given,
   }
 }
 
-/// How many of `count` lines, `stride` apart, share one set of the L1 cache.
-int64_t linesPerSet(int64_t count, int64_t stride) {
-  constexpr int64_t kSetPeriod = 4096;
-  return count * std::min(stride & -stride, kSetPeriod) / kSetPeriod;
-}
-
 /// With strides that are powers of two, a square's lines evict each other
 /// before the next square can use the rest of them. This works block by block,
 /// through a dense copy of such a side, so that each of its lines is touched
@@ -118,7 +136,6 @@ class BlockTransposer {
 public:
   BlockTransposer(const Rows &matrices, const Transposition &shape)
       : shape(shape) {
-    constexpr int64_t kWays = 8;
     // The direct loops write a window of rows at a time if the input is
     // compact, and otherwise a line of them.
     int64_t rowsAtOnce =

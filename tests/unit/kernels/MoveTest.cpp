@@ -76,6 +76,24 @@ TEST_P(MoveKernel, TransposesWithBothStridesPowersOfTwo) {
       sameBits(run("Transpose", {x, HostTensor::indices({1, 0})}), expected));
 }
 
+TEST_P(MoveKernel, TransposesShortRunsAsUnits) {
+  Random random(1);
+  for (int64_t unit : {2, 4, 8, 16})
+    for (int64_t rows : {7, 16, 41})
+      for (int64_t columns : {9, 35, 64}) {
+        HostTensor x =
+            HostTensor::randomBits(F32, {rows, columns, unit}, random);
+        HostTensor expected = HostTensor::zeros(F32, {columns, rows, unit});
+        forEachElement({columns, rows, unit}, [&](int64_t index,
+                                                  const Ints &at) {
+          expected.set(index, x.get((at[1] * columns + at[0]) * unit + at[2]));
+        });
+        ASSERT_TRUE(sameBits(
+            run("Transpose", {x, HostTensor::indices({1, 0, 2})}), expected))
+            << toString(x.desc);
+      }
+}
+
 void expectFilledLanes(DType dtype, int64_t channels, int64_t plane) {
   constexpr int64_t kImages = 2;
   Random random(1);
