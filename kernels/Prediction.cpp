@@ -8,6 +8,12 @@
 namespace opforge {
 namespace {
 
+bool makesWanted(const Program::Launch &launch,
+                 const std::vector<bool> &isWanted) {
+  return std::ranges::any_of(launch.outputs,
+                             [&](size_t slot) { return isWanted[slot]; });
+}
+
 /// By slot: whether its elements bear on a shape. Working out any others would
 /// mean running their kernels.
 std::vector<bool> findWantedValues(const Program &program,
@@ -15,10 +21,9 @@ std::vector<bool> findWantedValues(const Program &program,
   std::vector<bool> isWanted(program.slots.size());
   for (size_t index = caches.size(); index-- > 0;) {
     const Program::Launch &launch = program.launches[index];
-    bool makesWanted = std::ranges::any_of(
-        launch.outputs, [&](size_t slot) { return isWanted[slot]; });
+    bool wantsAll = makesWanted(launch, isWanted);
     for (size_t input = 0; input < launch.inputs.size(); ++input)
-      if (makesWanted || caches[index].getDef().inputAt(input).needsValue)
+      if (wantsAll || caches[index].getDef().inputAt(input).needsValue)
         isWanted[launch.inputs[input]] = true;
   }
   return isWanted;
@@ -54,8 +59,7 @@ public:
         outputs.ok() ? cache.meetDeclaredTypes(*outputs) : outputs.error();
     if (!status.ok())
       return launch.explain(status.error());
-    if (std::ranges::any_of(launch.outputs,
-                            [&](size_t slot) { return isWanted[slot]; }))
+    if (makesWanted(launch, isWanted))
       carryValues({cache.getDef(), inputs, launch.attributes}, *outputs);
     for (size_t index = 0; index < outputs->size(); ++index) {
       // A rule that copies its input's description must not copy this.
