@@ -26,8 +26,8 @@ typedef enum OpforgeStatus {
   OPFORGE_DEPENDS_ON_DATA = 2
 } OpforgeStatus;
 
-/// Element types. i1 takes a byte, which is 0 or 1. 4-bit types are packed, low
-/// nibble first.
+/// Element types. i1 takes a byte: an input's is true unless it is 0, and an
+/// output's is 0 or 1. 4-bit types are packed, low nibble first.
 enum {
   OPFORGE_I1 = 1,
   OPFORGE_I4 = 2,

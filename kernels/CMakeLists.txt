@@ -1,12 +1,13 @@
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 # Debian's CMake package for oneDNN fails without OpenCL's development files.
 find_library(DNNL dnnl REQUIRED)
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 
 opforge_layer(kernels
   BlockTable.cpp
+  Bools.cpp
   Buffer.cpp
   BufferPool.cpp
   Builtins.cpp
@@ -15,6 +16,7 @@ opforge_layer(kernels
   CarriedValues.cpp
   CastLoops.cpp
   Conv.cpp
+  DnnParts.cpp
   Elementwise.cpp
   Executor.cpp
   Frame.cpp
@@ -33,6 +35,7 @@ opforge_layer(kernels
   Norm.cpp
   OneDnn.cpp
   OpCheck.cpp
+  OpenMp.cpp
   Parallel.cpp
   Picks.cpp
   PlacedPiece.cpp
@@ -67,11 +70,14 @@ opforge_precompile_standard_headers(kernels)
 # Their `omp simd` loops cannot be vectorized under a sanitizer.
 set_source_files_properties(Pool.cpp Resize.cpp Search.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+target_compile_options(opforge-kernels PRIVATE -fopenmp-simd)
 target_include_directories(opforge-kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(opforge-kernels
   PUBLIC Opforge::Rules
-  PRIVATE hwy::hwy OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE hwy::hwy Threads::Threads nlohmann_json::nlohmann_json)
 
 opforge_library(Runtime kernels)
-# Loaded before the one that oneDNN names, our OpenMP runtime serves it too, so two thread pools do not compete.
-target_link_libraries(OpforgeRuntime PUBLIC Opforge::Rules PRIVATE ${DNNL})
+# GCC's OpenMP runtime is the one that oneDNN names, so our calls and its calls reach the same.
+target_link_libraries(OpforgeRuntime PUBLIC Opforge::Rules PRIVATE ${DNNL} -l:libgomp.so.1)
+# The pool's threads outlive any dlclose.
+target_link_options(OpforgeRuntime PRIVATE LINKER:-z,nodelete)

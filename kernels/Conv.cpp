@@ -86,10 +86,9 @@ int64_t positionsReached(const WindowAxis &axis) {
 }
 
 template <typename Primitive>
-dnnl::primitive_desc choose(const ConvLoops &loops, dnnl::algorithm algorithm,
-                            const DnnProblem &problem,
-                            const dnnl::primitive_attr &attributes,
-                            const dnnl::engine &engine) {
+dnnl::primitive_desc
+choose(const ConvLoops &loops, dnnl::algorithm algorithm, const DnnPart &part,
+       const dnnl::primitive_attr &attributes, const dnnl::engine &engine) {
   Ints gaps;
   Ints high;
   for (const WindowAxis &axis : loops.axes) {
@@ -102,20 +101,132 @@ dnnl::primitive_desc choose(const ConvLoops &loops, dnnl::algorithm algorithm,
                 bool mayFail) {
     return typename Primitive::primitive_desc(
         {dnnl::prop_kind::forward_inference, algorithm, source, weights,
-         problem.bias.layout, result, withAxes({}, loops, &WindowAxis::stride),
+         part.bias.layout, result, withAxes({}, loops, &WindowAxis::stride),
          gaps, withAxes({}, loops, &WindowAxis::low), high},
         attributes, engine, mayFail);
   };
   if (loops.operands.result.blocking)
-    for (const Desc &weights :
-         {problem.weights.layout, problem.weights.anyLayout()})
-      if (auto chosen = in(problem.source.layout, weights,
-                           problem.result.layout, /*mayFail=*/true);
+    for (const Desc &weights : {part.weights.layout, part.weights.anyLayout()})
+      if (auto chosen = in(part.source.layout, weights, part.result.layout,
+                           /*mayFail=*/true);
           isTuned(chosen))
         return chosen;
   // Its own layouts are faster than plain ones by more than the reorders cost.
-  return in(problem.source.anyLayout(), problem.weights.anyLayout(),
-            problem.result.anyLayout(), /*mayFail=*/false);
+  return in(part.source.anyLayout(), part.weights.anyLayout(),
+            part.result.anyLayout(), /*mayFail=*/false);
+}
+
+/// The positions that `windows` read. `axis` becomes that stretch alone.
+Range narrowToWindows(WindowAxis &axis, Range windows) {
+  if (windows.size() == axis.windows)
+    return {0, axis.positions};
+  int64_t first = windows.begin * axis.stride - axis.low;
+  Range padded{first, first + axis.span(windows.size())};
+  Range read = padded.intersect({0, axis.positions});
+  axis.windows = windows.size();
+  axis.positions = read.size();
+  axis.low = read.begin - padded.begin;
+  axis.high = padded.end - read.end;
+  return read;
+}
+
+/// The images, the groups or else the output channels, and the first spatial
+/// axis of the result.
+std::array<CutAxis, 3> axesToCut(const ConvLoops &loops, const DnnPart &whole) {
+  // A multiple of each block of channels that oneDNN is shown.
+  constexpr int64_t kChannelStep = 16;
+  int64_t groupStep =
+      kChannelStep / std::gcd(kChannelStep, std::gcd(loops.inputChannels,
+                                                     loops.outputChannels));
+  const WindowAxis &first = loops.axes.front();
+  // A part whose windows all lay in the padding would have no source.
+  bool canCutRows =
+      !loops.isTransposed && std::max(first.low, first.high) < first.span();
+  int64_t rows = whole.result.layout.data.dims[kFirstSpatialAxis];
+  return {CutAxis{loops.images},
+          loops.groups > 1 ? CutAxis{loops.groups, groupStep}
+                           : CutAxis{loops.outputChannels, kChannelStep},
+          CutAxis{rows, canCutRows ? 1 : rows}};
+}
+
+/// Some channels of one blocked image are contiguous, and those of several are
+/// not. So up to this many images become a part each, which needs no reorder.
+constexpr int64_t kMostImagesApart = 8;
+
+/// The time of a part of these sizes, counted in products.
+double costOfPart(const ConvLoops &loops, const DnnPart &whole,
+                  const CutSizes &sizes) {
+  // For each element that comes from another core's cache or from memory.
+  constexpr double kReadCost = 4;
+  // For each element that is copied to a layout that oneDNN can take.
+  constexpr double kReorderCost = 16;
+  std::array<CutAxis, 3> axes = axesToCut(loops, whole);
+  auto shareOf = [&](size_t axis) {
+    return static_cast<double>(sizes[axis]) /
+           static_cast<double>(axes[axis].size);
+  };
+  auto elementsOf = [](const DnnView &view) {
+    return static_cast<double>(product(view.layout.dims()));
+  };
+  auto [images, channels, rows] =
+      std::array{shareOf(0), shareOf(1), shareOf(2)};
+  double source = elementsOf(whole.source) * images * rows *
+                  (loops.groups > 1 ? channels : 1);
+  double weights = elementsOf(whole.weights) * channels;
+  double result = elementsOf(whole.result) * images * channels * rows;
+  auto terms = static_cast<double>(
+      product(withAxes({loops.inputChannels}, loops, &WindowAxis::taps)));
+  bool isContiguous =
+      rows == 1 && (channels == 1 || sizes[0] <= kMostImagesApart);
+  bool isReordered = !isContiguous || !loops.operands.result.blocking;
+  return result * terms + kReadCost * (source + weights) +
+         (isReordered ? kReorderCost * (source + result) : 0);
+}
+
+DnnPart partOfConv(const ConvLoops &loops, DnnPart part, const CutBox &box) {
+  auto [images, channels, rows] = box;
+  part.source = part.source.narrowed(0, images);
+  part.weights = part.weights.narrowed(0, channels);
+  Range outputs = channels;
+  if (loops.groups > 1) {
+    outputs = {channels.begin * loops.outputChannels,
+               channels.end * loops.outputChannels};
+    part.source = part.source.narrowed(1, {channels.begin * loops.inputChannels,
+                                           channels.end * loops.inputChannels});
+  }
+  part.bias = part.bias.narrowed(0, outputs);
+  part.result = part.result.narrowed(0, images)
+                    .narrowed(1, outputs)
+                    .narrowed(kFirstSpatialAxis, rows);
+  ConvLoops own = loops;
+  if (!loops.isTransposed)
+    part.source = part.source.narrowed(kFirstSpatialAxis,
+                                       narrowToWindows(own.axes.front(), rows));
+  part.choose = [own](const auto &...rest) {
+    return own.isTransposed
+               ? choose<dnnl::deconvolution_forward>(
+                     own, dnnl::algorithm::deconvolution_direct, rest...)
+               : choose<dnnl::convolution_forward>(
+                     own, dnnl::algorithm::convolution_direct, rest...);
+  };
+  return part;
+}
+
+std::vector<DnnPart> cutConv(const ConvLoops &loops, const DnnPart &whole,
+                             int threads) {
+  std::array<CutAxis, 3> axes = axesToCut(loops, whole);
+  auto cost = std::bind_front(costOfPart, std::cref(loops), std::cref(whole));
+  std::vector<DnnPart> parts;
+  for (auto [images, channels, rows] : cutForThreads(axes, threads, cost)) {
+    bool takesImagesApart = loops.operands.result.blocking &&
+                            channels.size() < axes[1].size &&
+                            images.size() <= kMostImagesApart;
+    int64_t step = takesImagesApart ? 1 : images.size();
+    for (int64_t first = images.begin; first < images.end; first += step)
+      parts.push_back(partOfConv(loops, whole,
+                                 {Range{first, first + step}, channels, rows}));
+  }
+  return parts;
 }
 
 /// oneDNN computes offsets within an image in 32 bits.
@@ -166,13 +277,7 @@ Result<DnnProblem> describeConv(const Plan &plan) {
   showBlocked(problem.weights, loops);
   if (!problem.leavesResultsOut)
     showBlocked(problem.result, loops);
-  problem.choose = [&loops](const auto &...rest) {
-    return loops.isTransposed
-               ? choose<dnnl::deconvolution_forward>(
-                     loops, dnnl::algorithm::deconvolution_direct, rest...)
-               : choose<dnnl::convolution_forward>(
-                     loops, dnnl::algorithm::convolution_direct, rest...);
-  };
+  problem.cut = std::bind_front(cutConv, std::cref(loops));
   return problem;
 }
 

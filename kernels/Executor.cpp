@@ -1,5 +1,6 @@
 #include "opforge/kernels/Executor.h"
 
+#include "opforge/kernels/Bools.h"
 #include "opforge/kernels/Frame.h"
 #include "opforge/kernels/Prediction.h"
 #include "opforge/registry/Text.h"
@@ -36,6 +37,17 @@ Status checkOverlaps(std::span<const TensorView> arguments,
                          "expected memory of its own",
                          index, other);
   }
+  return {};
+}
+
+Status bindArgument(Slot &slot, const TensorView &argument, BufferPool &pool) {
+  slot.desc = argument.desc;
+  slot.data = argument.data;
+  if (argument.desc.dtype != DType::I1 || areZerosAndOnes(bytesOf(argument)))
+    return {};
+  OPFORGE_ASSIGN(slot.buffer, pool.acquire(argument.desc.numBytes()));
+  normalizeBools(bytesOf(argument), slot.buffer->data());
+  slot.data = slot.buffer->data();
   return {};
 }
 
@@ -101,6 +113,8 @@ void Executor::recycle(std::span<const TensorView> arguments,
   for (size_t slot : frame->program.results)
     if (SharedBuffer &buffer = frame->slots[slot].buffer)
       lent.push_back(std::move(buffer));
+  for (size_t slot : frame->program.arguments)
+    frame->pool.release(frame->slots[slot].buffer);
   // A failure left its intermediates too.
   if (!frame->status.ok())
     for (Slot &slot : frame->slots)
@@ -127,11 +141,10 @@ Status Executor::bind(std::span<const TensorView> arguments,
                      results.size());
   OPFORGE_TRY(checkOverlaps(arguments, destinations));
   recycle(arguments, destinations);
-  for (size_t index = 0; index < arguments.size(); ++index) {
-    Slot &slot = frame->slots[program.arguments[index]];
-    slot.desc = arguments[index].desc;
-    slot.data = arguments[index].data;
-  }
+  frame->pool.startCall();
+  for (size_t index = 0; index < arguments.size(); ++index)
+    OPFORGE_TRY(bindArgument(frame->slots[program.arguments[index]],
+                             arguments[index], frame->pool));
   for (size_t index = 0; index < results.size(); ++index)
     frame->destinations[program.results[index]] =
         destinations.empty() ? Destination() : destinations[index];
@@ -163,7 +176,6 @@ Status Executor::run(std::span<const TensorView> arguments,
                      std::span<const Destination> destinations) {
   OPFORGE_TRY(bind(arguments, destinations));
   frame->status = {};
-  frame->pool.startCall();
   frame->program.entry(frame.get());
   frame->pool.finishCall(frame->status.ok());
   OPFORGE_TRY(frame->status);

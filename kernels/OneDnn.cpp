@@ -2,15 +2,13 @@
 
 #include "opforge/kernels/Buffer.h"
 #include "opforge/kernels/Conversion.h"
+#include "opforge/kernels/OpenMp.h"
 #include "opforge/kernels/PreparedOp.h"
 #include "opforge/kernels/Rows.h"
 #include "opforge/kernels/Workspace.h"
 #include "opforge/registry/Log.h"
 #include "opforge/tiling/Host.h"
 #include "opforge/tiling/LayoutMap.h"
-
-#include <dlfcn.h>
-#include <omp.h>
 
 #include <mutex>
 
@@ -26,37 +24,6 @@ const dnnl::engine &cpu() {
   static const auto *engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
   return *engine;
 }
-
-/// An OpenMP function from the runtime that oneDNN is bound to. That is ours,
-/// unless the process had GCC's in its global scope first.
-template <typename Function>
-Function *asOneDnnSeesIt(const char *name, Function *ours) {
-  void *found = dlvsym(RTLD_DEFAULT, name, "OMP_1.0");
-  return found ? reinterpret_cast<Function *>(found) : ours;
-}
-
-/// oneDNN has no thread count but OpenMP's, which belongs to the calling
-/// thread.
-class ScopedThreads {
-public:
-  explicit ScopedThreads(int threads) : before(exchange(threads)) {}
-  ScopedThreads(const ScopedThreads &) = delete;
-  ScopedThreads &operator=(const ScopedThreads &) = delete;
-  ~ScopedThreads() { exchange(before); }
-
-private:
-  static int exchange(int threads) {
-    static auto *get =
-        asOneDnnSeesIt("omp_get_max_threads", omp_get_max_threads);
-    static auto *set =
-        asOneDnnSeesIt("omp_set_num_threads", omp_set_num_threads);
-    int old = get();
-    set(threads);
-    return old;
-  }
-
-  int before;
-};
 
 /// Hands out consecutive parts of a workspace, each on a cache line.
 class Arena {
@@ -82,22 +49,22 @@ std::array<const DnnOperand *, 4> operandsOf(const DnnProblem &problem) {
   return {&problem.source, &problem.weights, &problem.bias, &problem.result};
 }
 
-/// A primitive on f32 buffers, with the reorders around it. oneDNN fixes the
-/// number of threads when it makes one.
+/// A part's primitive, with the reorders around it.
 class Pipeline {
 public:
-  Pipeline(const DnnProblem &problem, int threads) : threads(threads) {
-    if (!problem.choose)
-      return;
-    ScopedThreads scope(threads);
+  explicit Pipeline(const DnnPart &part) {
+    // oneDNN fixes the number of threads when it makes a primitive.
+    WithoutOpenMpThreads alone;
     dnnl::primitive_attr attributes;
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-    dnnl::primitive_desc chosen = problem.choose(problem, attributes, cpu());
+    dnnl::primitive_desc chosen = part.choose(part, attributes, cpu());
+    std::array views{&part.source, &part.weights, &part.bias, &part.result};
     primitive = dnnl::primitive(chosen);
     scratchpad = chosen.scratchpad_desc();
     for (size_t index = 0; index < ports.size(); ++index) {
       Port &port = ports[index];
-      port.stored = operandsOf(problem)[index]->layout;
+      port.stored = views[index]->layout;
+      port.offsetBytes = views[index]->offset * kFloatBytes;
       port.wanted =
           chosen.query_md(dnnl::query::exec_arg_md, kArguments[index]);
       if (port.stored.is_zero() || port.stored == port.wanted)
@@ -120,9 +87,7 @@ public:
   int64_t workspaceBytes() const { return bytes; }
 
   void run(const Buffers &buffers, Arena arena) const {
-    if (!primitive)
-      return;
-    ScopedThreads scope(threads);
+    WithoutOpenMpThreads alone;
     dnnl::stream stream(cpu());
     memory scratch(scratchpad, cpu(), arena.take(scratchpad.get_size()));
     auto reorder = [&](const Port &port, const memory &from, const memory &to) {
@@ -136,7 +101,8 @@ public:
       const Port &port = ports[index];
       if (port.stored.is_zero())
         continue;
-      stored[index] = memory(port.stored, cpu(), buffers[index]);
+      stored[index] =
+          memory(port.stored, cpu(), buffers[index] + port.offsetBytes);
       memory &used = arguments[kArguments[index]];
       used = port.reorder ? memory(port.wanted, cpu(),
                                    arena.take(port.wanted.get_size()))
@@ -156,16 +122,48 @@ private:
 
   struct Port {
     memory::desc stored;
+    int64_t offsetBytes = 0;
     memory::desc wanted;
     /// Null if the two are the same.
     dnnl::primitive reorder;
   };
 
-  int threads;
   dnnl::primitive primitive;
   std::array<Port, 4> ports;
   memory::desc scratchpad;
   int64_t bytes = 0;
+};
+
+/// All parts of a problem, each with a workspace of its own.
+class Pipelines {
+public:
+  Pipelines(const DnnProblem &problem, int threads) : threads(threads) {
+    if (!problem.cut)
+      return;
+    DnnPart whole{{problem.source.layout},
+                  {problem.weights.layout},
+                  {problem.bias.layout},
+                  {problem.result.layout}};
+    for (const DnnPart &part : problem.cut(whole, threads))
+      starts.push_back(starts.back() +
+                       parts.emplace_back(part).workspaceBytes());
+  }
+
+  int64_t workspaceBytes() const { return starts.back(); }
+
+  void run(const Buffers &buffers, Arena arena) const {
+    std::byte *workspace = arena.take(workspaceBytes());
+    parallelFor(std::ssize(parts), threads, [&](int64_t begin, int64_t end) {
+      for (int64_t part = begin; part < end; ++part)
+        parts[part].run(buffers, Arena(workspace + starts[part]));
+    });
+  }
+
+private:
+  int threads;
+  std::vector<Pipeline> parts;
+  /// Where each part's workspace starts, and the last one's ends.
+  Ints starts{0};
 };
 
 /// By operand: between its blocked tensor and the plain copy, in f32.
@@ -212,7 +210,7 @@ public:
         relayouts(std::move(relayouts)) {
     auto threads = static_cast<int>(std::clamp<int64_t>(
         plan.bytesMoved() / kMinBytesPerThread, 1, defaultThreadCount()));
-    reserved = bytesFor(pipelineFor(threads), {});
+    reserved = bytesFor(pipelinesFor(threads), {});
   }
 
   int64_t workspaceBytes() const override { return reserved; }
@@ -224,10 +222,10 @@ public:
       given[input] = const_cast<std::byte *>(args.inputs[input]);
     given[kResult] = args.outputs[0];
 
-    const Pipeline &pipeline = pipelineFor(std::max(args.threads, 1));
+    const Pipelines &pipelines = pipelinesFor(std::max(args.threads, 1));
     // Only for a misaligned buffer, or an unforeseen number of threads.
     Buffer larger;
-    if (int64_t bytes = bytesFor(pipeline, given);
+    if (int64_t bytes = bytesFor(pipelines, given);
         bytes > getPlan().workspaceBytes) {
       OPFORGE_ASSIGN(larger, Buffer::allocate(bytes));
     }
@@ -242,7 +240,7 @@ public:
       if (index != kResult)
         widen.run(floats[index], given[index], elements, args.threads);
     }
-    OPFORGE_TRY(compute(pipeline, floats, arena, args.threads));
+    OPFORGE_TRY(compute(pipelines, floats, arena, args.threads));
     if (needsCopy(given[kResult]))
       narrow.run(given[kResult], floats[kResult],
                  problem.result.storedElements(), args.threads);
@@ -250,7 +248,7 @@ public:
   }
 
 private:
-  Status compute(const Pipeline &pipeline, const Buffers &floats, Arena arena,
+  Status compute(const Pipelines &pipelines, const Buffers &floats, Arena arena,
                  int threads) const {
     auto relayout = [&](size_t index, const Buffers &from, const Buffers &to) {
       return relayouts[index]
@@ -266,16 +264,16 @@ private:
       if (index != kResult)
         OPFORGE_TRY(relayout(index, floats, seen));
     }
-    if (!problem.choose || problem.leavesResultsOut)
+    if (!problem.cut || problem.leavesResultsOut)
       fillWithBias(seen);
-    pipeline.run(seen, arena);
+    pipelines.run(seen, arena);
     clearLanes(problem.result.layout, seen[kResult]);
     return relayout(kResult, seen, floats);
   }
 
-  const Pipeline &pipelineFor(int threads) const {
+  const Pipelines &pipelinesFor(int threads) const {
     std::scoped_lock lock(mutex);
-    return pipelines.try_emplace(threads, problem, threads).first->second;
+    return byThreads.try_emplace(threads, problem, threads).first->second;
   }
 
   bool needsCopy(const std::byte *buffer) const {
@@ -283,8 +281,8 @@ private:
            reinterpret_cast<uintptr_t>(buffer) % alignof(float) != 0;
   }
 
-  int64_t bytesFor(const Pipeline &pipeline, const Buffers &buffers) const {
-    int64_t bytes = kLineBytes + pipeline.workspaceBytes();
+  int64_t bytesFor(const Pipelines &pipelines, const Buffers &buffers) const {
+    int64_t bytes = kLineBytes + pipelines.workspaceBytes();
     for (size_t index = 0; index < buffers.size(); ++index) {
       const DnnOperand &operand = *operandsOf(problem)[index];
       if (needsCopy(buffers[index]))
@@ -311,8 +309,7 @@ private:
   Conversion narrow = Conversion::fromF32(problem.dtype);
   int64_t reserved = 0;
   mutable std::mutex mutex;
-  /// By the number of threads.
-  mutable std::map<int, Pipeline> pipelines;
+  mutable std::map<int, Pipelines> byThreads;
 };
 
 /// For an empty result, or a problem that was refused.
@@ -338,10 +335,6 @@ DnnOperand DnnOperand::strided(const Ints &sizes, const Ints &strides,
 DnnOperand DnnOperand::storedAs(const TensorDesc &tensor) const {
   return {elements, layout,
           tensor.blocking ? std::optional(tensor) : std::nullopt};
-}
-
-memory::desc DnnOperand::anyLayout() const {
-  return {layout.dims(), memory::data_type::f32, memory::format_tag::any};
 }
 
 std::unique_ptr<Kernel>

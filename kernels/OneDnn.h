@@ -1,13 +1,12 @@
-// Runs a convolution or a matrix product on oneDNN, which cuts the work in its
-// own way: the plan's tiles are the target's, and are not followed.
+// Runs a convolution or a matrix product on oneDNN, in parts that our threads
+// share. The plan's tiles are the target's, and are not followed.
 
 #ifndef OPFORGE_KERNELS_ONEDNN_H
 #define OPFORGE_KERNELS_ONEDNN_H
 
+#include "opforge/kernels/DnnParts.h"
 #include "opforge/kernels/Kernel.h"
 #include "opforge/registry/TensorDesc.h"
-
-#include <oneapi/dnnl/dnnl.hpp>
 
 namespace opforge {
 
@@ -15,8 +14,7 @@ namespace opforge {
 struct DnnOperand {
   /// All that its buffer holds.
   int64_t elements = 0;
-  /// The part that the primitive uses, as it would lie in the buffer in f32. It
-  /// is reordered through the workspace if the primitive wants another layout.
+  /// The part that the primitive uses, as it would lie in the buffer in f32.
   dnnl::memory::desc layout;
   /// Set for a blocked tensor that oneDNN is not shown as it is. `layout` and
   /// `elements` then describe a plain copy in the workspace.
@@ -33,15 +31,9 @@ struct DnnOperand {
   int64_t storedElements() const {
     return blocked ? blocked->numStored() : elements;
   }
-
-  /// The same sizes, in whichever layout a primitive likes best.
-  dnnl::memory::desc anyLayout() const;
 };
 
 struct DnnProblem {
-  using Chooser = std::function<dnnl::primitive_desc(
-      const DnnProblem &, const dnnl::primitive_attr &, const dnnl::engine &)>;
-
   DType dtype;
   DnnOperand source;
   DnnOperand weights;
@@ -53,7 +45,7 @@ struct DnnProblem {
   /// Results that the primitive leaves out are the bias.
   bool leavesResultsOut = false;
   /// Null if the sums have no terms.
-  Chooser choose;
+  std::function<std::vector<DnnPart>(const DnnPart &whole, int threads)> cut;
 };
 
 /// What `describe` or oneDNN refuses is reported when the kernel runs.

@@ -7,7 +7,7 @@
 
 namespace opforge {
 
-/// The threads that OpenMP would use: the usable cores, or OMP_NUM_THREADS.
+/// The usable cores, or OMP_NUM_THREADS.
 int defaultThreadCount();
 
 namespace detail {
@@ -17,7 +17,9 @@ void runShares(int64_t count, int threads, ShareFunction function,
 } // namespace detail
 
 /// Cuts [0, count) into one contiguous share for each thread, and calls
-/// `work(begin, end)` on each. One thread means a plain call.
+/// `work(begin, end)` on each. One thread means a plain call. The caller takes
+/// any share that no other thread has started, so shares must not wait for each
+/// other.
 template <typename Work>
 void parallelFor(int64_t count, int threads, const Work &work) {
   if (threads <= 1 || count <= 1)

@@ -13,7 +13,7 @@ namespace {
 
 /// Accumulators of this size, on the stack, stay in the L1 cache.
 constexpr int64_t kStripBytes = 16384;
-using Strip = std::array<std::byte, kStripBytes>;
+using StripBuffer = std::array<std::byte, kStripBytes>;
 
 class ReduceKernel : public Kernel {
 public:
@@ -77,7 +77,7 @@ private:
     Range share = nest.parts == 1 ? Range{0, terms}
                                   : Range{terms * part / nest.parts,
                                           terms * (part + 1) / nest.parts};
-    alignas(64) Strip accumulators;
+    alignas(64) StripBuffer accumulators;
     for (int64_t first = range.begin; first < range.end; first += stripLength) {
       int64_t length = std::min(stripLength, range.end - first);
       const std::byte *results = accumulators.data();

@@ -21,14 +21,23 @@ struct Level : ResizeTable {
   int64_t inputStride = 0;
 
   bool isKept() const { return sources.empty(); }
+  const int64_t *sourcesOf(int64_t output) const {
+    return sources.data() + (output - first) * taps;
+  }
   template <typename Real>
-  const Real *weightsAs() const {
+  const Real *weightsOf(int64_t output) const {
     if constexpr (std::is_same_v<Real, float>)
-      return floatWeights.data();
+      return floatWeights.data() + (output - first) * taps;
     else
-      return weights.data();
+      return weights.data() + (output - first) * taps;
   }
 };
+
+/// By axis of the grid.
+using Levels = std::span<const Level *const>;
+
+/// An axis whose table would have more entries gets one for each tile instead.
+constexpr int64_t kMostTableEntries = 1 << 20;
 
 /// Makes the `outputs` of the innermost axis from one row of the input.
 using RowLoop = void (*)(std::byte *out, const std::byte *in, const Level &,
@@ -42,7 +51,7 @@ void copyRow(std::byte *out, const std::byte *in, const Level &level,
                 outputs.size() * sizeof(Word));
     return;
   }
-  const int64_t *sources = level.sources.data() + outputs.begin;
+  const int64_t *sources = level.sourcesOf(outputs.begin);
 #pragma GCC unroll 4
   for (int64_t at = 0; at < outputs.end - outputs.begin; ++at)
     storeAt<Word>(out, at, loadAt<Word>(in, sources[at]));
@@ -77,8 +86,8 @@ void interpolateRow(std::byte *out, const std::byte *in, const Level &level,
       storeAt<Real>(out, at, read(outputs.begin + at));
     return;
   }
-  const int64_t *sources = level.sources.data() + outputs.begin * level.taps;
-  const Real *weights = level.weightsAs<Real>() + outputs.begin * level.taps;
+  const int64_t *sources = level.sourcesOf(outputs.begin);
+  const Real *weights = level.weightsOf<Real>(outputs.begin);
   auto pair = [&](int64_t tap) {
     return weights[tap] * read(sources[tap]) +
            weights[tap + 1] * read(sources[tap + 1]);
@@ -138,18 +147,14 @@ public:
     if (plan.grids.empty())
       return;
     outputStrides = denseStrides(plan.grids.front().extents);
-    levels.resize(loops.axes.size());
-    int64_t stride = width;
-    for (size_t axis = levels.size(); axis-- > 0;) {
-      Level &level =
-          levels[axis] = {ResizeTable::make(loops, loops.axes[axis])};
-      if (loops.dtype != DType::F64) {
-        std::vector<double> weights = std::exchange(level.weights, {});
-        level.floatWeights.assign(weights.begin(), weights.end());
-      }
-      level.inputStride = stride;
-      stride *= loops.axes[axis].from * loops.axes[axis].lanes;
-      extrapolates |= !level.isOutside.empty();
+    for (size_t axis = 0; axis < loops.axes.size(); ++axis) {
+      const ResizeLoops::Axis &sizes = loops.axes[axis];
+      int64_t outputs = sizes.to * sizes.lanes;
+      bool isShort =
+          sizes.isKept || outputs <= kMostTableEntries / loops.taps(sizes);
+      wholeLevels.push_back(isShort
+                                ? std::optional(makeLevel(axis, {0, outputs}))
+                                : std::nullopt);
     }
     scratchBytes = loops.scratchBytes(plan.grids.front().tile);
   }
@@ -157,65 +162,93 @@ public:
   Status run(const KernelArgs &args) const override {
     const Plan &plan = getPlan();
     parallelFor(plan.blockDim(), args.threads, [&](int64_t begin, int64_t end) {
+      std::array<const Level *, kMaxAxes> levels{};
+      std::vector<Level> ofTile;
       plan.forEachTile({begin, end}, [&](size_t, const Box &box) {
-        resizeTile(args, box, args.workspace + begin * scratchBytes);
+        for (size_t axis = 0; axis < wholeLevels.size(); ++axis) {
+          if (wholeLevels[axis]) {
+            levels[axis] = &*wholeLevels[axis];
+            continue;
+          }
+          ofTile.resize(wholeLevels.size());
+          ofTile[axis] = makeLevel(axis, box[axis]);
+          levels[axis] = &ofTile[axis];
+        }
+        resizeTile(args, {levels.data(), wholeLevels.size()}, box,
+                   args.workspace + begin * scratchBytes);
       });
     });
     return {};
   }
 
 private:
+  Level makeLevel(size_t axis, Range outputs) const {
+    Level level{ResizeTable::make(loops, loops.axes[axis], outputs)};
+    if (loops.dtype != DType::F64) {
+      std::vector<double> weights = std::move(level.weights);
+      level.floatWeights.assign(weights.begin(), weights.end());
+    }
+    level.inputStride = width;
+    for (const ResizeLoops::Axis &inner :
+         std::span(loops.axes).subspan(axis + 1))
+      level.inputStride *= inner.from * inner.lanes;
+    return level;
+  }
+
   /// The elements of a tile from `axis` inwards.
   int64_t countFrom(size_t axis, const Box &box) const {
     int64_t count = 1;
-    for (; axis < levels.size(); ++axis)
+    for (; axis < loops.axes.size(); ++axis)
       count *= box[axis].size();
     return count;
   }
 
-  void resizeTile(const KernelArgs &args, const Box &box,
+  void resizeTile(const KernelArgs &args, Levels levels, const Box &box,
                   std::byte *scratch) const {
     std::byte *out = args.outputs[0];
     for (size_t axis = 0; axis < levels.size(); ++axis)
       out += box[axis].begin * outputStrides[axis] * width;
     if (narrows) {
       int64_t count = countFrom(0, box);
-      resample(0, box, scratch, args.inputs[0],
+      resample(levels, 0, box, scratch, args.inputs[0],
                scratch + count * computedWidth);
       narrow.run({.out = out, .inputs = {{{scratch}}}, .length = count});
     } else {
-      resample(0, box, out, args.inputs[0], scratch);
+      resample(levels, 0, box, out, args.inputs[0], scratch);
     }
-    if (extrapolates)
-      extrapolate(0, box, out);
+    if (std::ranges::any_of(levels, [](const Level *level) {
+          return !level->isOutside.empty();
+        }))
+      extrapolate(levels, 0, box, out);
   }
 
   /// Writes the tile's part of `axis` and of the axes inside it, packed.
-  void resample(size_t axis, const Box &box, std::byte *out,
+  void resample(Levels levels, size_t axis, const Box &box, std::byte *out,
                 const std::byte *in, std::byte *scratch) const {
-    const Level &level = levels[axis];
+    const Level &level = *levels[axis];
     if (axis + 1 == levels.size())
       return rowLoop(out, in, level, box[axis]);
     if (level.taps > 1)
       return computedWidth == sizeof(double)
-                 ? interpolate<double>(axis, box, out, in, scratch)
-                 : interpolate<float>(axis, box, out, in, scratch);
+                 ? interpolate<double>(levels, axis, box, out, in, scratch)
+                 : interpolate<float>(levels, axis, box, out, in, scratch);
     int64_t slabBytes = countFrom(axis + 1, box) * computedWidth;
     for (int64_t at = box[axis].begin, last = -1; at < box[axis].end;
          ++at, out += slabBytes) {
-      int64_t source = level.isKept() ? at : level.sources[at];
+      int64_t source = level.isKept() ? at : *level.sourcesOf(at);
       if (std::exchange(last, source) == source)
         std::memcpy(out, out - slabBytes, slabBytes);
       else
-        resample(axis + 1, box, out, in + source * level.inputStride, scratch);
+        resample(levels, axis + 1, box, out, in + source * level.inputStride,
+                 scratch);
     }
   }
 
   template <typename Real>
-  void interpolate(size_t axis, const Box &box, std::byte *out,
+  void interpolate(Levels levels, size_t axis, const Box &box, std::byte *out,
                    const std::byte *in, std::byte *scratch) const {
     constexpr int64_t kHeld = ResizeLoops::kHeldSlabs;
-    const Level &level = levels[axis];
+    const Level &level = *levels[axis];
     int64_t length = countFrom(axis + 1, box);
     int64_t slabBytes = length * computedWidth;
     std::array<int64_t, kHeld> held;
@@ -223,27 +256,29 @@ private:
     auto slabOf = [&](int64_t source) {
       std::byte *slab = scratch + source % kHeld * slabBytes;
       if (std::exchange(held[source % kHeld], source) != source)
-        resample(axis + 1, box, slab, in + source * level.inputStride,
+        resample(levels, axis + 1, box, slab, in + source * level.inputStride,
                  scratch + kHeld * slabBytes);
       return slab;
     };
     for (int64_t at = box[axis].begin; at < box[axis].end;
          ++at, out += slabBytes)
-      for (int64_t tap = at * level.taps; tap < (at + 1) * level.taps; tap += 2)
-        blend(out, slabOf(level.sources[tap]), slabOf(level.sources[tap + 1]),
-              level.weightsAs<Real>() + tap, length, tap > at * level.taps);
+      for (int64_t tap = 0; tap < level.taps; tap += 2)
+        blend(out, slabOf(level.sourcesOf(at)[tap]),
+              slabOf(level.sourcesOf(at)[tap + 1]),
+              level.weightsOf<Real>(at) + tap, length, tap > 0);
   }
 
-  void extrapolate(size_t axis, const Box &box, std::byte *out) const {
-    const std::vector<bool> &isOutside = levels[axis].isOutside;
+  void extrapolate(Levels levels, size_t axis, const Box &box,
+                   std::byte *out) const {
+    const std::vector<bool> &isOutside = levels[axis]->isOutside;
     int64_t length = countFrom(axis + 1, box);
     for (int64_t at = box[axis].begin; at < box[axis].end;
          ++at, out += length * width) {
-      if (!isOutside.empty() && isOutside[at]) {
+      if (!isOutside.empty() && isOutside[at - levels[axis]->first]) {
         for (int64_t element = 0; element < length; ++element)
           storeElement(out, element, loops.dtype, loops.extrapolationBits);
       } else if (axis + 1 < levels.size()) {
-        extrapolate(axis + 1, box, out);
+        extrapolate(levels, axis + 1, box, out);
       }
     }
   }
@@ -254,11 +289,10 @@ private:
   int64_t computedWidth = narrows ? int64_t{sizeof(float)} : width;
   RowLoop rowLoop = selectRowLoop(loops);
   StripLoop narrow = findStripLoop("Narrow", loops.dtype);
-  /// By axis of the grid.
-  std::vector<Level> levels;
+  /// By axis of the grid. Nothing for one that is too long.
+  std::vector<std::optional<Level>> wholeLevels;
   Ints outputStrides;
   int64_t scratchBytes = 0;
-  bool extrapolates = false;
 };
 
 } // namespace

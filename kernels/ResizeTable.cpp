@@ -86,19 +86,22 @@ void weighTaps(const ResizeLoops &loops, const Axis &axis, double place,
 
 } // namespace
 
-ResizeTable ResizeTable::make(const ResizeLoops &loops, const Axis &axis) {
-  ResizeTable table{loops.taps(axis)};
+ResizeTable ResizeTable::make(const ResizeLoops &loops, const Axis &axis,
+                              Range outputs) {
+  Range positions{outputs.begin / axis.lanes,
+                  divideCeil(outputs.end, axis.lanes)};
+  ResizeTable table{loops.taps(axis), positions.begin * axis.lanes};
   if (axis.isKept)
     return table;
   std::vector<double> weights(loops.interpolates() ? table.taps : 0);
-  table.sources.reserve(axis.to * axis.lanes * table.taps);
-  for (int64_t output = 0; output < axis.to; ++output) {
+  table.sources.reserve(positions.size() * axis.lanes * table.taps);
+  for (int64_t output = positions.begin; output < positions.end; ++output) {
     double place = locate(loops, axis, output);
     bool isInside = place >= 0 && place <= static_cast<double>(axis.from - 1);
     if (!isInside && loops.transformation == "tf_crop_and_resize") {
-      table.isOutside.resize(axis.to * axis.lanes);
-      std::fill_n(table.isOutside.begin() + output * axis.lanes, axis.lanes,
-                  true);
+      table.isOutside.resize(positions.size() * axis.lanes);
+      std::fill_n(table.isOutside.begin() + (output * axis.lanes - table.first),
+                  axis.lanes, true);
       place = 0;
     }
     int64_t first =

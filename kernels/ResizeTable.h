@@ -4,15 +4,18 @@
 #define OPFORGE_KERNELS_RESIZETABLE_H
 
 #include "opforge/tiling/Resize.h"
+#include "opforge/tiling/TileGrid.h"
 
 namespace opforge {
 
 struct ResizeTable {
-  /// Empty for a kept axis.
+  /// For at least `outputs`, which count lanes too. Empty for a kept axis.
   static ResizeTable make(const ResizeLoops &loops,
-                          const ResizeLoops::Axis &axis);
+                          const ResizeLoops::Axis &axis, Range outputs);
 
   int64_t taps = 1;
+  /// The output that the lists start with.
+  int64_t first = 0;
   /// `taps` for each output. An output's sources ascend by at most a position
   /// at a time.
   Ints sources;

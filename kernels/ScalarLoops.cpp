@@ -221,7 +221,7 @@ constexpr auto kLoops = std::to_array<LoopEntry>({
     {"FloorMod", RealTypes::find<ScalarBinary<FloorMod>>},
     {"Pow", IntegerTypes::And<double>::find<ScalarBinary<Pow>>},
     {"Exp", F64Types::find<ScalarUnary<Call<exp>>>},
-    {"Log", F64Types::find<ScalarUnary<Call<log>>>},
+    {"Log", F64Types::find<ScalarUnary<Call<std::log>>>},
     {"Sin", F64Types::find<ScalarUnary<Call<sin>>>},
     {"Cos", F64Types::find<ScalarUnary<Call<cos>>>},
     {"Tanh", F64Types::find<ScalarUnary<Call<tanh>>>},

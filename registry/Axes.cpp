@@ -108,9 +108,8 @@ Result<StorageReduction> remapReduceAxes(const Shape &origin,
         return makeError("{} is {}, expected a multiple of {}: {} would take "
                          "part in the reduction",
                          part.factor.axis(), origin[axis], part.block,
-                         padding == PaddingLanes::Zero
-                             ? "the zeros that pad it"
-                             : "its dirty padding lanes");
+                         padding == PaddingLanes::Zero ? "the zeros that pad it"
+                                                       : "its padding lanes");
       result.axes.push_back(index);
     }
     result.count = result.count * origin[axis];

@@ -24,6 +24,7 @@ opforge_layer(registry
   Scalar.cpp
   Shape.cpp
   Symbols.cpp
-  TensorDesc.cpp)
+  TensorDesc.cpp
+  Text.cpp)
 opforge_precompile_standard_headers(registry)
 target_link_libraries(opforge-registry PUBLIC fmt::fmt PRIVATE spdlog::spdlog ${CMAKE_DL_LIBS})

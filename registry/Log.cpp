@@ -47,7 +47,7 @@ bool isLogging(LogLevel level) {
 }
 
 void log(LogLevel level, std::string_view message) {
-  getLogger().log(toSpdlog(level), message);
+  getLogger().log(toSpdlog(level), escapeControls(message));
 }
 
 } // namespace opforge

@@ -142,6 +142,7 @@ Scalar decodeScalar(uint64_t bits, DType dtype) {
     return double{std::bit_cast<float>(static_cast<uint32_t>(bits))};
   switch (kindOf(dtype)) {
   case DTypeKind::Bool:
+    return uint64_t{bits != 0};
   case DTypeKind::Unsigned:
     return bits;
   case DTypeKind::Signed: {

@@ -35,6 +35,10 @@ inline std::string toLower(std::string_view name) {
   return lower;
 }
 
+/// `text` with each control character but those in `kept` spelled as in `\x1b`,
+/// so that a name from a file cannot steer a terminal.
+std::string escapeControls(std::string_view text, std::string_view kept = "");
+
 /// "1 input", "2 inputs".
 template <typename Count>
 std::string countOf(Count count, std::string_view noun) {

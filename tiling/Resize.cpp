@@ -7,6 +7,9 @@
 namespace opforge {
 namespace {
 
+/// The kernel lists an output's weights.
+constexpr int64_t kMostTaps = 1 << 20;
+
 Result<std::vector<ResizeLoops::Axis>> mergeAxes(const TilingContext &ctx) {
   OPFORGE_ASSIGN(std::vector<ResizedAxis> resized,
                  readResizedAxes(ctx, ctx.shape(0)));
@@ -68,8 +71,13 @@ Result<Plan> tileResize(const TilingContext &ctx) {
     return Plan{std::move(loops)};
 
   Ints extents;
-  for (const ResizeLoops::Axis &axis : loops.axes)
+  for (const ResizeLoops::Axis &axis : loops.axes) {
+    if (loops.taps(axis) > kMostTaps)
+      return makeError("shrinks an axis from {} to {} with 'antialias', so "
+                       "each output reads {} inputs; expected at most {}",
+                       axis.from, axis.to, loops.taps(axis), kMostTaps);
     extents.push_back(axis.to * axis.lanes);
+  }
   // The input streams through a row of the tile's length.
   const Target &target = ctx.getTarget();
   auto bufferBytes = [&](const Ints &tile) {

@@ -1,15 +1,13 @@
 find_package(benchmark REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 # Debian's CMake package for oneDNN fails without OpenCL's development files.
 find_library(DNNL dnnl REQUIRED)
 
 add_executable(opforge-benchmark Benchmark.cpp Reorder.cpp)
 target_compile_definitions(opforge-benchmark PRIVATE OPFORGE_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases.json")
 target_link_libraries(opforge-benchmark PRIVATE
-  # Loaded first, our OpenMP runtime serves oneDNN too, so two thread pools do not compete.
-  OpenMP::OpenMP_CXX ${DNNL}
+  ${DNNL}
   Opforge::Runtime benchmark::benchmark nlohmann_json::nlohmann_json)
 
 # Checks that every case still runs. It asserts nothing about time.

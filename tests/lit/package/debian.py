@@ -15,7 +15,7 @@ class Debian(CliTest):
         depends = {entry.split()[0] for entry in field.split(",")}
         libraries = {"libc6", "libstdc++6", "libmlir-22", "libhwy1", "libdnnl2"}
         self.assertLessEqual(libraries | {"libfmt-dev", "libmlir-22-dev", "llvm-22-dev", "gcc"}, depends)
-        self.assertRegex(field, "libomp|libgomp")
+        self.assertRegex(field, "libgomp")
         self.assertRegex(field, "libspdlog[0-9]")
         self.assertNotRegex(field, "opforge|gtest|benchmark")
 

@@ -244,6 +244,35 @@ TEST(BlockedOps, ProductsAgreeInEachTargetsFormats) {
   }
 }
 
+TEST(BlockedOps, AConvolutionGivesTheSameInAnyNumberOfParts) {
+  Random random(3);
+  for (int round = 0; round < 150 && !HasFailure(); ++round) {
+    int64_t groups = random.pick({1, 1, 2, 4, 40});
+    int64_t inputs = groups == 40 ? 1 : random.pick({3, 8, 16, 20});
+    int64_t outputs = groups == 40 ? 1 : random.pick({8, 16, 35, 64});
+    int64_t taps = random.pick({1, 3});
+    int64_t pad = random.between(0, 1);
+    Case test = forTarget(
+        {"Conv2D",
+         {smallNumbers(F32, {random.pick({1, 1, 3}), groups * inputs, 9, 5},
+                       random),
+          smallNumbers(F32, {groups * outputs, inputs, taps, taps}, random),
+          smallNumbers(F32, {groups * outputs}, random)},
+         {{"groups", number(groups)},
+          {"pads", Ints(4, pad)},
+          {"strides", Ints(2, random.between(1, 2))}}},
+        Target::host());
+    int threads = random.pick({2, 3, 4, 7, 32});
+    SCOPED_TRACE(fmt::format("{} {} {} on {}", test.inputs[0].desc,
+                             test.inputs[1].desc, toString(test.attributes),
+                             threads));
+    EXPECT_EQ(
+        runOnEveryThread("Conv2D", test.blocked(0), test.attributes, threads)
+            .values(),
+        run("Conv2D", test.blocked(0), test.attributes).values());
+  }
+}
+
 TEST(BlockedOps, AConvolutionReadsTheLanesAsADeviceDoes) {
   Random random(3);
   for (const char *name : {"host", "ascend910b"}) {

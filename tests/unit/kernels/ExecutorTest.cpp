@@ -103,6 +103,29 @@ TEST(Executor, AFailureNamesItsOpAndTheNextCallWorks) {
   EXPECT_THAT(*call(executor, {1}, {0, 0}), ElementsAre(2));
 }
 
+TEST(Executor, TakesAnyByteButZeroAsTrue) {
+  Program program{
+      .slots = {{tensor(I1, {3})}, {tensor(I1, {3})}},
+      .launches = {{"LogicalNot", {}, {0}, {1}}},
+      .arguments = {0},
+      .results = {1, 0},
+      .entry = [](OpforgeFrame *frame) { opforge_launch(frame, 0); }};
+  Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
+  auto bytesOf = [&](size_t result) {
+    const auto *data =
+        reinterpret_cast<const uint8_t *>(executor.result(result).data);
+    return std::vector(data, data + 3);
+  };
+  for (uint8_t truth : {255, 1, 2, 128, 128}) {
+    const std::array<uint8_t, 3> mask{0, truth, 1};
+    ASSERT_EQ(errorOf(executor.run(std::array{TensorView{
+                  tensor(I1, {3}), std::as_bytes(std::span(mask)).data()}})),
+              "no error");
+    EXPECT_THAT(bytesOf(0), ElementsAre(1, 0, 0));
+    EXPECT_THAT(bytesOf(1), ElementsAre(0, 1, 1));
+  }
+}
+
 TEST(Executor, HoldsResultsAndCastsToTheirTypes) {
   Program program = padThenDouble();
   program.checks[0].type = tensor(F32, {3});

@@ -92,6 +92,28 @@ HostTensor run(const char *op, const std::vector<HostTensor> &inputs,
   return run(*prepared, inputs, threads, start);
 }
 
+HostTensor runOnEveryThread(const char *op,
+                            const std::vector<HostTensor> &inputs,
+                            const Attributes &attributes, int threads) {
+  std::vector<TensorDesc> descs;
+  std::vector<const std::byte *> pointers;
+  for (const HostTensor &input : inputs) {
+    descs.push_back(input.desc);
+    pointers.push_back(input.bytes.data());
+  }
+  const OpDef &def = *builtins().find(op);
+  PreparedOp prepared =
+      *PreparedOp::prepare({def, descs, attributes}, Target::host());
+  const TensorDesc &desc = prepared.getOutputs().front();
+  HostTensor result{desc, std::vector(desc.numBytes(), std::byte{0xFF})};
+  std::vector<std::byte> workspace(prepared.getPlan().workspaceBytes);
+  std::unique_ptr<Kernel> kernel = def.getKernelFactory()(prepared.getPlan());
+  EXPECT_EQ(errorOf(kernel->run({pointers, std::array{result.bytes.data()},
+                                 workspace.data(), threads})),
+            "no error");
+  return result;
+}
+
 testing::AssertionResult sameBits(const HostTensor &actual,
                                   const HostTensor &expected) {
   // Inference may also know the values, which the bytes below speak for.

@@ -46,6 +46,11 @@ HostTensor run(const char *op, const std::vector<HostTensor> &inputs,
                const Target &target = Target::host(), int threads = 1,
                Start start = Start::Odd);
 
+/// Gives the kernel all `threads`, however little work there is.
+HostTensor runOnEveryThread(const char *op,
+                            const std::vector<HostTensor> &inputs,
+                            const Attributes &attributes, int threads);
+
 testing::AssertionResult sameBits(const HostTensor &actual,
                                   const HostTensor &expected);
 

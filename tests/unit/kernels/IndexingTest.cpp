@@ -396,6 +396,23 @@ TEST(ResizeKernel, EqualsANaiveLoop) {
     checkRandomResize(random);
 }
 
+TEST(ResizeKernel, ALongAxisNeedsNoTableOfItsLength) {
+  Attributes linear{{"mode", "linear"},
+                    {"coordinate_transformation_mode", "align_corners"}};
+  constexpr int64_t kLength = (1 << 19) + 1;
+  for (const Ints &sizes : {Ints{kLength, 1}, Ints{kLength, 2}}) {
+    std::vector<double> y =
+        run("Resize",
+            {HostTensor::of(F32, {2, 1}, {0, kLength - 1}),
+             HostTensor::zeros(F32, {0}), HostTensor::zeros(F32, {0}),
+             HostTensor::indices(sizes)},
+            linear, Target::host(), 2)
+            .values();
+    for (int64_t at = 0; at < std::ssize(y); ++at)
+      ASSERT_EQ(y[at], at / sizes[1]) << at;
+  }
+}
+
 TEST(ResizeKernel, RoundsAndPlacesAsItsModesSay) {
   auto resize = [](const char *transformation, const char *rounding,
                    double scale, const char *mode = "nearest") {

@@ -219,7 +219,7 @@ void checkConv(Random &random, Windows::Use use) {
   int64_t groups = random.pick({1, 1, 1, 2, 9});
   int64_t ins = groups == 9 ? 1 : random.pick({0, 1, 3, 3, 8, 8, 11});
   int64_t outs =
-      groups == 9 ? random.pick({1, 1, 2}) : random.pick({1, 3, 8, 9});
+      groups == 9 ? random.pick({1, 1, 2}) : random.pick({1, 3, 8, 9, 33});
   at.attributes.set("groups", groups);
   const Ints &from = isTransposed ? at.windows : at.positions;
   const Ints &to = isTransposed ? at.positions : at.windows;
@@ -265,6 +265,9 @@ void checkConv(Random &random, Windows::Use use) {
       fmt::format("Conv{}D{}", axes, isTransposed ? "Transpose" : "");
   expectRounded(runAnyhow(name, inputs, at.attributes, random)[0],
                 joined({images, groups * outs}, to), y);
+  expectRounded(runOnEveryThread(name.c_str(), inputs, at.attributes,
+                                 random.pick({2, 3, 8})),
+                joined({images, groups * outs}, to), y);
 }
 
 TEST(Conv, MatchesANaiveLoop) {
@@ -307,7 +310,7 @@ TEST(MatMul, MatchesANaiveLoop) {
   Random random(63);
   for (int trial = 0; trial < kTrials && !HasFailure(); ++trial) {
     auto size = [&] {
-      return random.oneIn(25) ? 0 : random.pick({1, 1, 2, 5, 17});
+      return random.oneIn(25) ? 0 : random.pick({1, 1, 2, 5, 17, 35});
     };
     int64_t rows = size();
     int64_t columns = size();
@@ -359,9 +362,11 @@ TEST(MatMul, MatchesANaiveLoop) {
                  b[offsetIn(flipsRight, depth, columns, k, cell[1])];
       });
     });
-    expectRounded(runAnyhow(batch.empty() ? "MatMul" : "BatchMatMul", inputs,
-                            attributes, random)[0],
-                  joined(batch, {rows, columns}), y);
+    const char *name = batch.empty() ? "MatMul" : "BatchMatMul";
+    for (const HostTensor &found :
+         {runAnyhow(name, inputs, attributes, random)[0],
+          runOnEveryThread(name, inputs, attributes, random.pick({2, 3, 8}))})
+      expectRounded(found, joined(batch, {rows, columns}), y);
   }
 }
 

@@ -163,7 +163,7 @@ TEST(RemapReduce, PaddingMustNotChangeTheResult) {
   }
   EXPECT_THAT(
       reduce({1, -1, 2, 2}, layout, {1}, Reduction::Sum, PaddingLanes::Dirty),
-      HasSubstr("C is ?, expected a multiple of 16: its dirty padding"));
+      HasSubstr("C is ?, expected a multiple of 16: its padding lanes"));
   EXPECT_TRUE(remapReduceAxes({1, 3, 2, 2}, layout, std::vector<size_t>{1, 2},
                               Reduction::Mean, PaddingLanes::Zero)
                   ->count.is(6))
