@@ -165,6 +165,22 @@ Result<TensorDesc> describeValue(Value value) {
   return source.blocking ? meet(source, desc).value_or(source) : desc;
 }
 
+Result<TensorDesc> describeBeforeInference(Value value) {
+  OPFORGE_ASSIGN(TensorDesc desc, describeValue(value));
+  OPFORGE_ASSIGN(TensorDesc own, describeOwnType(value.getType()));
+  if (desc.blocking || !own.mayBeBlocked)
+    return desc;
+  while (auto cast = value.getDefiningOp<tensor::CastOp>())
+    value = cast.getSource();
+  OPFORGE_ASSIGN(TensorDesc source, describeOwnType(value.getType()));
+  const OpDef *def =
+      value.getDefiningOp() ? findDef(value.getDefiningOp()) : nullptr;
+  bool mayPassOnLayout =
+      isa<BlockArgument>(value) || (def && def->getFormatRule());
+  desc.mayBeBlocked |= source.mayBeBlocked && mayPassOnLayout;
+  return desc;
+}
+
 std::optional<TensorDesc> meetAndLearn(const TensorDesc &known,
                                        const TensorDesc &type) {
   std::optional<TensorDesc> both = meet(known, type);

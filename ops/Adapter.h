@@ -26,6 +26,11 @@ mlir::LogicalResult loadPlugins(mlir::MLIRContext *context,
 /// say: a layout belongs to the value, and casts drop encodings freely.
 Result<TensorDesc> describeValue(mlir::Value value);
 
+/// The same for a fold or a pattern, which may run before inference has
+/// recorded the layouts and has refused any that would get lost. A value is
+/// plain only if its type or its producer proves it.
+Result<TensorDesc> describeBeforeInference(mlir::Value value);
+
 /// `meet`. A type's sizes are checked at run time, so they also become facts
 /// about `known`.
 std::optional<TensorDesc> meetAndLearn(const TensorDesc &known,

@@ -36,6 +36,7 @@ opforge_layer(ops
   FrameLayout.cpp
   FunctionUsers.cpp
   Fused.cpp
+  IndexSymbols.cpp
   InferShapes.cpp
   Init.cpp
   Inlining.cpp
@@ -70,6 +71,8 @@ opforge_layer(ops
   codegen/Objects.cpp
   codegen/RuntimeAbi.cpp
   codegen/RuntimeChecks.cpp
+  codegen/ScalarFixes.cpp
+  codegen/TensorFixes.cpp
   fusion/Fuse.cpp
   fusion/HeavyFolds.cpp
   layout/AssignFormats.cpp
@@ -78,6 +81,7 @@ opforge_layer(ops
   layout/LayoutGraph.cpp
   linalg/Arithmetic.cpp
   linalg/Broadcast.cpp
+  linalg/Checks.cpp
   linalg/Cleanup.cpp
   linalg/Concat.cpp
   linalg/Context.cpp
@@ -111,6 +115,7 @@ opforge_layer(ops
   onnx/Graph.cpp
   onnx/Indexing.cpp
   onnx/MatMul.cpp
+  onnx/ExternalFiles.cpp
   onnx/ModelFile.cpp
   onnx/Move.cpp
   onnx/Node.cpp
@@ -131,6 +136,7 @@ opforge_layer(ops
   onnx/UnknownOps.cpp
   pto/ChipRules.cpp
   pto/Core.cpp
+  pto/DeviceState.cpp
   pto/Dialect.cpp
   pto/Elementwise.cpp
   pto/GatherSum.cpp

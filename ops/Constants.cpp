@@ -1,5 +1,6 @@
 #include "opforge/ops/Constants.h"
 
+#include "opforge/kernels/Bools.h"
 #include "opforge/ops/Types.h"
 
 #include <mlir/IR/DialectResourceBlobManager.h>
@@ -61,6 +62,11 @@ Status ConstantData::readResource(DenseResourceElementsAttr attr) {
     return convert([&](int64_t index) {
       return loadElement(borrowed, index, DType::UI8);
     });
+  if (std::span bytes(borrowed, expected);
+      desc.dtype == DType::I1 && !areZerosAndOnes(bytes)) {
+    OPFORGE_ASSIGN(converted, Buffer::allocate(expected));
+    normalizeBools(bytes, converted.data());
+  }
   return {};
 }
 

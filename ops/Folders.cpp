@@ -3,23 +3,12 @@
 #include "opforge/ops/Adapter.h"
 #include "opforge/ops/Ops.h"
 
-#include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/Matchers.h>
 
 using namespace mlir;
 
 namespace opforge::npu {
 namespace {
-
-/// Whether `value` comes from an op that gives its result its operand's layout.
-/// Only inference follows that through types that do not record it.
-bool mayPassOnLayout(Value value) {
-  while (auto cast = value.getDefiningOp<tensor::CastOp>())
-    value = cast.getSource();
-  auto producer = value.getDefiningOp<OperatorInterface>();
-  const OpDef *def = producer ? findDef(producer) : nullptr;
-  return def && def->getFormatRule();
-}
 
 /// Folds to the first operand if `changesNothing`. That operand must be ranked,
 /// or the op's check of its rank would be lost.
@@ -64,11 +53,8 @@ OpFoldResult ConstantPadNdOp::fold(FoldAdaptor) {
 }
 
 OpFoldResult RankOp::fold(FoldAdaptor) {
-  Result<TensorDesc> x = describeValue(getX());
+  Result<TensorDesc> x = describeBeforeInference(getX());
   if (!x.ok() || x->mayBeBlocked || !x->shape.hasRank() || !getType().hasRank())
-    return {};
-  if (!x->blocking && x->shape.rank() >= kLeastBlockedRank &&
-      mayPassOnLayout(getX()))
     return {};
   return DenseElementsAttr::get(cast<ShapedType>(getType()),
                                 static_cast<int32_t>(x->shape.rank()));

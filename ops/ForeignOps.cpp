@@ -61,6 +61,13 @@ LogicalResult checkOp(Operation *op) {
         "cannot be lowered with npu ops inside, expected scf.if, scf.for or "
         "scf.while around them");
   }
+  if (auto rounding = dyn_cast<arith::TruncFOp>(op);
+      rounding && rounding.getRoundingmode().value_or(
+                      arith::RoundingMode::to_nearest_even) !=
+                      arith::RoundingMode::to_nearest_even)
+    return op->emitOpError("cannot be lowered with the rounding mode ")
+           << stringifyRoundingMode(*rounding.getRoundingmode())
+           << ", expected to_nearest_even or none";
   auto isBad = [&](Type type) { return failed(checkType(op, type)); };
   return failure(llvm::any_of(op->getOperandTypes(), isBad) ||
                  llvm::any_of(op->getResultTypes(), isBad));

@@ -55,6 +55,21 @@ void refineSignature(func::FuncOp function, const FunctionUsers &users) {
       setResultType(result, type, [](OpOperand &) { return true; }, rewriter);
 }
 
+LogicalResult inferAndRefine(func::FuncOp function, const FunctionUsers &users,
+                             Callees &calls) {
+  InferenceState state(calls);
+  std::unique_ptr<FunctionShapes> shapes =
+      FunctionShapes::infer(function, state,
+                            {.isEntry = users.isEntry(function),
+                             .mayAssume = true,
+                             .keepsOnlyCheckedFacts = true});
+  if (failed(reportFailures(*shapes)))
+    return failure();
+  refineBody(function, *shapes);
+  refineSignature(function, users);
+  return success();
+}
+
 struct InferShapesPass : impl::InferShapesPassBase<InferShapesPass> {
   using Base::Base;
 
@@ -67,29 +82,23 @@ struct InferShapesPass : impl::InferShapesPassBase<InferShapesPass> {
     FunctionUsers users(getOperation());
     Callees calls(getOperation());
     const CallGraph &graph = getAnalysis<CallGraph>();
+    // With their callers, whose errors might only follow from theirs.
+    DenseSet<Operation *> invalid;
     for (auto cycle = llvm::scc_begin(&graph); !cycle.isAtEnd(); ++cycle) {
       for (const CallGraphNode *node : *cycle) {
         auto function = node->isExternal()
                             ? nullptr
                             : dyn_cast<func::FuncOp>(
                                   node->getCallableRegion()->getParentOp());
-        if (!function)
+        if (!function || (!invalid.contains(function) &&
+                          succeeded(inferAndRefine(function, users, calls))))
           continue;
-        InferenceState state(calls);
-        std::unique_ptr<FunctionShapes> shapes =
-            FunctionShapes::infer(function, state,
-                                  {.isEntry = users.isEntry(function),
-                                   .mayAssume = true,
-                                   .keepsOnlyCheckedFacts = true});
-        if (failed(reportFailures(*shapes))) {
-          signalPassFailure();
-          continue;
-        }
-        refineBody(function, *shapes);
-        refineSignature(function, users);
+        invalid.insert(function);
+        for (func::CallOp call : users.callsTo(function))
+          invalid.insert(call->getParentOfType<func::FuncOp>());
       }
     }
-    if (failed(checkBlockedFlow(getOperation(), users)))
+    if (!invalid.empty() || failed(checkBlockedFlow(getOperation(), users)))
       signalPassFailure();
   }
 };

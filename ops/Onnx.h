@@ -10,9 +10,11 @@ namespace opforge {
 
 /// Gives a module with the one function @main, or null after a diagnostic. Load
 /// plugins into the context's registry first, so that nodes can reach their
-/// rules.
-mlir::OwningOpRef<mlir::ModuleOp> importOnnx(const std::string &path,
-                                             mlir::MLIRContext *context);
+/// rules. An input that has a default is that constant, unless it is among
+/// `keptInputs`.
+mlir::OwningOpRef<mlir::ModuleOp>
+importOnnx(const std::string &path, mlir::MLIRContext *context,
+           llvm::ArrayRef<std::string> keptInputs = {});
 
 } // namespace opforge
 

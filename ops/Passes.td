@@ -81,12 +81,17 @@ def ToLinalgPass : Pass<"npu-to-linalg", "::mlir::ModuleOp"> {
   let summary = "Infer shapes, and lower every operator to linalg, tensor and arith";
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect",
     "::mlir::complex::ComplexDialect",
     "::mlir::linalg::LinalgDialect",
     "::mlir::tensor::TensorDialect",
     "::opforge::npu::NpuDialect",
   ];
-  let options = [PluginsOption];
+  let options = [
+    Option<"dropChecks", "drop-checks", "bool", "false",
+           "Emit no cf.assert, so that inputs which an op refuses are undefined behaviour">,
+    PluginsOption,
+  ];
 }
 
 def ImportUpstreamPass : Pass<"npu-import-upstream", "::mlir::ModuleOp"> {

@@ -43,6 +43,10 @@ def Pto_PadValue : Pto_Enum<"PadValue", "a pad value", [
   I32EnumAttrCase<"Null", 0, "null">, I32EnumAttrCase<"Zero", 1, "zero">,
   I32EnumAttrCase<"Max", 2, "max">, I32EnumAttrCase<"Min", 3, "min">]>;
 
+def Pto_State : Pto_Enum<"DeviceState", "a register that outlives a kernel", [
+  I32EnumAttrCase<"VectorMask", 0, "vector_mask">, I32EnumAttrCase<"AtomicMode", 1, "atomic_mode">,
+  I32EnumAttrCase<"LoadLoops", 2, "load_loops">]>;
+
 def Pto_Tile : TypeDef<Pto_Dialect, "Tile"> {
   let mnemonic = "tile";
   let summary = "a tile";
@@ -187,6 +191,17 @@ def Pto_BarrierOp : Pto_Op<"barrier"> {
   let summary = "pipe_barrier: finishes a pipe's earlier work, or all pipes', before any later";
   let arguments = (ins Pto_Pipe:$pipe);
   let assemblyFormat = "$pipe attr-dict";
+}
+
+def Pto_ResetOp : Pto_Op<"reset"> {
+  let summary = "Puts a register in the state that PTO's instructions take for granted";
+  let description = [{
+    The last kernel may have left anything there. `vector_mask` enables every lane,
+    in the mask's normal mode. `atomic_mode` makes stores overwrite. `load_loops`
+    makes a load on A5 run once.
+  }];
+  let arguments = (ins Pto_State:$state);
+  let assemblyFormat = "$state attr-dict";
 }
 
 #endif // OPFORGE_OPS_PTO_TD

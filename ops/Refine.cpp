@@ -182,6 +182,25 @@ private:
   bool hasChanged = false;
 };
 
+/// Adds the ops that use what `failed` would have made, directly or not. They
+/// see only its declared types, so their own errors may not be real.
+void addDependents(Operation *failed, DenseSet<Operation *> &dependents) {
+  SmallVector<Operation *> pending{failed};
+  while (!pending.empty()) {
+    Operation *op = pending.pop_back_val();
+    SmallVector<Operation *> next(op->getUsers());
+    if (op->hasTrait<OpTrait::IsTerminator>())
+      next.push_back(op->getParentOp());
+    for (Region &region : op->getRegions())
+      for (Value argument : region.getArguments())
+        if (!isa<FunctionOpInterface>(op))
+          llvm::append_range(next, argument.getUsers());
+    for (Operation *user : next)
+      if (dependents.insert(user).second)
+        pending.push_back(user);
+  }
+}
+
 /// Names the arguments' dims that are among `used` and have no name yet.
 void nameDims(FunctionOpInterface function, const FunctionShapes &shapes,
               const DenseSet<size_t> &used) {
@@ -213,6 +232,7 @@ void castOperand(OpOperand &use, Type type) {
 LogicalResult reportFailures(const FunctionShapes &shapes) {
   bool allValid = true;
   llvm::StringSet<> unregistered;
+  DenseSet<Operation *> afterError;
   for (const auto &[op, error] : shapes.getFailures()) {
     auto asOperator = dyn_cast<OperatorInterface>(op);
     if (asOperator &&
@@ -229,7 +249,7 @@ LogicalResult reportFailures(const FunctionShapes &shapes) {
                           << "; its results have what their types say";
       continue;
     }
-    if (shapes.neverRuns(op))
+    if (shapes.neverRuns(op) || afterError.contains(op))
       continue;
     bool isError = isa<FunctionOpInterface>(op) || alwaysRuns(op);
     InFlightDiagnostic diagnostic = isError ? op->emitOpError()
@@ -240,6 +260,8 @@ LogicalResult reportFailures(const FunctionShapes &shapes) {
     noteOrigins(diagnostic, op, error,
                 [&](Value value) { return shapes.find(value); });
     allValid &= !isError;
+    if (isError)
+      addDependents(op, afterError);
   }
   return success(allValid);
 }

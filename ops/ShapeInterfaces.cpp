@@ -57,22 +57,23 @@ inferOperatorTypes(StringRef operatorName, std::optional<Location> location,
 
 LogicalResult reifyOperatorShapes(Operation *op, OpBuilder &builder,
                                   ReifiedRankedShapedTypeDims &shapes) {
-  Result<ReifiedOp> reified =
-      ReifiedOp::create(cast<OperatorInterface>(op), op->getOperands());
+  IndexSymbols symbols(op->getLoc());
+  Result<ReifiedOp> reified = ReifiedOp::create(cast<OperatorInterface>(op),
+                                                op->getOperands(), symbols);
   // A pattern that fails must have emitted nothing.
   if (!reified.ok() ||
       !llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>))
     return failure();
-  for (const TensorDesc &result : reified->getResults())
+  for (const TensorDesc &result : reified->results)
     if (llvm::any_of(result.storageShape().dims(),
                      std::mem_fn(&Dim::isUnknown)))
       return failure();
   for (auto [type, result] :
-       llvm::zip_equal(op->getResultTypes(), reified->getResults())) {
+       llvm::zip_equal(op->getResultTypes(), reified->results)) {
     SmallVector<OpFoldResult> &sizes = shapes.emplace_back();
     for (auto [axis, dim] : llvm::enumerate(result.storageShape().dims())) {
       // The interface wants a value exactly where the type is dynamic.
-      OpFoldResult size = reified->emit(builder, dim);
+      OpFoldResult size = symbols.emit(builder, dim);
       sizes.push_back(
           cast<ShapedType>(type).isDynamicDim(axis)
               ? getValueOrCreateConstantIndexOp(builder, op->getLoc(), size)

@@ -12,13 +12,24 @@ using namespace mlir;
 
 namespace opforge::npu {
 
+/// A conversion from a plain format refuses a blocked operand, but one from a
+/// blocked format would go by its layout.
+static Result<OperatorUse> describeConversion(TransDataOp op) {
+  Result<NamedFormat> source = parseFormat(op.getSrcFormat());
+  bool readsLayout = source.ok() && isBlocked(source->format);
+  return OperatorUse::fromDescs(op, [&](size_t) {
+    return readsLayout ? describeBeforeInference(op.getX())
+                       : describeValue(op.getX());
+  });
+}
+
 /// Lets `op` read its producer's input, if that is a conversion too.
 static LogicalResult mergeWithProducer(TransDataOp op, const OperatorUse &use,
                                        PatternRewriter &rewriter) {
   auto producer = op.getX().getDefiningOp<TransDataOp>();
   if (!producer)
     return failure();
-  Result<OperatorUse> first = OperatorUse::fromOperands(producer);
+  Result<OperatorUse> first = describeConversion(producer);
   std::optional<Attributes> merged =
       first.ok() ? mergeConversions(first->getContext(), use.getContext())
                  : std::nullopt;
@@ -34,7 +45,7 @@ static LogicalResult mergeWithProducer(TransDataOp op, const OperatorUse &use,
 
 LogicalResult TransDataOp::canonicalize(TransDataOp op,
                                         PatternRewriter &rewriter) {
-  Result<OperatorUse> use = OperatorUse::fromOperands(op);
+  Result<OperatorUse> use = describeConversion(op);
   if (!use.ok())
     return failure();
   Result<std::vector<TensorDesc>> results = use->inferResults(LogLevel::Trace);

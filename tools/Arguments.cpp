@@ -6,10 +6,10 @@
 #include "opforge/registry/Text.h"
 #include "opforge/tools/DimFlags.h"
 #include "opforge/tools/Graph.h"
+#include "opforge/tools/Messages.h"
 #include "opforge/tools/Npy.h"
 
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/WithColor.h>
 
 #include <random>
 
@@ -121,8 +121,9 @@ Result<Tensor> randomArgument(const Parameter &parameter,
                                                 desc.blocking->layout));
     }
     OPFORGE_TRY(checkLimits(desc));
-    llvm::WithColor::note() << fmt::format("the random '{}' has shape {}\n",
-                                           parameter.name, desc.shape);
+    printMessage(DiagnosticSeverity::Note, "",
+                 fmt::format("the random '{}' has shape {}", parameter.name,
+                             desc.shape));
   }
   OPFORGE_ASSIGN(Buffer buffer, Buffer::allocate(desc.numBytes()));
   // Encoding a float is slow, so elements are drawn from a pool.
@@ -173,6 +174,14 @@ std::vector<std::string> resultNames(func::FuncOp function) {
     std::string name = given ? given.str() : nameOf(value);
     names.push_back(name.empty() ? fmt::format("result{}", index) : name);
   }
+  return names;
+}
+
+std::vector<std::string> namesIn(ArrayRef<std::string> inputs) {
+  std::vector<std::string> names;
+  for (StringRef input : inputs)
+    if (auto [name, path] = input.split('='); !path.empty())
+      names.push_back(name.ltrim('%').str());
   return names;
 }
 

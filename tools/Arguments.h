@@ -26,6 +26,9 @@ Result<std::vector<Parameter>> readParameters(mlir::func::FuncOp function);
 /// The source's names for what a function returns, or else "result0" and so on.
 std::vector<std::string> resultNames(mlir::func::FuncOp function);
 
+/// The names of those `inputs` that are `name=path`.
+std::vector<std::string> namesIn(llvm::ArrayRef<std::string> inputs);
+
 /// Each of `inputs` is `name=path`, or a path for the next parameter without
 /// one. With a `seed`, the parameters left over get random values.
 Result<std::vector<Tensor>> loadArguments(llvm::ArrayRef<Parameter> parameters,

@@ -16,6 +16,7 @@ opforge_layer(tools
   Limits.cpp
   Linker.cpp
   Main.cpp
+  Messages.cpp
   NamedTensors.cpp
   Npy.cpp
   NpyHeader.cpp
@@ -27,6 +28,7 @@ opforge_layer(tools
   Simulation.cpp
   Summary.cpp
   Table.cpp
+  Temporaries.cpp
   Tensor.cpp
   TensorFlags.cpp)
 target_link_libraries(opforge-tools PUBLIC Opforge::Compiler)

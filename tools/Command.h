@@ -31,6 +31,7 @@ protected:
 };
 
 class Graph;
+class OutputFiles;
 
 /// A command on a graph.
 class GraphCommand : public Command {
@@ -38,7 +39,11 @@ public:
   using Command::Command;
 
 protected:
-  Result<std::unique_ptr<Graph>> loadGraph() const;
+  /// `givenInputs` are the names that the command has values for.
+  Result<std::unique_ptr<Graph>>
+  loadGraph(llvm::ArrayRef<std::string> givenInputs = {}) const;
+  /// Keeps `files` from replacing anything that the graph is made of.
+  virtual void spareSources(const Graph &graph, OutputFiles &files) const;
 
   cl::opt<std::string> file{cl::Positional, cl::Required,
                             cl::desc("<.mlir, .mlirbc or .onnx file>"),
@@ -51,6 +56,11 @@ protected:
       "dim",
       cl::desc("Fix a dim, as in batch=8, or bound it, as in batch=1..32"),
       cl::value_desc("name=size"), cl::sub(subcommand)};
+  cl::list<std::string> keptInputs{
+      "keep-input",
+      cl::desc("Make an ONNX input that has a default an argument, and not a "
+               "constant"),
+      cl::value_desc("name"), cl::sub(subcommand)};
 };
 
 /// A command on a graph, for a target.
@@ -59,6 +69,8 @@ public:
   using GraphCommand::GraphCommand;
 
 protected:
+  void spareSources(const Graph &graph, OutputFiles &files) const override;
+
   cl::opt<std::string> targetName{
       "target",
       cl::desc("host (default), ascend910a, ascend910b, ascend910_93, "

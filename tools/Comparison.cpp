@@ -105,7 +105,7 @@ std::string describePosition(const Ints &position, const std::string &names) {
   return fmt::to_string(fmt::join(parts, " "));
 }
 
-/// JSON has no infinity.
+/// JSON has no infinity and no NaN.
 json::Value finiteOrNull(double value) {
   return std::isfinite(value) ? json::Value(value) : nullptr;
 }
@@ -171,7 +171,9 @@ Result<Comparison> Comparison::of(const LaidOutTensor &a,
   result.largestError = static_cast<double>(largest);
   if (worstIndex)
     result.worst = locate(*worstIndex, stored, plain);
-  if (squares[0] > 0 || squares[1] > 0)
+  if (std::isinf(largest))
+    result.cosine = std::numeric_limits<double>::quiet_NaN();
+  else if (squares[0] > 0 || squares[1] > 0)
     result.cosine =
         dot == 0
             ? 0
@@ -228,7 +230,7 @@ json::Value Comparison::toJson() const {
   return json::Object{{"elements", elements},
                       {"bad", bad},
                       {"largest_error", finiteOrNull(largestError)},
-                      {"cosine", cosine},
+                      {"cosine", finiteOrNull(cosine)},
                       {"atol", tolerance.atol},
                       {"rtol", tolerance.rtol},
                       {"axes", axisNames},

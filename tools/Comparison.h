@@ -70,8 +70,8 @@ struct Comparison {
   int64_t bad = 0;
   /// Infinite where only one side is finite.
   double largestError = 0;
-  /// Over the elements that are finite in both. 1 if both are all zero, and 0
-  /// if only one is.
+  /// NaN if a NaN or an infinity has no equal on the other side. Otherwise over
+  /// the finite elements: 1 if both sides are all zero, and 0 if only one is.
   double cosine = 1;
   std::optional<Element> worst;
   std::optional<Element> firstBad;

@@ -1,4 +1,5 @@
 #include "opforge/ops/codegen/CompiledProgram.h"
+#include "opforge/ops/pto/DeviceState.h"
 #include "opforge/ops/pto/Lowering.h"
 #include "opforge/ops/pto/Simulator.h"
 #include "opforge/ops/pto/ToEmitC.h"
@@ -45,10 +46,24 @@ void printPorts(llvm::raw_ostream &stream, StringRef kind,
   }
 }
 
+constexpr StringLiteral kHeaderMark = "// Written by `opforge compile`.";
+
+/// The user never named the header, so it replaces only one of its kind.
+Status checkHeaderIsOurs(const std::string &path) {
+  if (!fs::is_regular_file(path))
+    return {};
+  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> header, readFile(path));
+  if (header->getBufferSize() == 0 ||
+      header->getBuffer().starts_with(kHeaderMark))
+    return {};
+  return makeError("cannot write the header '{}': it exists, and opforge did "
+                   "not write it; expected it moved, or another name for -o",
+                   path);
+}
+
 void printHeader(llvm::raw_ostream &stream, const StoredProgram &stored,
                  const std::string &function) {
-  stream << "// Written by `opforge compile`. Link with the library and with "
-            "OpforgeRuntime.\n";
+  stream << kHeaderMark << " Link with the library and with OpforgeRuntime.\n";
   printPorts(stream, "input", stored.program, stored.program.arguments,
              stored.argumentNames);
   printPorts(stream, "output", stored.program, stored.program.results,
@@ -93,8 +108,12 @@ public:
     OPFORGE_TRY(checkOutput());
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    OutputFiles files;
+    spareSources(*graph, files);
+    OPFORGE_TRY(files.checkSpared(output));
     if (emitted == Emitted::Pto)
-      return writePto(*graph, target);
+      return writePto(*graph, target, files);
+    OPFORGE_TRY(checkHeaderIsOurs(headerPath()));
     if (pto::isKernel(graph->getEntry()))
       return makeError("@{} is a tile program, expected --emit=pto",
                        graph->getEntry().getName().str());
@@ -113,13 +132,14 @@ public:
     if (failed(compiled))
       return Error();
     stored.program = std::move(compiled->program);
-    return write(stored, compiled->objects);
+    return write(stored, compiled->objects, files);
   }
 
 private:
   enum class Emitted : uint8_t { Library, Pto };
 
-  Status writePto(Graph &graph, const Target &target) const {
+  Status writePto(Graph &graph, const Target &target,
+                  OutputFiles &files) const {
     OPFORGE_TRY(pto::checkRunsTiles(target));
     func::FuncOp entry = graph.getEntry();
     entry.getContext()->loadDialect<pto::PtoDialect, emitc::EmitCDialect>();
@@ -133,15 +153,16 @@ private:
       if (failed(pto::lowerLaunches(entry, target, *module)))
         return Error();
     }
-    for (func::FuncOp kernel : module->getOps<func::FuncOp>())
+    for (func::FuncOp kernel : module->getOps<func::FuncOp>()) {
+      pto::addResets(kernel, target.isa);
       if (failed(pto::verifyKernel(kernel, target)))
         return Error();
+    }
     std::string source;
     llvm::raw_string_ostream text(source);
     if (failed(pto::convertToEmitC(*module)) ||
         failed(emitc::translateToCpp(*module, text)))
       return Error();
-    OutputFiles files;
     OPFORGE_TRY(files.write(
         output, [&](llvm::raw_ostream &stream) { stream << source; }));
     return files.commit();
@@ -156,20 +177,20 @@ private:
       return makeError(
           "-o is '{}', expected the name of a file, such as libgraph.so",
           output.getValue());
-    if (fs::equivalent(output, file))
-      return makeError("-o is the graph's own file, '{}', expected another",
-                       output.getValue());
     return {};
   }
 
-  Status write(const StoredProgram &stored, ArrayRef<npu::Object> code) const {
+  std::string headerPath() const {
     StringRef fileName = llvm::sys::path::filename(output);
-    std::string stem = stemOf(fileName);
-    std::string function = toIdentifier(stem) + "_library";
-    std::string header =
-        StringRef(output).drop_back(fileName.size()).str() + stem + ".h";
-    OutputFiles files;
-    OPFORGE_TRY(files.write(header, [&](llvm::raw_ostream &stream) {
+    return StringRef(output).drop_back(fileName.size()).str() +
+           stemOf(fileName) + ".h";
+  }
+
+  Status write(const StoredProgram &stored, ArrayRef<npu::Object> code,
+               OutputFiles &files) const {
+    StringRef fileName = llvm::sys::path::filename(output);
+    std::string function = toIdentifier(stemOf(fileName)) + "_library";
+    OPFORGE_TRY(files.write(headerPath(), [&](llvm::raw_ostream &stream) {
       printHeader(stream, stored, function);
     }));
     OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> library,

@@ -8,10 +8,38 @@
 
 namespace opforge::tools {
 
-Status Dump::start() const {
+constexpr const char *kIndexFile = "index.json";
+
+static bool isIndexOfDump(const std::string &path) {
+  Result<std::unique_ptr<llvm::MemoryBuffer>> file = readFile(path);
+  std::optional<json::Value> parsed =
+      file.ok() ? llvm::expectedToOptional(json::parse((*file)->getBuffer()))
+                : std::nullopt;
+  const json::Object *index = parsed ? parsed->getAsObject() : nullptr;
+  const json::Array *tensors =
+      index && index->size() == 1 ? index->getArray("tensors") : nullptr;
+  return tensors && llvm::all_of(*tensors, [](const json::Value &entry) {
+           return entry.getAsObject() && entry.getAsObject()->get("file") &&
+                  entry.getAsObject()->get("op");
+         });
+}
+
+Result<std::string> Dump::claim(const std::string &file) const {
+  std::string path = folder + "/" + file;
+  OPFORGE_TRY(inputs.checkSpared(path));
+  if (!holdsEarlierDump && llvm::sys::fs::is_regular_file(path))
+    return makeError("cannot write '{}': it exists, and is not from a dump; "
+                     "expected another folder for --dump",
+                     path);
+  return path;
+}
+
+Status Dump::start() {
   if (std::error_code error = llvm::sys::fs::create_directories(folder))
     return makeError("cannot create the folder '{}': {}", folder,
                      error.message());
+  holdsEarlierDump = isIndexOfDump(folder + "/" + kIndexFile);
+  OPFORGE_TRY(claim(kIndexFile));
   return {};
 }
 
@@ -32,6 +60,7 @@ std::string Dump::chooseFileName(const Program::Launch &launch) {
 Status Dump::add(const Program::Launch &launch, const TensorView &tensor) {
   const TensorDesc &desc = tensor.desc;
   std::string file = chooseFileName(launch);
+  OPFORGE_ASSIGN(std::string path, claim(file));
   json::Object entry = toJson(desc);
   entry["file"] = file;
   entry["name"] = json::fixUTF8(launch.name);
@@ -43,7 +72,7 @@ Status Dump::add(const Program::Launch &launch, const TensorView &tensor) {
   bool splitsBytes =
       storageBits(desc.dtype) < 8 &&
       (stored.rank() == 0 || stored.dims().back().value() % 2 != 0);
-  return writeNpy(files, folder + "/" + file,
+  return writeNpy(files, path,
                   splitsBytes
                       ? TensorView{{DType::UI8, {desc.numBytes()}}, tensor.data}
                       : tensor);
@@ -51,7 +80,7 @@ Status Dump::add(const Program::Launch &launch, const TensorView &tensor) {
 
 Status Dump::finish() {
   json::Value all = json::Object{{"tensors", std::move(index)}};
-  return files.write(folder + "/index.json", [&](llvm::raw_ostream &stream) {
+  return files.write(folder + "/" + kIndexFile, [&](llvm::raw_ostream &stream) {
     stream << llvm::formatv("{0:2}", all) << "\n";
   });
 }

@@ -15,11 +15,12 @@ namespace opforge::tools {
 /// each is.
 class Dump {
 public:
-  Dump(std::string folder, OutputFiles &files)
-      : folder(std::move(folder)), files(files) {}
+  /// It replaces nothing that `files` or `inputs` spare.
+  Dump(std::string folder, OutputFiles &files, const OutputFiles &inputs)
+      : folder(std::move(folder)), files(files), inputs(inputs) {}
 
   /// Creates the folder.
-  Status start() const;
+  Status start();
   Status add(const Program::Launch &launch, const TensorView &tensor);
   Status finish();
 
@@ -27,8 +28,15 @@ private:
   /// A name that is safe as a file's, and not yet taken.
   std::string chooseFileName(const Program::Launch &launch);
 
+  /// The path of a file of the dump, if that would replace nothing of the
+  /// user's.
+  Result<std::string> claim(const std::string &file) const;
+
   std::string folder;
   OutputFiles &files;
+  const OutputFiles &inputs;
+  /// If so, the files in the folder are ours to replace.
+  bool holdsEarlierDump = false;
   llvm::StringMap<int64_t> timesUsed;
   json::Array index;
 };

@@ -1,10 +1,13 @@
 #include "opforge/tools/Files.h"
 
+#include "opforge/tools/Temporaries.h"
+
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>
-#include <llvm/Support/Signals.h>
 
+#include <csignal>
 #include <filesystem>
 
 namespace fs = llvm::sys::fs;
@@ -60,9 +63,24 @@ OutputFiles::~OutputFiles() {
     std::ignore = fs::remove(temporary);
 }
 
+void OutputFiles::spare(const std::string &path, std::string_view role) {
+  if (fs::file_status file;
+      path != "-" && !fs::status(path, file) && fs::is_regular_file(file))
+    spared.try_emplace(file.getUniqueID(), role);
+}
+
+Status OutputFiles::checkSpared(const std::string &path) const {
+  fs::UniqueID file;
+  if (path == "-" || fs::getUniqueID(path, file) || !spared.contains(file))
+    return {};
+  return cannotWrite(
+      path, fmt::format("it is {}, expected another file", spared.at(file)));
+}
+
 Status
 OutputFiles::write(const std::string &path,
                    llvm::function_ref<void(llvm::raw_ostream &)> produce) {
+  OPFORGE_TRY(checkSpared(path));
   fs::file_status existing;
   bool exists = !fs::status(path, existing);
   if (path == "-" || (exists && !fs::is_regular_file(existing))) {
@@ -88,13 +106,10 @@ OutputFiles::write(const std::string &path,
       destination.parent_path() /
       fmt::format(".opforge-{:08x}-{}", llvm::sys::Process::GetRandomNumber(),
                   pending.size());
+  noteTemporary(temporary);
   llvm::raw_fd_ostream stream(temporary, error, fs::CD_CreateNew);
   if (error)
     return cannotWrite(path, error.message());
-  // LLVM's list of files to remove on a signal is quadratic.
-  constexpr size_t kMostRemovedOnSignal = 1024;
-  if (pending.size() < kMostRemovedOnSignal)
-    llvm::sys::RemoveFileOnSignal(temporary);
   pending.emplace(destination, temporary);
   if (exists)
     std::ignore = fs::setPermissions(temporary, existing.permissions());
@@ -102,6 +117,13 @@ OutputFiles::write(const std::string &path,
 }
 
 Status OutputFiles::commit() {
+  // An interrupt waits, or it would leave some files old and some new.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  llvm::scope_exit unblock(
+      [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
   for (const auto &[destination, temporary] : pending)
     if (std::error_code error = fs::rename(temporary, destination))
       return cannotWrite(destination, error.message());

@@ -5,6 +5,7 @@
 
 #include "opforge/registry/Result.h"
 
+#include <llvm/Support/FileSystem/UniqueID.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
@@ -27,6 +28,12 @@ public:
   OutputFiles &operator=(const OutputFiles &) = delete;
   ~OutputFiles();
 
+  /// No output may replace the file at `path`, under any name. `role` says what
+  /// it is, as in "the model".
+  void spare(const std::string &path, std::string_view role);
+  /// Fails as `write` would for a file that is spared, but before any work.
+  Status checkSpared(const std::string &path) const;
+
   /// "-" is standard output. It, like any device or pipe, is written at once.
   Status write(const std::string &path,
                llvm::function_ref<void(llvm::raw_ostream &)> produce);
@@ -35,6 +42,8 @@ public:
 private:
   /// The temporary file for each destination.
   std::map<std::string, std::string> pending;
+  /// The role of each.
+  std::map<llvm::sys::fs::UniqueID, std::string> spared;
 };
 
 } // namespace opforge::tools

@@ -8,8 +8,8 @@
 #include "opforge/tools/Files.h"
 #include "opforge/tools/Limits.h"
 #include "opforge/tools/Main.h"
+#include "opforge/tools/Messages.h"
 
-#include <llvm/Support/WithColor.h>
 #include <mlir/AsmParser/AsmParser.h>
 #include <mlir/AsmParser/AsmParserState.h>
 #include <mlir/Bytecode/BytecodeReader.h>
@@ -77,14 +77,11 @@ LogicalResult printModelDiagnostic(Diagnostic &diagnostic) {
   Location loc = diagnostic.getLocation();
   if (loc->findInstanceOf<FileLineColLoc>() || !loc->findInstanceOf<NameLoc>())
     return failure();
-  std::string place = npu::describePlace(loc);
-  if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
-    llvm::WithColor::error(llvm::errs(), place) << diagnostic << "\n";
-  else
-    llvm::WithColor::warning(llvm::errs(), place) << diagnostic << "\n";
+  printMessage(diagnostic.getSeverity(), npu::describePlace(loc),
+               diagnostic.str());
   for (Diagnostic &note : diagnostic.getNotes())
-    llvm::WithColor::note(llvm::errs(), npu::describePlace(note.getLocation()))
-        << note << "\n";
+    printMessage(note.getSeverity(), npu::describePlace(note.getLocation()),
+                 note.str());
   return success();
 }
 
@@ -113,7 +110,7 @@ Status asStatus(LogicalResult result) {
 
 Graph::Graph()
     : context(allDialects(), MLIRContext::Threading::DISABLED),
-      diagnostics(sources, &context) {
+      diagnostics(sources, &context, escapedErrors()) {
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler(printModelDiagnostic);
 }
@@ -166,17 +163,19 @@ Status Graph::selectEntry(const std::string &path, const std::string &name) {
 }
 
 Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
-                                           const std::string &entry) {
+                                           const std::string &entry,
+                                           ArrayRef<std::string> keptInputs) {
   std::unique_ptr<Graph> graph(new Graph());
   if (StringRef(path).ends_with_insensitive(".onnx")) {
     releaseStartupPages();
-    graph->model = npu::importer::importModel(path, &graph->context);
+    graph->model =
+        npu::importer::importModel(path, &graph->context, keptInputs);
     OPFORGE_TRY(asStatus(success(graph->model.has_value())));
     graph->module = std::move(graph->model->module);
   } else {
     OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> source,
                    readSource(path));
-    OPFORGE_TRY(checkNesting(*source));
+    OPFORGE_TRY(checkNesting(*source, graph->context.getDialectRegistry()));
     graph->sources.AddNewSourceBuffer(std::move(source), llvm::SMLoc());
     OPFORGE_TRY(asStatus(graph->parse()));
   }
@@ -198,6 +197,7 @@ Status Graph::inferShapes() {
 }
 
 Status Graph::tile(const Target &target, npu::Optimizations optimizations) {
+  npu::importer::eraseUnusedUnrunnable(*module);
   OPFORGE_TRY(asStatus(npu::importer::checkRunnable(*module)));
   OPFORGE_TRY(inferShapes());
   PassManager manager(&context);

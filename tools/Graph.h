@@ -18,9 +18,12 @@ namespace opforge::tools {
 /// that has printed one returns an error with no message.
 class Graph {
 public:
-  /// `entry` may be empty, for @main or else the only public function.
-  static Result<std::unique_ptr<Graph>> load(const std::string &path,
-                                             const std::string &entry);
+  /// `entry` may be empty, for @main or else the only public function. A
+  /// model's inputs among `keptInputs` are arguments even if they have
+  /// defaults.
+  static Result<std::unique_ptr<Graph>>
+  load(const std::string &path, const std::string &entry,
+       llvm::ArrayRef<std::string> keptInputs);
 
   /// The first step of `--npu-compile`.
   Status inlineCalls();

@@ -18,6 +18,7 @@ public:
   Status run() override {
     OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
     OutputFiles files;
+    spareSources(*graph, files);
     LogicalResult written = success();
     OPFORGE_TRY(files.write(output, [&](llvm::raw_ostream &stream) {
       if (StringRef(output).ends_with(".mlirbc"))

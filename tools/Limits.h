@@ -6,11 +6,14 @@
 #include "opforge/registry/Result.h"
 
 #include <llvm/Support/MemoryBuffer.h>
+#include <mlir/IR/DialectRegistry.h>
 
 namespace opforge::tools {
 
-/// MLIR's parser recurses at each bracket, and has no limit of its own.
-Status checkNesting(const llvm::MemoryBuffer &source);
+/// MLIR recurses into regions, attributes and types, and has no limit of its
+/// own. `source` is text or bytecode.
+Status checkNesting(const llvm::MemoryBuffer &source,
+                    const mlir::DialectRegistry &dialects);
 
 } // namespace opforge::tools
 

@@ -2,6 +2,7 @@
 
 #include "opforge/ops/codegen/LibraryObject.h"
 #include "opforge/tools/Files.h"
+#include "opforge/tools/Temporaries.h"
 
 #include <dlfcn.h>
 #include <llvm/ADT/ScopeExit.h>
@@ -9,7 +10,6 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/Program.h>
-#include <llvm/Support/Signals.h>
 #include <llvm/Support/StringSaver.h>
 
 #include <filesystem>
@@ -41,6 +41,7 @@ Result<std::filesystem::path> createTemporaryFolder() {
     error = llvm::errnoAsErrorCode();
   if (error)
     return makeError("cannot create a temporary folder: {}", error.message());
+  noteTemporary(folder);
   return std::filesystem::path(folder);
 }
 
@@ -84,7 +85,7 @@ linkLibrary(const StoredProgram &stored, llvm::ArrayRef<npu::Object> code,
   });
   auto inFolder = [&](const std::string &name) {
     std::string path = folder / name;
-    llvm::sys::RemoveFileOnSignal(path);
+    noteTemporary(path);
     return path;
   };
 

@@ -3,13 +3,13 @@
 #include "opforge/kernels/Builtins.h"
 #include "opforge/ops/Dialect.h"
 #include "opforge/registry/Log.h"
+#include "opforge/tools/Messages.h"
+#include "opforge/tools/Temporaries.h"
 
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/PrettyStackTrace.h>
-#include <llvm/Support/Signals.h>
-#include <llvm/Support/WithColor.h>
 
 #include <csignal>
 
@@ -26,7 +26,13 @@ static Registry &operators() {
   return registry;
 }
 
+static std::vector<std::string> &pluginPaths() {
+  static std::vector<std::string> paths;
+  return paths;
+}
+
 const Registry &getOperators() { return operators(); }
+const std::vector<std::string> &getPluginPaths() { return pluginPaths(); }
 
 void registerOperators(mlir::DialectRegistry &dialects) {
   dialects.addExtension(+[](mlir::MLIRContext *, npu::NpuDialect *dialect) {
@@ -39,14 +45,14 @@ void registerOperators(mlir::DialectRegistry &dialects) {
 static void exitForLackOfMemory(void *tool, const char *, bool) {
   llvm::errs() << llvm::sys::path::filename(static_cast<const char *>(tool))
                << ": error: out of memory\n";
-  // It removes the outputs that are not complete.
-  llvm::sys::RunInterruptHandlers();
+  removeTemporaries();
   std::_Exit(EXIT_FAILURE);
 }
 
 int runTool(int argc, char **argv, const std::string &overview,
             llvm::function_ref<Status()> run) {
-  llvm::InitLLVM llvm(argc, argv);
+  removeTemporariesOnSignals();
+  llvm::InitLLVM llvm(argc, argv, /*InstallPipeSignalExitHandler=*/false);
   llvm::install_bad_alloc_error_handler(exitForLackOfMemory, argv[0]);
   // A write past the user's limit on file size then fails as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
@@ -71,8 +77,10 @@ int runTool(int argc, char **argv, const std::string &overview,
     if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
       return makeError("invalid command line; see --help");
     OPFORGE_TRY(setLogLevel(logLevel));
-    for (const std::string &path : plugins)
+    for (const std::string &path : plugins) {
       OPFORGE_TRY(operators().loadPlugin(path));
+      pluginPaths().push_back(path);
+    }
     Status outcome = run();
     llvm::outs().flush();
     std::error_code error = llvm::outs().error();
@@ -84,8 +92,8 @@ int runTool(int argc, char **argv, const std::string &overview,
   };
   Status status = parseAndRun();
   if (!status.ok() && !status.error().message.empty())
-    llvm::WithColor::error(llvm::errs(), llvm::sys::path::filename(argv[0]))
-        << status.error().message << "\n";
+    printMessage(mlir::DiagnosticSeverity::Error,
+                 llvm::sys::path::filename(argv[0]), status.error().message);
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

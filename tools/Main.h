@@ -21,6 +21,7 @@ int runTool(int argc, char **argv, const std::string &overview,
 /// The built-in operators and, once `runTool` has parsed the flags, those of
 /// each `--plugin`.
 const Registry &getOperators();
+const std::vector<std::string> &getPluginPaths();
 
 /// Gives those operators to each context made from `dialects`.
 void registerOperators(mlir::DialectRegistry &dialects);

@@ -28,9 +28,11 @@ static Status transform(const std::string &input, const std::string &output,
       llvm::MemoryBuffer::getMemBuffer("");
   if (!config.shouldShowDialects() && !config.shouldListPasses()) {
     OPFORGE_ASSIGN(source, tools::readSource(input));
-    OPFORGE_TRY(tools::checkNesting(*source));
+    OPFORGE_TRY(tools::checkNesting(*source, registry));
   }
   tools::OutputFiles files;
+  for (const std::string &plugin : tools::getPluginPaths())
+    files.spare(plugin, "a plugin");
   bool succeeded = false;
   OPFORGE_TRY(files.write(output, [&](llvm::raw_ostream &stream) {
     succeeded = mlir::succeeded(

@@ -108,9 +108,9 @@ void printConversions(const PlanReport &report) {
 
 void printPlan(const PlanReport &report, const Target &target,
                const Sizes &assumed) {
-  llvm::outs() << fmt::format("target {}: {}, {} of buffer each\n", target.name,
-                              countOf(target.cores, "core"),
-                              formatBytes(target.bufferBytes));
+  llvm::outs() << fmt::format(
+      "target {}: {}, {} of buffer each\n", escapeControls(target.name),
+      countOf(target.cores, "core"), formatBytes(target.bufferBytes));
   if (!assumed.empty())
     llvm::outs() << fmt::format("costed at {}; --dim gives other sizes\n",
                                 fmt::join(toFlags(assumed), ", "));

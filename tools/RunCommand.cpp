@@ -11,13 +11,13 @@
 #include "opforge/tools/Dump.h"
 #include "opforge/tools/Graph.h"
 #include "opforge/tools/Json.h"
+#include "opforge/tools/Messages.h"
 #include "opforge/tools/Npy.h"
 #include "opforge/tools/Simulation.h"
 #include "opforge/tools/Summary.h"
 #include "opforge/tools/TensorFlags.h"
 
 #include <llvm/ADT/ScopeExit.h>
-#include <llvm/Support/WithColor.h>
 
 #include <chrono>
 
@@ -87,10 +87,12 @@ Result<Comparison> compareWithFile(const TensorView &result,
                           tolerances.get(actual.dtype, expected.dtype));
   };
   if (holdsStorage && holdsOrigin)
-    llvm::WithColor::note() << fmt::format(
-        "'{}' has the shape of both the result's storage and its origin, and "
-        "is read as the storage unless the origin fits better\n",
-        path);
+    printMessage(
+        DiagnosticSeverity::Note, "",
+        fmt::format("'{}' has the shape of both the result's storage and its "
+                    "origin, and "
+                    "is read as the storage unless the origin fits better",
+                    path));
   OPFORGE_ASSIGN(
       Comparison best,
       compareAs(holdsStorage ? actual.layout : Layout{actual.layout.origin}));
@@ -118,10 +120,16 @@ public:
       target.cores = threadCount;
 
     Stopwatch watch;
-    OPFORGE_ASSIGN(graph, loadGraph());
+    OPFORGE_ASSIGN(graph, loadGraph(namesIn(inputs)));
     Times times{.load = watch.lap()};
+    OutputFiles files;
+    spareSources(*graph, files);
+    for (const std::string &path : expected)
+      files.spare(path, "an expected result");
+    for (const std::string &path : outputs)
+      OPFORGE_TRY(files.checkSpared(path));
     if (pto::isKernel(graph->getEntry()))
-      return runKernel(graph->getEntry(), target, times);
+      return runKernel(graph->getEntry(), target, times, files);
     // A dump is of every tensor, and as it was written unless a flag says not.
     noFuse = noFuse || !dumpFolder.empty();
     if (!dumpFolder.empty() && layout.getNumOccurrences() == 0)
@@ -157,7 +165,7 @@ public:
       executor.setDevice([&](size_t launch, const KernelArgs &args) {
         return simulation->runLaunch(launch, args);
       });
-    return execute(executor, viewsOf(tensors), results, times);
+    return execute(executor, viewsOf(tensors), results, times, files);
   }
 
 private:
@@ -183,7 +191,8 @@ private:
   }
 
   /// A tile program that was written by hand.
-  Status runKernel(func::FuncOp kernel, const Target &target, Times times) {
+  Status runKernel(func::FuncOp kernel, const Target &target, Times times,
+                   OutputFiles &files) {
     if (!simulates || repeat > 0 || !dumpFolder.empty())
       return makeError("@{} is a tile program, expected --simulate, and "
                        "neither --repeat nor --dump",
@@ -197,7 +206,6 @@ private:
     OPFORGE_ASSIGN(std::vector<Tensor> results,
                    simulation->runKernel(viewsOf(tensors)));
     times.first = times.median = watch.lap();
-    OutputFiles files;
     return deliver(viewsOf(results), names, times, files);
   }
 
@@ -213,8 +221,8 @@ private:
   }
 
   Status execute(Executor &executor, ArrayRef<TensorView> arguments,
-                 ArrayRef<std::string> names, Times times) const {
-    OutputFiles files;
+                 ArrayRef<std::string> names, Times times,
+                 OutputFiles &files) const {
     if (!dumpFolder.empty())
       OPFORGE_TRY(runDumping(executor, arguments, files));
     OPFORGE_TRY(timeCalls(executor, arguments, repeat, times));
@@ -252,7 +260,13 @@ private:
   /// A call of its own, so that writing files is never timed.
   Status runDumping(Executor &executor, ArrayRef<TensorView> arguments,
                     OutputFiles &files) const {
-    Dump dump(dumpFolder, files);
+    // --output may name an input's file, but a dump's names are not the user's.
+    OutputFiles sources;
+    for (const std::string &input : inputs)
+      for (StringRef path :
+           {StringRef(input), StringRef(input).split('=').second})
+        sources.spare(path.str(), "an input");
+    Dump dump(dumpFolder, files, sources);
     OPFORGE_TRY(dump.start());
     executor.setObserver(
         [&](const Program::Launch &launch, const TensorView &tensor) {
@@ -287,7 +301,8 @@ private:
               ArrayRef<Comparison> comparisons, double seconds) const {
     for (auto [index, name] : llvm::enumerate(names)) {
       if (!comparisons.empty()) {
-        llvm::outs() << fmt::format("{}: {}\n", name, results[index].desc);
+        llvm::outs() << fmt::format("{}: {}\n", escapeControls(name),
+                                    results[index].desc);
         comparisons[index].print(llvm::outs(), {name, expected[index]});
       } else if (outputs.empty()) {
         printSummary(llvm::outs(), name, results[index]);

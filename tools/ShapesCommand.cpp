@@ -7,13 +7,13 @@
 #include "opforge/ops/Types.h"
 #include "opforge/ops/analysis/Origins.h"
 #include "opforge/registry/Intervals.h"
+#include "opforge/registry/Text.h"
 #include "opforge/tools/Command.h"
 #include "opforge/tools/Files.h"
 #include "opforge/tools/Json.h"
+#include "opforge/tools/Messages.h"
 #include "opforge/tools/NamedTensors.h"
 #include "opforge/tools/Table.h"
-
-#include <llvm/Support/WithColor.h>
 
 #include <filesystem>
 
@@ -200,8 +200,9 @@ void explain(const NamedTensor &tensor, const FunctionShapes &shapes,
                      {"axes", std::move(axes)},
                      {"unknown_rank", rank.empty() ? json::Value(nullptr)
                                                    : json::fixUTF8(rank)}});
-  llvm::outs() << tensor.name << ": " << describeTensor(tensor) << "\n"
-               << (rank.empty() ? "" : "  " + rank + "\n");
+  llvm::outs() << escapeControls(tensor.name) << ": " << describeTensor(tensor)
+               << "\n"
+               << (rank.empty() ? "" : "  " + escapeControls(rank) + "\n");
   printTable(llvm::outs(), rows);
 }
 
@@ -234,9 +235,11 @@ public:
         printAsJson(tensors, listConditions(graph->getEntry(), *shapes));
       npu::importer::Annotations annotations =
           listAnnotations(*graph->getModel(), *shapes);
+      OutputFiles files;
+      spareSources(*graph, files);
       // The weights are about to be read again.
       graph.reset();
-      return writeAnnotated(annotations);
+      return writeAnnotated(annotations, files);
     }
     if (why.getNumOccurrences() == 0) {
       (asJson ? printAsJson : printTensors)(
@@ -255,10 +258,10 @@ public:
   }
 
 private:
-  Status writeAnnotated(const npu::importer::Annotations &annotations) const {
+  Status writeAnnotated(const npu::importer::Annotations &annotations,
+                        OutputFiles &files) const {
     OPFORGE_ASSIGN(npu::importer::AnnotatedModel model,
                    npu::importer::annotateModel(file, annotations));
-    OutputFiles files;
     OPFORGE_TRY(files.write(output, model.write));
     std::error_code error;
     auto folderOf = [&](const std::string &path) {
@@ -266,9 +269,9 @@ private:
     };
     if (model.hasExternalData &&
         !std::filesystem::equivalent(folderOf(file), folderOf(output), error))
-      llvm::WithColor::warning()
-          << fmt::format("'{}' needs the external data of '{}' beside it\n",
-                         output.getValue(), file.getValue());
+      printMessage(DiagnosticSeverity::Warning, "",
+                   fmt::format("'{}' needs the external data of '{}' beside it",
+                               output.getValue(), file.getValue()));
     return files.commit();
   }
 

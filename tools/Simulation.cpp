@@ -3,6 +3,7 @@
 #include "opforge/ops/Names.h"
 #include "opforge/ops/Types.h"
 #include "opforge/ops/pto/ChipRules.h"
+#include "opforge/ops/pto/DeviceState.h"
 #include "opforge/tools/Table.h"
 
 using namespace mlir;
@@ -48,6 +49,7 @@ Result<Simulation> Simulation::create(func::FuncOp function,
   function.getContext()->loadDialect<pto::PtoDialect>();
   Simulation simulation(target);
   if (pto::isKernel(function)) {
+    pto::addResets(function, target.isa);
     if (failed(pto::checkChipRules(function, target)))
       return Error();
     simulation.kernels = {{function}};

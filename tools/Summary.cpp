@@ -1,5 +1,7 @@
 #include "opforge/tools/Summary.h"
 
+#include "opforge/registry/Text.h"
+
 #include <cmath>
 
 namespace opforge::tools {
@@ -82,7 +84,7 @@ void printSummary(llvm::raw_ostream &stream, const std::string &title,
   int64_t count = tensor.desc.numStored();
   bool hasStatistics =
       count > 1 && kindOf(tensor.desc.dtype) != DTypeKind::Complex;
-  stream << fmt::format("{}: {}{}\n", title, tensor.desc,
+  stream << fmt::format("{}: {}{}\n", escapeControls(title), tensor.desc,
                         hasStatistics ? describeStatistics(tensor, count) : "");
   if (count <= kMostElementsShown)
     return printElements(stream, tensor, count);

@@ -1,5 +1,7 @@
 #include "opforge/tools/Table.h"
 
+#include "opforge/registry/Text.h"
+
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 
@@ -8,7 +10,10 @@
 
 namespace opforge::tools {
 
-void printTable(llvm::raw_ostream &stream, const std::vector<TableRow> &rows) {
+void printTable(llvm::raw_ostream &stream, std::vector<TableRow> rows) {
+  for (TableRow &row : rows)
+    for (std::string &cell : row)
+      cell = escapeControls(cell);
   // A row's last cell is not padded, so it does not widen its column.
   std::vector<size_t> widths;
   for (const TableRow &row : rows) {
@@ -20,9 +25,6 @@ void printTable(llvm::raw_ostream &stream, const std::vector<TableRow> &rows) {
     std::string line;
     for (auto [cell, width] : llvm::zip_first(row, widths))
       line += fmt::format("{:{}}  ", cell, width);
-    // A tensor's name may hold a line break, or a terminal's escape.
-    std::ranges::replace_if(
-        line, [](unsigned char letter) { return letter < ' '; }, ' ');
     stream << llvm::StringRef(line).rtrim() << "\n";
   }
 }

@@ -13,7 +13,7 @@ namespace opforge::tools {
 using TableRow = std::vector<std::string>;
 
 /// Rows may differ in length.
-void printTable(llvm::raw_ostream &stream, const std::vector<TableRow> &rows);
+void printTable(llvm::raw_ostream &stream, std::vector<TableRow> rows);
 
 /// "512 B", "1.5 KiB".
 std::string formatBytes(int64_t bytes);

@@ -150,6 +150,8 @@ void decomposeScalarOps(ModuleOp module) {
   std::ignore = applyPatternsGreedily(module, std::move(patterns));
   module.walk([](arith::TruncFOp op) {
     ImplicitLocOpBuilder builder(op.getLoc(), op);
+    // Only the default gets this far, and upstream cannot expand a named one.
+    op.removeRoundingmodeAttr();
     if (op.getType().isBF16() && !op.getIn().getType().isF32())
       op.getInMutable().set(upstream::roundToOdd(builder, op.getIn()));
   });

@@ -4,6 +4,8 @@
 #include "opforge/ops/codegen/Decompose.h"
 #include "opforge/ops/codegen/RuntimeAbi.h"
 #include "opforge/ops/codegen/RuntimeChecks.h"
+#include "opforge/ops/codegen/ScalarFixes.h"
+#include "opforge/ops/codegen/TensorFixes.h"
 
 #include <mlir/Conversion/AffineToStandard/AffineToStandard.h>
 #include <mlir/Conversion/ArithToLLVM/ArithToLLVM.h>
@@ -67,8 +69,9 @@ void loadDialects(MLIRContext *context) {
   DialectRegistry registry;
   registerAllDialects(registry);
   context->appendDialectRegistry(registry);
-  for (StringRef name : {"affine", "arith", "bufferization", "cf", "index",
-                         "linalg", "llvm", "math", "memref", "scf", "tensor"})
+  for (StringRef name :
+       {"affine", "arith", "bufferization", "cf", "complex", "index", "linalg",
+        "llvm", "math", "memref", "scf", "tensor"})
     context->getOrLoadDialect(name);
 }
 
@@ -103,6 +106,8 @@ void copyViewsToPackedBuffers(ModuleOp module) {
 
 /// Nothing canonicalizes tensors: that would fold them into constants.
 void addBufferization(Stages &stages) {
+  stages.add(checkTensorOps);
+  stages.add(fixTensorOps);
   stages.add(createLowerAffinePass());
   stages.add(decomposeTensorOps);
   stages.add(createConvertElementwiseToLinalgPass());
@@ -131,11 +136,13 @@ void addLoops(Stages &stages) {
 }
 
 void addConversionToLLVM(Stages &stages) {
+  stages.add(fixScalarOps);
   stages.add(createConvertComplexToStandardPass());
   stages.add(createConvertMathToFuncs());
   stages.add(decomposeScalarOps);
   // LLVM would call a function for each rounding to bf16.
   stages.add(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  stages.add(fixFloatOps);
   stages.add(arith::createArithExpandOpsPass({.includeBf16 = true}));
   stages.add(createSCFToControlFlowPass());
   stages.add(createConvertMathToLLVMPass());

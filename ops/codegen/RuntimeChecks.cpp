@@ -4,11 +4,14 @@
 #include "opforge/registry/TensorDesc.h"
 
 #include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Affine/IR/AffineOps.h>
+#include <mlir/Dialect/Affine/Utils.h>
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
 #include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/IR/IntegerSet.h>
 #include <mlir/Interfaces/RuntimeVerifiableOpInterface.h>
 
 using namespace mlir;
@@ -16,10 +19,130 @@ using namespace mlir;
 namespace opforge::npu {
 namespace {
 
+constexpr int64_t kMostElements = int64_t{1} << kMaxElementsLog2;
+constexpr StringLiteral kTooLarge =
+    "a tensor is too large, expected at most 2^52 elements";
+static_assert(kMaxElementsLog2 == 52);
+
 /// Adds the checks that upstream lacks before an op.
 class Checker {
 public:
   explicit Checker(Operation *op) : b(op->getLoc(), op) {}
+
+  void check(tensor::PadOp op) {
+    for (auto [axis, low, high] :
+         llvm::enumerate(op.getMixedLowPad(), op.getMixedHighPad())) {
+      Value size = sizeOf(op.getSource(), axis);
+      for (OpFoldResult amount : {low, high}) {
+        // So that the sum cannot wrap around.
+        require(Predicate::sle, valueOf(amount), constant(kMostElements),
+                kTooLarge);
+        require(Predicate::sge, valueOf(amount), constant(-kMostElements),
+                kTooLarge);
+        size = arith::AddIOp::create(b, size, valueOf(amount));
+      }
+      requireSize(size);
+      requireDeclared(axis, size, op.getType().getDimSize(axis));
+    }
+  }
+
+  void check(tensor::ConcatOp op) {
+    for (auto [axis, declared] : llvm::enumerate(op.getType().getShape())) {
+      Value size = sizeOf(op.getInputs().front(), axis);
+      for (Value input : op.getInputs().drop_front()) {
+        if (axis == op.getDim())
+          size = arith::AddIOp::create(b, size, sizeOf(input, axis));
+        else
+          require(Predicate::eq, size, sizeOf(input, axis),
+                  fmt::format("the inputs differ on axis {}, expected one size",
+                              axis));
+      }
+      requireDeclared(axis, size, declared);
+    }
+  }
+
+  void check(linalg::PackOp op) {
+    if (op.getPaddingValue())
+      return;
+    for (auto [axis, tile] :
+         llvm::zip_equal(op.getInnerDimsPos(), op.getMixedTiles()))
+      require(
+          Predicate::eq,
+          arith::RemUIOp::create(b, sizeOf(op.getSource(), axis),
+                                 valueOf(tile)),
+          constant(0),
+          fmt::format(
+              "axis {} is no multiple of its tile, expected a padding_value",
+              axis));
+  }
+
+  void check(affine::AffineDelinearizeIndexOp op) {
+    for (Value size : op.getDynamicBasis())
+      requireDivisor(size);
+  }
+
+  void checkDivisions(ArrayRef<AffineExpr> exprs, unsigned numDims,
+                      ValueRange operands) {
+    auto expand = [&](AffineExpr expr) {
+      return affine::expandAffineExpr(b, b.getLoc(), expr,
+                                      operands.take_front(numDims),
+                                      operands.drop_front(numDims));
+    };
+    for (AffineExpr root : exprs)
+      root.walk([&](AffineExpr expr) {
+        auto division = dyn_cast<AffineBinaryOpExpr>(expr);
+        if (!division || expr.getKind() == AffineExprKind::Add ||
+            expr.getKind() == AffineExprKind::Mul)
+          return;
+        // Upstream refuses a constant divisor below 1 by itself.
+        Value divisor = expand(division.getRHS());
+        Value dividend = expand(division.getLHS());
+        if (!divisor || !dividend)
+          return;
+        requireDivisor(divisor);
+        if (expr.getKind() == AffineExprKind::CeilDiv)
+          require(Predicate::ne, dividend,
+                  constant(std::numeric_limits<int64_t>::min()),
+                  "the least integer is divided by ceildiv, which overflows");
+      });
+  }
+  void checkDivisions(AffineMap map, ValueRange operands) {
+    checkDivisions(map.getResults(), map.getNumDims(), operands);
+  }
+
+  /// Upstream checks nothing once a loop is empty.
+  void checkLoopSizes(linalg::LinalgOp op) {
+    SmallVector<Value> loopSizes(op.getNumLoops());
+    for (OpOperand &operand : op->getOpOperands())
+      for (auto [axis, expr] :
+           llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
+        auto loop = dyn_cast<AffineDimExpr>(expr);
+        if (!loop)
+          continue;
+        Value size = sizeOf(operand.get(), axis);
+        if (Value &first = loopSizes[loop.getPosition()]; !first)
+          first = size;
+        else if (first != size)
+          require(Predicate::eq, size, first,
+                  fmt::format("axis {} of operand #{} has another size than "
+                              "its loop, expected the same",
+                              axis, operand.getOperandNumber()));
+      }
+  }
+
+  /// For scf.parallel and scf.forall.
+  void checkSteps(LoopLikeOpInterface op) {
+    SmallVector<OpFoldResult> ends = *op.getLoopUpperBounds();
+    SmallVector<OpFoldResult> steps = *op.getLoopSteps();
+    for (auto [end, step] : llvm::zip_equal(ends, steps)) {
+      require(Predicate::sgt, valueOf(step), constant(0), kBadStepMessage);
+      require(
+          Predicate::sle, valueOf(end),
+          arith::SubIOp::create(
+              b, constant(std::numeric_limits<int64_t>::max()), valueOf(step)),
+          "the loop's counter would overflow, expected a lower end");
+    }
+  }
 
   void check(memref::SubViewOp op) {
     for (auto [size, stride] :
@@ -51,13 +174,7 @@ public:
     SmallVector<OpFoldResult> sizes;
     for (auto [axis, declared] : llvm::enumerate(op.getType().getShape())) {
       Value size = memref::LoadOp::create(b, op.getShape(), constant(axis));
-
-      if (ShapedType::isStatic(declared))
-        require(
-            Predicate::eq, size, constant(declared),
-            fmt::format(
-                "axis {} gets another size, expected {} (its declared type)",
-                axis, declared));
+      requireDeclared(axis, size, declared);
       sizes.push_back(size);
     }
     require(Predicate::eq, countElements(sizes),
@@ -106,6 +223,24 @@ private:
         b, b.createOrFold<arith::CmpIOp>(predicate, left, right), message);
   }
 
+  Value sizeOf(Value shaped, size_t axis) {
+    return linalg::createOrFoldDimOp(b, b.getLoc(), shaped,
+                                     static_cast<int64_t>(axis));
+  }
+
+  void requireDeclared(size_t axis, Value size, int64_t declared) {
+    if (ShapedType::isStatic(declared))
+      require(Predicate::eq, size, constant(declared),
+              fmt::format(
+                  "axis {} gets another size, expected {} (its declared type)",
+                  axis, declared));
+  }
+
+  void requireDivisor(Value divisor) {
+    require(Predicate::sgt, divisor, constant(0),
+            "a divisor is 0 or negative, expected at least 1");
+  }
+
   void requireSize(OpFoldResult size) {
     require(Predicate::sge, valueOf(size), constant(0),
             "a size is negative, expected at least 0");
@@ -122,10 +257,7 @@ private:
     Value count = constant(1);
     for (OpFoldResult size : sizes) {
       requireSize(size);
-      count = multiply(
-          count, valueOf(size), int64_t{1} << kMaxElementsLog2,
-          fmt::format("a tensor is too large, expected at most 2^{} elements",
-                      kMaxElementsLog2));
+      count = multiply(count, valueOf(size), kMostElements, kTooLarge);
     }
     return count;
   }
@@ -179,8 +311,37 @@ void checkDivision(Operation *op) {
 
 } // namespace
 
+void checkTensorOps(ModuleOp module) {
+  for (Operation *op : collect<Operation *>(module)) {
+    Checker checker(op);
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<tensor::PadOp, tensor::ConcatOp, linalg::PackOp,
+              affine::AffineDelinearizeIndexOp>(
+            [&](auto checked) { checker.check(checked); })
+        .Case<scf::ParallelOp, scf::ForallOp>(
+            [&](auto loop) { checker.checkSteps(loop); })
+        .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(
+            [&](auto mapped) {
+              checker.checkDivisions(mapped.getMap(), op->getOperands());
+            })
+        .Case([&](affine::AffineForOp loop) {
+          checker.checkDivisions(loop.getLowerBoundMap(),
+                                 loop.getLowerBoundOperands());
+          checker.checkDivisions(loop.getUpperBoundMap(),
+                                 loop.getUpperBoundOperands());
+        })
+        .Case([&](affine::AffineIfOp branch) {
+          IntegerSet set = branch.getIntegerSet();
+          checker.checkDivisions(set.getConstraints(), set.getNumDims(),
+                                 op->getOperands());
+        });
+  }
+}
+
 void checkAccesses(ModuleOp module) {
   IRRewriter rewriter(module.getContext());
+  for (linalg::LinalgOp op : collect<linalg::LinalgOp>(module))
+    Checker(op).checkLoopSizes(op);
   for (linalg::GenericOp op : collect<linalg::GenericOp>(module)) {
     // Upstream checks a map at its two ends, which proves nothing of one that
     // turns back. As loops, each access is checked.

@@ -8,6 +8,9 @@
 
 namespace opforge::npu {
 
+/// What only the tensor and affine ops show: declared sizes, and divisors.
+void checkTensorOps(mlir::ModuleOp module);
+
 /// For bufferized code: bounds, shapes and loop steps.
 void checkAccesses(mlir::ModuleOp module);
 

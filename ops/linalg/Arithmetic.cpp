@@ -49,7 +49,8 @@ Tensor narrow(LoweringContext &ctx, const Tensor &x, DType dtype) {
 }
 
 Tensor compute(LoweringContext &ctx, ArrayRef<Tensor> inputs, DType dtype,
-               const Shape &shape, ScalarBuilder element) {
+               const Shape &shape,
+               function_ref<std::remove_pointer_t<ScalarBuilder>> element) {
   ImplicitLocOpBuilder &builder = ctx.getBuilder();
   return map(ctx, inputs, dtype, shape, [&](ValueRange scalars) -> Value {
     Value result = element(builder, widened(inputs.front().dtype),

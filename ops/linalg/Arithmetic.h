@@ -64,8 +64,10 @@ Tensor number(LoweringContext &ctx, DType dtype, double value);
 Tensor narrow(LoweringContext &ctx, const Tensor &x, DType dtype);
 
 /// `map`, with the operands widened and the result narrowed to `dtype`.
-Tensor compute(LoweringContext &ctx, llvm::ArrayRef<Tensor> inputs, DType dtype,
-               const Shape &shape, ScalarBuilder element);
+Tensor
+compute(LoweringContext &ctx, llvm::ArrayRef<Tensor> inputs, DType dtype,
+        const Shape &shape,
+        llvm::function_ref<std::remove_pointer_t<ScalarBuilder>> element);
 /// Drops the `axes`, which ascend. The result is still widened.
 Tensor reduce(LoweringContext &ctx, const Tensor &x,
               llvm::ArrayRef<int64_t> axes, const Reducer &reducer);

@@ -10,6 +10,7 @@ namespace opforge::npu::upstream {
 namespace {
 
 Tensor broadcastTo(LoweringContext &ctx, const Tensor &x, const Shape &shape) {
+  ctx.getChecks().requireCountable(shape.dims());
   return map(ctx, {x}, x.dtype, shape,
              [](mlir::ValueRange elements) { return elements.front(); });
 }
@@ -17,6 +18,7 @@ Tensor broadcastTo(LoweringContext &ctx, const Tensor &x, const Shape &shape) {
 Status convertFill(LoweringContext &ctx) {
   OPFORGE_TRY(requireStaticLists(ctx));
   const Tensor &value = ctx.operand(1);
+  ctx.getChecks().requireCountable(ctx.output(0).shape.dims());
   ctx.addResult(
       fill(ctx, value.dtype, ctx.output(0).shape, extractScalar(ctx, value)));
   return {};
@@ -24,6 +26,7 @@ Status convertFill(LoweringContext &ctx) {
 
 Status convertBroadcastTo(LoweringContext &ctx) {
   OPFORGE_TRY(requireStaticLists(ctx));
+  ctx.getChecks().requireModest(*ctx.values(1));
   ctx.addResult(broadcastTo(ctx, ctx.operand(0), ctx.output(0).shape));
   return {};
 }

@@ -75,6 +75,10 @@ Status split(LoweringContext &ctx, SplitInputs inputs,
 Status convertSplit(LoweringContext &ctx) {
   int64_t count = ctx.getInt("num_split");
   return split(ctx, kSplitInputs, [&](Dim whole) {
+    ctx.getChecks().require(mod(whole, count) == 0,
+                            "the axis cannot be split evenly, expected a "
+                            "multiple of {} ('num_split')",
+                            count);
     return std::vector(count, ctx.compute(floorDiv(whole, count)));
   });
 }
@@ -82,8 +86,15 @@ Status convertSplit(LoweringContext &ctx) {
 Status convertSplitV(LoweringContext &ctx) {
   return split(ctx, kSplitVInputs, [&](Dim rest) {
     std::vector<Dim> sizes = entriesOf(ctx, kSizeSplits, 0);
-    for (Dim size : sizes)
+    ctx.getChecks().requireModest(sizes);
+    Dim least = 0;
+    for (Dim size : sizes) {
       rest = ctx.compute(rest - max(size, 0));
+      least = ctx.compute(min(least, size));
+    }
+    ctx.getChecks().require(
+        rest == 0 || (rest > 0 && least == -1),
+        "'size_splits' has another sum, expected the size of the axis");
     for (Dim &size : sizes)
       size = ctx.select(size == -1, rest, size);
     return sizes;

@@ -12,19 +12,21 @@ namespace opforge::npu::upstream {
 
 LoweringContext::LoweringContext(const OpContext &op,
                                  std::span<const TensorDesc> outputs,
-                                 ValueRange operands, ReifiedOp &symbols,
-                                 ImplicitLocOpBuilder &builder)
-    : OpContext(op), outputs(outputs), symbols(symbols), builder(builder) {
+                                 ValueRange operands, IndexSymbols &symbols,
+                                 Checks &checks, ImplicitLocOpBuilder &builder)
+    : OpContext(op), outputs(outputs), symbols(symbols), checks(checks),
+      builder(builder) {
   for (auto [value, input] : llvm::zip_equal(operands, op.getInputs()))
     this->operands.push_back(
         describe(value, input.dtype, input.storageShape()));
 }
 
-Dim LoweringContext::bind(Value integer, Interval range) {
+Dim LoweringContext::bind(Value integer, Interval range,
+                          std::string_view name) {
   return symbols.bind(getValueOrCreateCastToIndexLike(builder, builder.getLoc(),
                                                       builder.getIndexType(),
                                                       integer),
-                      range);
+                      range, name);
 }
 
 Dim LoweringContext::compute(Dim dim) {

@@ -3,7 +3,8 @@
 #ifndef OPFORGE_OPS_LINALG_CONTEXT_H
 #define OPFORGE_OPS_LINALG_CONTEXT_H
 
-#include "opforge/ops/Reify.h"
+#include "opforge/ops/Adapter.h"
+#include "opforge/ops/linalg/Checks.h"
 
 #include <mlir/IR/Builders.h>
 
@@ -22,10 +23,12 @@ struct Tensor {
 class LoweringContext : public OpContext {
 public:
   LoweringContext(const OpContext &op, std::span<const TensorDesc> outputs,
-                  mlir::ValueRange operands, ReifiedOp &symbols,
-                  mlir::ImplicitLocOpBuilder &builder);
+                  mlir::ValueRange operands, IndexSymbols &symbols,
+                  Checks &checks, mlir::ImplicitLocOpBuilder &builder);
 
   mlir::ImplicitLocOpBuilder &getBuilder() const { return builder; }
+  /// For what the shape rule could not require, and what the kernel checks.
+  Checks &getChecks() const { return checks; }
   /// These have their storage shapes.
   llvm::ArrayRef<Tensor> getOperands() const { return operands; }
   const Tensor &operand(size_t index) const { return operands[index]; }
@@ -38,7 +41,8 @@ public:
   llvm::ArrayRef<mlir::Value> getResults() const { return results; }
 
   /// A symbol for a signless integer or an index.
-  Dim bind(mlir::Value integer, Interval range = {});
+  Dim bind(mlir::Value integer, Interval range = {},
+           std::string_view name = "a size");
   /// Computes `dim` here, and gives a symbol for it. An expression that grows
   /// too large becomes unknown, and is computed anew wherever it is emitted.
   Dim compute(Dim dim);
@@ -59,7 +63,8 @@ public:
 
 private:
   std::span<const TensorDesc> outputs;
-  ReifiedOp &symbols;
+  IndexSymbols &symbols;
+  Checks &checks;
   mlir::ImplicitLocOpBuilder &builder;
   std::vector<Tensor> operands;
   std::vector<mlir::Value> results;

@@ -281,6 +281,37 @@ constexpr auto kElements =
         {"IsInf", isInfinite},
     });
 
+/// For integers: the elements on which an operator would divide by zero.
+struct DivisionByZero {
+  ScalarBuilder isAvoided;
+  const char *message;
+};
+
+Value powerIsDefined(Builder &b, DType dtype, ValueRange x) {
+  return OrIOp::create(b, with<kNotEqual, 0>(b, dtype, x[0]),
+                       with<swapped<kLessEqual>, 0>(b, dtype, x[1]));
+}
+
+Value divisorIsNotZero(Builder &b, DType dtype, ValueRange x) {
+  return with<kNotEqual, 0>(b, dtype, x[1]);
+}
+
+std::optional<DivisionByZero> findDivisionByZero(const LoweringContext &ctx) {
+  DTypeKind kind = kindOf(ctx.output(0).dtype);
+  std::string_view name = ctx.getDef().getName();
+  if (kind != DTypeKind::Signed && kind != DTypeKind::Unsigned)
+    return std::nullopt;
+  if (name == "Pow")
+    return {
+        {powerIsDefined,
+         "raises 0 to a negative power, expected no integer division by zero"}};
+  if (llvm::is_contained({"RealDiv", "Div", "FloorDiv", "FloorMod", "Mod"},
+                         name))
+    return {{divisorIsNotZero, "'x2' has an element that is 0, expected no "
+                               "integer division by zero"}};
+  return std::nullopt;
+}
+
 Converter elementwise(ScalarBuilder element) {
   return [element](LoweringContext &ctx) -> Status {
     OPFORGE_TRY(checkArithmeticTypes(ctx));
@@ -288,7 +319,13 @@ Converter elementwise(ScalarBuilder element) {
     std::vector<Tensor> operands = ctx.getOperands();
     for (double value : readElementConstants(ctx))
       operands.push_back(number(ctx, y.dtype, value));
-    ctx.addResult(compute(ctx, operands, y.dtype, y.shape, element));
+    std::optional<DivisionByZero> fault = findDivisionByZero(ctx);
+    auto checked = [&](Builder &b, DType dtype, ValueRange x) {
+      if (fault)
+        ctx.getChecks().require(fault->isAvoided(b, dtype, x), fault->message);
+      return element(b, dtype, x);
+    };
+    ctx.addResult(compute(ctx, operands, y.dtype, y.shape, checked));
     return {};
   };
 }

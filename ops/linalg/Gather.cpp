@@ -28,6 +28,14 @@ Position chooseByAxis(LoweringContext &ctx, Dim given, int64_t first,
   return chosen.value_or(Position());
 }
 
+/// `index` on an axis of `size`, counted from the front.
+Dim checkIndex(LoweringContext &ctx, Dim index, Dim size, bool mayBeNegative) {
+  ctx.getChecks().require(
+      index >= (mayBeNegative ? -size : 0) && index < size,
+      "an index is out of range, expected one inside its axis of 'x'");
+  return mayBeNegative ? ctx.select(index < 0, index + size, index) : index;
+}
+
 Status convertGather(LoweringContext &ctx) {
   const Tensor &x = ctx.operand(0);
   const Tensor &indices = ctx.operand(1);
@@ -36,14 +44,21 @@ Status convertGather(LoweringContext &ctx) {
   Dim given = values && !values->front().isUnknown()
                   ? values->front()
                   : ctx.bind(extractScalar(ctx, ctx.operand(2)));
+  auto rank = static_cast<int64_t>(x.shape.rank());
+  auto first = static_cast<int64_t>(batchDims);
+  ctx.getChecks().require(
+      (given >= first && given < rank) || (given >= first - rank && given < 0),
+      "'axis' is out of range, expected {} to {}, or {} to -1", first, rank - 1,
+      first - rank);
   auto choose = [&](llvm::function_ref<Position(int64_t)> along) {
-    return chooseByAxis(ctx, given, static_cast<int64_t>(batchDims),
-                        static_cast<int64_t>(x.shape.rank()), along);
+    return chooseByAxis(ctx, given, first, rank, along);
   };
   Shape shape = choose([&](int64_t axis) {
     return gatheredShape(x.shape, indices.shape, batchDims, axis).dims();
   });
   auto ownRank = static_cast<int64_t>(indices.shape.rank() - batchDims);
+  Dim size =
+      choose([&](int64_t axis) { return Position{x.shape[axis]}; }).front();
 
   ctx.addResult(gather(ctx, x, shape, [&](const Position &at) {
     Dim index = ctx.bind(extract(
@@ -52,11 +67,10 @@ Status convertGather(LoweringContext &ctx) {
           llvm::append_range(place, llvm::ArrayRef(at).slice(axis, ownRank));
           return place;
         })));
+    index = checkIndex(ctx, index, size, ctx.getBool("negative_index_support"));
     return choose([&](int64_t axis) {
       Position source = llvm::ArrayRef(at).take_front(axis);
-      source.push_back(ctx.getBool("negative_index_support")
-                           ? ctx.select(index < 0, index + x.shape[axis], index)
-                           : index);
+      source.push_back(index);
       llvm::append_range(source, llvm::ArrayRef(at).drop_front(axis + ownRank));
       return source;
     });
@@ -67,7 +81,8 @@ Status convertGather(LoweringContext &ctx) {
 /// The index at `place`, counted from the front of this axis of `x`.
 Dim readIndex(LoweringContext &ctx, const Position &place, size_t axis) {
   Dim index = ctx.bind(extract(ctx, ctx.operand(1), place));
-  return ctx.select(index < 0, index + ctx.operand(0).shape[axis], index);
+  return checkIndex(ctx, index, ctx.operand(0).shape[axis],
+                    /*mayBeNegative=*/true);
 }
 
 Status convertGatherElements(LoweringContext &ctx) {

@@ -22,6 +22,23 @@ inline Condition namesAxis(Dim index, int64_t axis, int64_t rank) {
   return index == axis || index == axis - rank;
 }
 
+/// For axes that arrive at run time.
+inline void requireDistinctAxes(LoweringContext &ctx, std::string_view name,
+                                llvm::ArrayRef<Dim> axes, int64_t rank) {
+  std::vector<Dim> earlier;
+  for (Dim given : axes) {
+    ctx.getChecks().require(given >= -rank && given < rank,
+                            "'{}': axis {} is out of range, expected {} to {}",
+                            name, given, -rank, rank - 1);
+    Dim axis = ctx.select(given < 0, given + rank, given);
+    for (Dim other : earlier)
+      ctx.getChecks().require(axis != other,
+                              "'{}' repeats axis {}, expected each axis once",
+                              name, given);
+    earlier.push_back(axis);
+  }
+}
+
 } // namespace opforge::npu::upstream
 
 #endif // OPFORGE_OPS_LINALG_LISTS_H

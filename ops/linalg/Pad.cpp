@@ -3,6 +3,7 @@
 
 #include "opforge/infershape/Pad.h"
 
+#include "opforge/infershape/Infer.h"
 #include "opforge/ops/linalg/Arithmetic.h"
 #include "opforge/ops/linalg/Families.h"
 
@@ -15,18 +16,27 @@ constexpr size_t kPaddings = 1;
 constexpr size_t kConstantValues = 2;
 
 /// The rank says how many paddings there are, where their type does not.
-Padding loadPaddings(LoweringContext &ctx) {
+Result<Padding> loadPaddings(LoweringContext &ctx) {
   size_t rank = ctx.shape(kX).rank();
-  if (ctx.values(kPaddings))
+  if (ctx.constants(kPaddings))
     return readPaddings(ctx, rank);
-  auto count = static_cast<int64_t>(2 * rank);
-  Tensor flat = reshape(ctx, ctx.operand(kPaddings), {count});
-  std::vector<Dim> values;
-  values.reserve(count);
-  for (int64_t index = 0; index < count; ++index)
-    values.push_back(ctx.bind(extract(ctx, flat, {index})));
-  std::array inputs{ctx.input(kX), TensorDesc{flat.dtype, flat.shape, values}};
-  return readPaddings({ctx.getDef(), inputs, ctx.getAttributes()}, rank);
+  auto inputs = llvm::to_vector_of<TensorDesc, 3>(ctx.getInputs());
+  if (!ctx.values(kPaddings)) {
+    auto count = static_cast<int64_t>(2 * rank);
+    Tensor flat = reshape(ctx, ctx.operand(kPaddings), {count});
+    inputs[kPaddings] = {flat.dtype, flat.shape, std::vector<Dim>()};
+    for (int64_t index = 0; index < count; ++index)
+      inputs[kPaddings].values->push_back(ctx.bind(
+          extract(ctx, flat, {index}), {}, fmt::format("paddings[{}]", index)));
+  }
+  // Only now may the rule have the amounts to check.
+  OpContext loaded(ctx.getDef(), inputs, ctx.getAttributes());
+  ctx.getChecks().requireModest(*inputs[kPaddings].values);
+  OPFORGE_ASSIGN(std::vector<TensorDesc> outputs,
+                 inferShapes(loaded, LogLevel::Trace));
+  ctx.getChecks().requireFacts();
+  ctx.getChecks().requireCountable(outputs.front().shape.dims());
+  return readPaddings(loaded, rank);
 }
 
 Shape paddedShape(Shape shape, ArrayRef<AxisPadding> axes) {
@@ -86,7 +96,7 @@ Dim repeatedSourceOf(LoweringContext &ctx, PadMode mode, Dim size,
 
 Status convertPad(LoweringContext &ctx) {
   const Tensor &x = ctx.operand(kX);
-  Padding padding = loadPaddings(ctx);
+  OPFORGE_ASSIGN(Padding padding, loadPaddings(ctx));
   if (padding.mode == PadMode::Constant) {
     Value scalar = ctx.hasInput(kConstantValues)
                        ? extractScalar(ctx, ctx.operand(kConstantValues))
@@ -174,7 +184,7 @@ Tensor unpadAxis(LoweringContext &ctx, PadMode mode, const Tensor &padded,
 
 Status convertPadGrad(LoweringContext &ctx) {
   const Tensor &x = ctx.operand(kX);
-  Padding padding = loadPaddings(ctx);
+  OPFORGE_ASSIGN(Padding padding, loadPaddings(ctx));
   if (padding.mode == PadMode::Constant) {
     for (AxisPadding &sides : padding.axes)
       sides = {-sides.low, -sides.high};

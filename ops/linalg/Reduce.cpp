@@ -4,6 +4,7 @@
 
 #include "opforge/ops/linalg/Arithmetic.h"
 #include "opforge/ops/linalg/Families.h"
+#include "opforge/ops/linalg/Lists.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Complex/IR/Complex.h>
@@ -55,6 +56,10 @@ Tensor integerMean(LoweringContext &ctx, const Tensor &x,
   };
   Value sums = linalg::ReduceOp::create(builder, x.value, init, axes, addTerm)
                    .getResult(0);
+  ctx.getChecks().require(ctx.bind(count) > 0 || shape.numElements() == 0,
+                          "takes the mean of no {} elements, expected at least "
+                          "1: only floats have a NaN",
+                          x.dtype);
   Value divisor = convert(builder, count, wide);
   return map(ctx, Tensor{sums, DType::I64, shape}, x.dtype, shape,
              [&](ValueRange total) {
@@ -133,6 +138,9 @@ Converter reduction(Fold fold) {
     std::optional<std::vector<Dim>> axes = ctx.values(kAxes);
     if (!axes)
       return makeError("'axes' has a dynamic length, expected a static one");
+    // A scalar counts as having one axis.
+    requireDistinctAxes(ctx, "axes", *axes,
+                        std::max<int64_t>(ctx.shape(kX).rank(), 1));
     if (ctx.shape(kX).rank() == 0) {
       ctx.addResult(ctx.operand(kX));
     } else if (llvm::all_of(*axes, std::mem_fn(&Dim::isConstant))) {

@@ -26,13 +26,26 @@ Status convertReshape(LoweringContext &ctx) {
   // Only run time knows which entries are 0 or -1.
   const Shape &x = ctx.shape(0);
   Position sizes = *entries;
+  Checks &checks = ctx.getChecks();
   Dim rest = 1;
+  Dim inferredSizes = 0;
+  Position factors;
   for (auto [index, size] : llvm::enumerate(sizes)) {
     if (!ctx.getBool("allowzero") && run->begin + index < x.rank())
       size = ctx.select(size == 0, x[run->begin + index], size);
-    rest = ctx.compute(rest * ctx.select(size < 0, 1, size));
+    factors.push_back(ctx.select(size < 0, 1, size));
+    rest = ctx.compute(rest * factors.back());
+    inferredSizes = ctx.compute(inferredSizes + ctx.select(size < 0, 1, 0));
   }
-  Dim inferred = ctx.compute(floorDiv(run->of(x).numElements(), max(rest, 1)));
+  Dim elements = ctx.compute(run->of(x).numElements());
+  Dim inferred = ctx.compute(floorDiv(elements, max(rest, 1)));
+  checks.requireCountable(factors);
+  checks.require(inferredSizes <= 1,
+                 "'shape' has -1 more than once, expected at most one");
+  checks.require(inferredSizes == 0 || rest > 0,
+                 "the sizes beside -1 hold 0 elements, expected at least 1");
+  checks.require(rest * ctx.select(inferredSizes == 0, 1, inferred) == elements,
+                 "cannot reshape {} to 'shape', expected as many elements", x);
   for (Dim &size : sizes)
     size = ctx.compute(max(ctx.select(size < 0, inferred, size), 0));
   ctx.addResult(reshape(ctx, ctx.operand(0), run->replace(x, sizes)));

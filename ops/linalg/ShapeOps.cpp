@@ -47,6 +47,20 @@ Dim floatLength(LoweringContext &ctx, Value start, Value limit, Value delta) {
   ImplicitLocOpBuilder &builder = ctx.getBuilder();
   Value steps = arith::DivFOp::create(
       builder, arith::SubFOp::create(builder, limit, start), delta);
+  // A NaN or an infinity among the three makes this sum NaN.
+  Value nothing = constant(ctx, DType::F64);
+  for (Value number : {start, limit, delta, steps})
+    nothing = arith::AddFOp::create(
+        builder, nothing, arith::SubFOp::create(builder, number, number));
+  Value most = arith::ConstantOp::create(
+      builder, builder.getF64FloatAttr(static_cast<double>(kAnySize.max)));
+  ctx.getChecks().require(
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::OLE,
+                            arith::AddFOp::create(builder, steps, nothing),
+                            most),
+      fmt::format("has no such length, expected finite numbers, a 'delta' that "
+                  "is not 0, and at most 2^{} elements",
+                  kMaxElementsLog2));
   steps = arith::MaximumFOp::create(builder, steps, constant(ctx, DType::F64));
   Value whole = convertTo(ctx, DType::I64, steps);
   Value hasFraction =
@@ -55,6 +69,25 @@ Dim floatLength(LoweringContext &ctx, Value start, Value limit, Value delta) {
   Value extra =
       arith::ExtUIOp::create(builder, builder.getI64Type(), hasFraction);
   return ctx.bind(arith::AddIOp::create(builder, whole, extra), {.min = 0});
+}
+
+/// Without the rule's expression, in which the distance may need 65 bits.
+Dim integerLength(LoweringContext &ctx, Value start, Value limit, Value delta) {
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  ArithBuilder arithmetic(builder, builder.getLoc());
+  ctx.getChecks().require(ctx.bind(delta) != 0,
+                          "'delta' is 0, expected another step");
+  Value zero = constant(ctx, DType::I64);
+  Value ascends = arithmetic.sgt(delta, zero);
+  Value low = arithmetic.select(ascends, start, limit);
+  Value high = arithmetic.select(ascends, limit, start);
+  Value step = arithmetic.select(ascends, delta, arithmetic.sub(zero, delta));
+  Value count =
+      arith::CeilDivUIOp::create(builder, arithmetic.sub(high, low), step);
+  Dim length = ctx.bind(
+      arithmetic.select(arithmetic.slt(low, high), count, zero), {.min = 0});
+  ctx.getChecks().requireCountable(length);
+  return length;
 }
 
 Status convertRange(LoweringContext &ctx) {
@@ -71,9 +104,8 @@ Status convertRange(LoweringContext &ctx) {
   Dim length = ctx.output(0).shape[0];
   if (length.isUnknown() && isFloat) {
     length = floatLength(ctx, start, limit, delta);
-  } else if (length.isUnknown()) {
-    Dim distance = ctx.bind(arith::SubIOp::create(builder, limit, start));
-    length = ctx.compute(max(ceilDiv(distance, ctx.bind(delta)), 0));
+  } else if (!length.isConstant()) {
+    length = integerLength(ctx, start, limit, delta);
   }
   ctx.addResult(generate(ctx, dtype, {length}, [&](const Position &at) {
     ArithBuilder arithmetic(builder, builder.getLoc());

@@ -44,11 +44,23 @@ Shuffle toBatch(Dim entries, const Shape &batch,
   return shuffle;
 }
 
+std::vector<BlockedAxis> readCheckedAxes(LoweringContext &ctx) {
+  std::vector<BlockedAxis> axes =
+      readBlockedAxes(ctx, ctx.input(1).numStored());
+  Position blocks;
+  for (const auto &[block, sides] : axes) {
+    ctx.getChecks().requireModest({sides.low, sides.high});
+    blocks.push_back(block);
+  }
+  ctx.getChecks().requireCountable(blocks);
+  ctx.getChecks().requireCountable(ctx.output(0).shape.dims());
+  return axes;
+}
+
 Status convertSpaceToBatch(LoweringContext &ctx) {
   OPFORGE_TRY(requireStaticLists(ctx));
   const Tensor &x = ctx.operand(0);
-  std::vector<BlockedAxis> blocked =
-      readBlockedAxes(ctx, ctx.input(1).numStored());
+  std::vector<BlockedAxis> blocked = readCheckedAxes(ctx);
   Position low(x.shape.rank(), 0);
   Position high = low;
   for (auto [index, axis] : llvm::enumerate(blocked)) {
@@ -64,8 +76,7 @@ Status convertSpaceToBatch(LoweringContext &ctx) {
 Status convertBatchToSpace(LoweringContext &ctx) {
   OPFORGE_TRY(requireStaticLists(ctx));
   const Tensor &x = ctx.operand(0);
-  std::vector<BlockedAxis> blocked =
-      readBlockedAxes(ctx, ctx.input(1).numStored());
+  std::vector<BlockedAxis> blocked = readCheckedAxes(ctx);
   const Shape &space = ctx.output(0).shape;
   Shape padded = space;
   Position start(space.rank(), 0);

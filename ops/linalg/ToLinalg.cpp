@@ -4,8 +4,10 @@
 
 #include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Infer.h"
+#include "opforge/ops/Locations.h"
 #include "opforge/ops/Ops.h"
 #include "opforge/ops/Passes.h"
+#include "opforge/ops/Reify.h"
 #include "opforge/ops/linalg/Cleanup.h"
 #include "opforge/ops/linalg/Families.h"
 #include "opforge/ops/linalg/Retype.h"
@@ -13,6 +15,7 @@
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Complex/IR/Complex.h>
+#include <mlir/Dialect/ControlFlow/IR/ControlFlow.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 #include <mlir/Interfaces/FunctionInterfaces.h>
 #include <mlir/Pass/PassManager.h>
@@ -70,6 +73,8 @@ Value bridge(ImplicitLocOpBuilder &builder, Type type, Value value) {
 
 class ModuleConverter {
 public:
+  explicit ModuleConverter(bool keepsChecks) : keepsChecks(keepsChecks) {}
+
   LogicalResult convert(ModuleOp module) {
     bool allConverted = true;
     module.walk([&](Operation *op) {
@@ -116,14 +121,16 @@ private:
     auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
       return bridge(builder, lowerType(operand.getType()), operand);
     });
-    OPFORGE_ASSIGN(ReifiedOp symbols, ReifiedOp::create(op, operands));
-    OpContext reified = symbols.getContext();
+    IndexSymbols symbols(op.getLoc());
+    OPFORGE_ASSIGN(ReifiedOp symbolic,
+                   ReifiedOp::create(op, operands, symbols));
+    OpContext reified = symbolic.use.getContext();
     if (reified.getDef().getFormatRule() && hasBlockedInput(reified))
       return makeError("has a blocked operand, expected plain ones, as before "
                        "--npu-assign-formats");
     auto inputs = llvm::to_vector_of<TensorDesc, 3>(reified.getInputs());
     OpContext use(reified.getDef(), inputs, reified.getAttributes());
-    std::vector<TensorDesc> outputs = symbols.getResults();
+    std::vector<TensorDesc> outputs = symbolic.results;
     for (auto [input, original, lowered] :
          llvm::zip_equal(inputs, op->getOperands(), operands)) {
       if (input.blocking && !input.shape.isStatic()) {
@@ -132,13 +139,18 @@ private:
       }
     }
 
-    LoweringContext ctx(use, outputs, operands, symbols, builder);
+    Checks checks(symbols, builder,
+                  fmt::format("{}: {}", describePlace(op.getLoc()),
+                              op.getOperatorName().str()),
+                  keepsChecks);
+    checks.requireFacts();
+    LoweringContext ctx(use, outputs, operands, symbols, checks, builder);
     auto converter = converters.find(op.getOperatorName());
     OPFORGE_TRY(guarded("converter", [&] {
       return converter == converters.end() ? convertFromPlan(ctx)
                                            : converter->second(ctx);
     }));
-    if (ctx.emittedUnknown())
+    if (ctx.emittedUnknown() || checks.missedOne())
       return makeError("has a size that its shape rule cannot express, "
                        "expected static sizes and constant operands");
     for (auto [result, output] : llvm::zip_equal(op->getResults(), outputs))
@@ -151,7 +163,8 @@ private:
   /// Lowered types do not carry an origin. Its dynamic sizes come from the
   /// operator that made the tensor, or else from the storage where they can.
   Status bindBlocked(TensorDesc &input, Value original, Value lowered,
-                     ReifiedOp &symbols, ImplicitLocOpBuilder &builder) const {
+                     IndexSymbols &symbols,
+                     ImplicitLocOpBuilder &builder) const {
     auto bindSize = [&](OpFoldResult size) {
       return symbols.bind(
           getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size),
@@ -176,6 +189,7 @@ private:
     return {};
   }
 
+  bool keepsChecks;
   Converters converters = builtinConverters();
   SmallVector<std::pair<Operation *, SmallVector<Value>>> replacements;
   /// The origin sizes of blocked results. An unknown one is null.
@@ -211,7 +225,8 @@ struct ToLinalgPass : impl::ToLinalgPassBase<ToLinalgPass> {
     OpPassManager inference(ModuleOp::getOperationName());
     inference.addPass(createInferShapesPass());
     if (failed(runPipeline(inference, module)) ||
-        failed(ModuleConverter().convert(module)))
+        (!dropChecks && failed(checkAssumptions(module))) ||
+        failed(ModuleConverter(!dropChecks).convert(module)))
       return signalPassFailure();
     lowerTypes(module);
     module.walk(dropAnnotations);

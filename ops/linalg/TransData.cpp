@@ -232,6 +232,20 @@ Status convertTransData(LoweringContext &ctx) {
                      "another operator",
                      Shape::fromSizes(origin.toSizes()),
                      conversion->from.storage);
+  for (const Layout &layout : {conversion->from, conversion->to}) {
+    OPFORGE_ASSIGN(Placement placement, place(origin, layout));
+    ctx.getChecks().require(placement.requirement,
+                            "{} cannot hold {}, expected size 1 on each axis "
+                            "that it lacks, and whole groups",
+                            layout, origin);
+  }
+  OPFORGE_ASSIGN(Shape stored, storageShape(origin, conversion->from));
+  for (auto [axis, size, expected] :
+       llvm::enumerate(ctx.operand(0).shape.dims(), stored.dims()))
+    if (!expected.isUnknown())
+      ctx.getChecks().require(
+          size == expected, "axis {} of 'x' has size {}, expected {} for {} {}",
+          axis, size, expected, conversion->from, origin);
   OPFORGE_ASSIGN(Storage from, Storage::create(ctx, origin, conversion->from));
   OPFORGE_ASSIGN(Storage to, Storage::create(ctx, origin, conversion->to));
   ctx.addResult(to.write(from.read(ctx.operand(0))));

@@ -14,6 +14,7 @@ namespace {
 Tensor transposeAtRunTime(LoweringContext &ctx, const Tensor &x) {
   int64_t rank = std::ssize(x.shape.dims());
   std::vector<Dim> perm = entriesOf(ctx, 1, rank);
+  requireDistinctAxes(ctx, "perm", perm, rank);
   Shape shape = x.shape;
   for (int64_t to = 0; to < rank; ++to)
     for (int64_t from = 0; from < rank; ++from)

@@ -9,6 +9,7 @@
 #include "opforge/ops/Types.h"
 #include "opforge/tiling/Loops.h"
 
+#include <llvm/ADT/Sequence.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/Matchers.h>
 
@@ -204,6 +205,30 @@ Tensor Builder::slice(const Tensor &x, int64_t begin, int64_t end,
 Tensor Builder::sizeOf(const Tensor &x, int64_t axis) {
   return op("GatherV2", {shapeOf(x), ints(axis), scalar(0)},
             {{"negative_index_support", true}});
+}
+
+Tensor Builder::axesOf(const Tensor &x, int64_t first) {
+  if (!x.shape().hasRank())
+    return op("Range",
+              {scalar(first), op("Size", shapeOf(x), {{"dtype", DType::I64}}),
+               scalar(1)});
+  int64_t rank = std::ssize(x.shape().dims());
+  return ints(llvm::to_vector(llvm::seq(std::min(first, rank), rank)));
+}
+
+Tensor Builder::alongAxis(const Tensor &vector, const Tensor &x, int64_t axis) {
+  if (axis >= 0 && !x.shape().hasRank()) {
+    // Gathering the axis fails at run time if `x` lacks it.
+    Tensor own = op("GatherV2", {axesOf(x), ints(axis), scalar(0)});
+    Tensor last = op("Sub", {shapeOf(shapeOf(x)), ints(1)});
+    return reshape(vector,
+                   concat({shapeOf(vector), ones(op("Sub", {last, own}))}));
+  }
+  int64_t fromBack = axis < 0 ? -axis : std::ssize(x.shape().dims()) - axis;
+  auto after =
+      llvm::seq<int64_t>(1, std::clamp<int64_t>(fromBack, 1, kMaxRank + 1));
+  return after.empty() ? vector
+                       : unsqueeze(vector, {after.begin(), after.end()});
 }
 
 Tensor Builder::withShape(const Tensor &x, Shape shape) {

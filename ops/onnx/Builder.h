@@ -75,6 +75,14 @@ public:
   Tensor slice(const Tensor &x, int64_t begin, int64_t end, int64_t axis = 0);
   /// An i64 vector of one element. The axis may be negative.
   Tensor sizeOf(const Tensor &x, int64_t axis);
+  /// An i64 vector of the axes from `first` on, a constant if the rank is
+  /// known.
+  Tensor axesOf(const Tensor &x, int64_t first = 0);
+  /// A vector of `count` ones, where `count` is an i64 vector of one element.
+  Tensor ones(const Tensor &count) { return op("Fill", {count, scalar(1)}); }
+  /// `vector` with axes of size 1 after it, so that it broadcasts along `axis`
+  /// of `x`.
+  Tensor alongAxis(const Tensor &vector, const Tensor &x, int64_t axis);
   Tensor concat(llvm::ArrayRef<Tensor> parts, int64_t axis = 0) {
     return op("Concat", parts, {{"axis", axis}});
   }

@@ -51,7 +51,101 @@ bool repeatsALabel(Labels labels) {
   return std::ranges::adjacent_find(labels) != labels.end();
 }
 
-Result<Term> readTerm(Node &node, llvm::StringRef text, const Tensor &x) {
+Ints axesOf(const Term &term, const Labels &labels) {
+  Ints axes;
+  for (char label : labels)
+    axes.push_back(static_cast<int64_t>(term.labels.find(label)));
+  return axes;
+}
+
+Tensor sizesOf(Node &node, const Term &term, const Labels &labels) {
+  return node.op("GatherV2", {node.shapeOf(term.tensor),
+                              node.ints(axesOf(term, labels)), node.scalar(0)});
+}
+
+/// Keeps the elements whose positions agree on the axes that share a label.
+Term takeDiagonals(Node &node, Term term) {
+  for (size_t second = term.labels.size(); second-- > 0;) {
+    char label = term.labels[second];
+    size_t first = term.labels.find(label);
+    if (first == second)
+      continue;
+    // With the two axes last and merged, the diagonal is every (n + 1)th
+    // element.
+    Ints order;
+    Labels others;
+    for (size_t axis = 0; axis < term.labels.size(); ++axis) {
+      if (axis != first && axis != second) {
+        order.push_back(static_cast<int64_t>(axis));
+        others += term.labels[axis];
+      }
+    }
+    order.insert(order.end(),
+                 {static_cast<int64_t>(first), static_cast<int64_t>(second)});
+    Tensor squares = node.transpose(term.tensor, order);
+    Tensor n = node.sizeOf(squares, -1);
+    Tensor merged = node.reshape(
+        squares, node.concat({node.slice(node.shapeOf(squares), 0, -2),
+                              node.op("Mul", {n, n})}));
+    Tensor positions =
+        node.op("Mul", {node.op("Range", {node.scalar(0), n, node.scalar(1)}),
+                        node.op("Add", {n, node.ints(1)})});
+    return takeDiagonals(
+        node, {node.op("GatherV2", {merged, positions, node.scalar(-1)}),
+               others + label});
+  }
+  return term;
+}
+
+/// Where only a run tells how many axes "..." stands for, it gets this many,
+/// with axes of size 1 in front.
+constexpr int64_t kMostHiddenAxes = 16;
+
+/// How many axes of `x` the "..." of its term stands for, as a vector.
+Tensor countHidden(Node &node, llvm::StringRef text, const Tensor &x) {
+  return node.op("Sub", {node.shapeOf(node.shapeOf(x)),
+                         node.ints(llvm::count_if(text, llvm::isAlpha))});
+}
+
+/// `x` with a rank that import knows. A run checks it.
+Tensor withKnownRank(Node &node, llvm::StringRef text, Tensor x) {
+  if (x.shape().hasRank())
+    return x;
+  size_t rank = llvm::count_if(text, llvm::isAlpha);
+  if (size_t dots = text.find("..."); dots != llvm::StringRef::npos) {
+    auto before = static_cast<int64_t>(dots);
+    Tensor shape = node.shapeOf(x);
+    Tensor added = node.ones(node.op(
+        "Sub", {node.ints(kMostHiddenAxes), countHidden(node, text, x)}));
+    x = node.reshape(x, node.concat({node.slice(shape, 0, before), added,
+                                     node.slice(shape, before, kMaxRank)}));
+    rank += kMostHiddenAxes;
+  }
+  return node.withShape(x, Shape::ofRank(std::min(rank, kMaxRank)));
+}
+
+/// Drops the axes that `withKnownRank` put in front of every input's hidden
+/// ones.
+Tensor withoutAddedAxes(Node &node, llvm::ArrayRef<llvm::StringRef> texts,
+                        const Term &y) {
+  Tensor hidden = node.ints(0);
+  for (auto [index, text] : llvm::enumerate(texts))
+    if (text.contains("..."))
+      hidden = node.op("Maximum",
+                       {hidden, countHidden(node, text, node.input(index))});
+  auto first =
+      static_cast<int64_t>(y.labels.find(static_cast<char>(kMostHiddenAxes)));
+  Tensor shape = node.shapeOf(y.tensor);
+  Tensor keptFrom =
+      node.op("Sub", {node.ints(first + kMostHiddenAxes), hidden});
+  Tensor rest = node.op("StridedSliceV3", {shape, keptFrom, node.ints(kMaxRank),
+                                           node.ints(0), node.ints(1)});
+  return node.reshape(y.tensor,
+                      node.concat({node.slice(shape, 0, first), rest}));
+}
+
+Result<Term> readTerm(Node &node, llvm::StringRef text, const Tensor &given) {
+  Tensor x = withKnownRank(node, text, given);
   OPFORGE_ASSIGN(size_t rank, node.rankOf(x));
   size_t letters = llvm::count_if(text, llvm::isAlpha);
   OPFORGE_ASSIGN(Labels labels,
@@ -60,9 +154,6 @@ Result<Term> readTerm(Node &node, llvm::StringRef text, const Tensor &x) {
     return makeError(
         "'equation' has the term '{}', expected one for an input of rank {}",
         text.str(), rank);
-  if (repeatsALabel(labels))
-    return node.unsupported("a diagonal, as in '{}', is not supported",
-                            text.str());
   return Term{node.widen(x), std::move(labels)};
 }
 
@@ -87,13 +178,6 @@ Result<Labels> readResult(std::optional<llvm::StringRef> text, Labels all) {
   return labels;
 }
 
-Ints axesOf(const Term &term, const Labels &labels) {
-  Ints axes;
-  for (char label : labels)
-    axes.push_back(static_cast<int64_t>(term.labels.find(label)));
-  return axes;
-}
-
 /// Sums over the axes that are not in `order`, and puts the others in it.
 Term arrange(Node &node, Term term, const Labels &order) {
   if (Labels summed = without(term.labels, order); !summed.empty())
@@ -103,11 +187,6 @@ Term arrange(Node &node, Term term, const Labels &order) {
   if (term.labels == order)
     return term;
   return {node.transpose(term.tensor, axesOf(term, order)), order};
-}
-
-Tensor sizesOf(Node &node, const Term &term, const Labels &labels) {
-  return node.op("GatherV2", {node.shapeOf(term.tensor),
-                              node.ints(axesOf(term, labels)), node.scalar(0)});
 }
 
 Tensor asMatrices(Node &node, const Term &term, const Labels &batch,
@@ -125,6 +204,26 @@ Tensor asMatrices(Node &node, const Term &term, const Labels &batch,
       node.concat({sizesOf(node, term, batch), merged(rows), merged(columns)}));
 }
 
+/// Repeats each summed axis of size 1 to the size that it has in `other`.
+Tensor stretchDepth(Node &node, const Term &term, const Term &other,
+                    const Labels &depth) {
+  auto sizeIn = [](const Term &of, char label) {
+    const Shape &shape = of.tensor.shape();
+    return shape.hasRank() ? shape[of.labels.find(label)] : Dim::unknown();
+  };
+  auto mayStretch = [&](char label) {
+    return has(depth, label) && !(sizeIn(term, label) == 1).isRefuted() &&
+           !sizeIn(other, label).is(1);
+  };
+  if (llvm::none_of(term.labels, mayStretch))
+    return term.tensor;
+  std::vector<Tensor> sizes;
+  for (char label : term.labels)
+    sizes.push_back(mayStretch(label) ? sizesOf(node, other, {label})
+                                      : node.ints(1));
+  return node.op("Expand", {term.tensor, node.concat(sizes)});
+}
+
 /// Keeps the axes that are `needed`, and sums over the rest.
 Result<Term> multiply(Node &node, Term left, Term right, const Labels &needed) {
   if (DType dtype = left.tensor.dtype(); !kProductTypes.contains(dtype))
@@ -137,6 +236,8 @@ Result<Term> multiply(Node &node, Term left, Term right, const Labels &needed) {
   Labels columns = among(without(right.labels, shared), needed);
   left = arrange(node, left, batch + rows + depth);
   right = arrange(node, right, batch + depth + columns);
+  left.tensor = stretchDepth(node, left, right, depth);
+  right.tensor = stretchDepth(node, right, left, depth);
   // Once merged, sizes that differ could pass for equal.
   if (depth.size() > 1)
     right.tensor =
@@ -183,14 +284,21 @@ Status convertEinsum(Node &node) {
       readResult(isExplicit ? std::optional(resultText) : std::nullopt,
                  pending));
 
-  Term y = terms.front();
-  pending.erase(0, y.labels.size());
+  Term y = takeDiagonals(node, terms.front());
+  pending.erase(0, terms.front().labels.size());
   for (const Term &term : llvm::drop_begin(terms)) {
     pending.erase(0, term.labels.size());
-    OPFORGE_ASSIGN(y, multiply(node, y, term, result + pending));
+    OPFORGE_ASSIGN(
+        y, multiply(node, y, takeDiagonals(node, term), result + pending));
   }
-  return node.give(
-      node.cast(arrange(node, y, result).tensor, node.input(0).dtype()));
+  y = arrange(node, y, result);
+  bool hasAddedAxes = llvm::any_of(llvm::enumerate(texts), [&](auto text) {
+    return text.value().contains("...") &&
+           !node.input(text.index()).shape().hasRank();
+  });
+  if (hasAddedAxes && has(result, kMostHiddenAxes))
+    y.tensor = withoutAddedAxes(node, texts, y);
+  return node.give(node.cast(y.tensor, node.input(0).dtype()));
 }
 
 } // namespace

@@ -35,22 +35,50 @@ Status convertMod(Node &node) {
       node.op(node.getBool("fmod") ? "Mod" : "FloorMod", node.inputs()));
 }
 
+/// A float to the power of an integer, which no float may hold.
+Tensor raiseToInteger(Node &node, const Tensor &base, const Tensor &exponent) {
+  auto raise = [&](const Tensor &power, DType dtype) {
+    return node.op("Pow", {node.cast(base, dtype), node.cast(power, dtype)});
+  };
+  auto fitsF32 = [](int64_t number) {
+    return number >= -(1 << 24) && number <= 1 << 24;
+  };
+  std::optional<Ints> known = exponent.constants();
+  if (storageBits(exponent.dtype()) <= 16 ||
+      (known && llvm::all_of(*known, fitsF32)))
+    return raise(exponent,
+                 base.dtype() == DType::F64 ? DType::F64 : DType::F32);
+  if (storageBits(exponent.dtype()) < 64)
+    return raise(exponent, DType::F64);
+  // x^n = x^low * x^high. f64 holds both parts, and they have the same sign.
+  Tensor low =
+      node.op("Mod", {exponent, node.scalar(1 << 30, exponent.dtype())});
+  Tensor high = node.op("Sub", {exponent, low});
+  return node.op("Mul", {raise(low, DType::F64), raise(high, DType::F64)});
+}
+
 /// The exponent may have another type than the base.
 Status convertPow(Node &node) {
-  DType base = node.input(0).dtype();
-  DType exponent = node.input(1).dtype();
-  DType common = base;
-  if (kindOf(exponent) == DTypeKind::Float && base != exponent)
-    common = DTypeSet::floats().contains(base) && base != DType::F64 &&
-                     exponent != DType::F64
+  const Tensor &base = node.input(0);
+  const Tensor &exponent = node.input(1);
+  bool baseIsFloat = kindOf(base.dtype()) == DTypeKind::Float;
+  bool exponentIsFloat = kindOf(exponent.dtype()) == DTypeKind::Float;
+  if (baseIsFloat && !exponentIsFloat)
+    return node.give(
+        node.cast(raiseToInteger(node, base, exponent), base.dtype()));
+
+  // Integer powers wrap, so the low bits of a wider one are the same.
+  DType common = exponent.dtype() == DType::UI64 ? DType::UI64 : DType::I64;
+  if (base.dtype() == exponent.dtype())
+    common = base.dtype();
+  else if (exponentIsFloat)
+    common = baseIsFloat && base.dtype() != DType::F64 &&
+                     exponent.dtype() != DType::F64
                  ? DType::F32
                  : DType::F64;
-  else if (base != exponent && DTypeSet::floats().contains(base) &&
-           base != DType::F64)
-    common = DType::F32;
-  return node.give(node.cast(node.op("Pow", {node.cast(node.input(0), common),
-                                             node.cast(node.input(1), common)}),
-                             base));
+  return node.give(node.cast(
+      node.op("Pow", {node.cast(base, common), node.cast(exponent, common)}),
+      base.dtype()));
 }
 
 Status convertIsInf(Node &node) {

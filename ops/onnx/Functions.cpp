@@ -1,12 +1,12 @@
 #include "opforge/ops/onnx/Functions.h"
 
+#include "opforge/ops/onnx/ModelFile.h"
+
 #include <google/protobuf/unknown_field_set.h>
 
 namespace opforge::npu::importer {
 namespace {
 
-/// Calls and subgraphs together.
-constexpr int kMaxDepth = 100;
 constexpr int64_t kMaxNodes = 2'000'000;
 
 // Debian's classes predate these fields, and keep them as unknown ones.
@@ -32,12 +32,6 @@ std::array<std::string, 3> keyOf(const Proto &proto, const std::string &name,
       readField(proto.unknown_fields(), overloadField);
   return {isOnnxDomain(proto.domain()) ? "" : proto.domain(), name,
           overloads.empty() ? "" : overloads.back()};
-}
-
-Error tooDeep() {
-  return makeError("its functions and subgraphs nest more than {} deep, "
-                   "expected at most that",
-                   kMaxDepth);
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "opforge/ops/DimNames.h"
 #include "opforge/ops/Names.h"
 #include "opforge/ops/Onnx.h"
+#include "opforge/ops/onnx/ExternalFiles.h"
 #include "opforge/ops/onnx/Importer.h"
 #include "opforge/ops/onnx/ModelFile.h"
 #include "opforge/ops/onnx/TypeCodes.h"
@@ -20,6 +21,8 @@ namespace {
 
 constexpr int64_t kOldestOpset = 7;
 constexpr int64_t kNewestOpset = 26;
+/// Before it, every initializer had to be listed as an input.
+constexpr int64_t kFirstIrWithDefaults = 4;
 
 Shape readShape(const onnx::TypeProto::Tensor &type) {
   if (!type.has_shape())
@@ -43,6 +46,53 @@ Result<TensorDesc> readInputType(const onnx::TypeProto &type) {
   TensorDesc desc{*dtype, readShape(type.tensor_type())};
   OPFORGE_TRY(checkLimits(desc));
   return desc;
+}
+
+llvm::StringSet<> listInitializers(const onnx::GraphProto &graph) {
+  llvm::StringSet<> names;
+  for (const onnx::TensorProto &initializer : graph.initializer())
+    names.insert(initializer.name());
+  for (const onnx::SparseTensorProto &initializer : graph.sparse_initializer())
+    names.insert(initializer.values().name());
+  return names;
+}
+
+/// Leaves the inputs named in `keptInputs` without their initializers.
+Status dropDefaults(onnx::ModelProto &proto, ArrayRef<std::string> keptInputs) {
+  onnx::GraphProto &graph = *proto.mutable_graph();
+  llvm::StringSet<> weights = listInitializers(graph);
+  llvm::StringSet<> kept;
+  for (const onnx::ValueInfoProto &input : graph.input()) {
+    if (!weights.contains(input.name()) ||
+        !llvm::is_contained(keptInputs, input.name()))
+      continue;
+    if (proto.ir_version() < kFirstIrWithDefaults)
+      return makeError("has IR version {}, in which '{}' is a constant; "
+                       "expected {} or later for an input with a default",
+                       proto.ir_version(), input.name(), kFirstIrWithDefaults);
+    kept.insert(input.name());
+  }
+  auto eraseKept = [&](auto &tensors, auto nameOf) {
+    tensors.erase(std::remove_if(tensors.begin(), tensors.end(),
+                                 [&](const auto &tensor) {
+                                   return kept.contains(nameOf(tensor));
+                                 }),
+                  tensors.end());
+  };
+  eraseKept(*graph.mutable_initializer(),
+            std::mem_fn(&onnx::TensorProto::name));
+  eraseKept(*graph.mutable_sparse_initializer(),
+            [](const onnx::SparseTensorProto &sparse) {
+              return sparse.values().name();
+            });
+  // The other annotations may hold only for the defaults.
+  if (!kept.empty()) {
+    for (auto *infos : {graph.mutable_output(), graph.mutable_value_info()})
+      for (onnx::ValueInfoProto &info : *infos)
+        if (info.type().has_tensor_type())
+          info.mutable_type()->mutable_tensor_type()->clear_shape();
+  }
+  return {};
 }
 
 /// Gives each of the model's names for a dim an identifier of its own.
@@ -88,10 +138,11 @@ private:
 Result<int64_t> readOpset(
     const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto> &imports,
     int64_t absent) {
-  auto own = llvm::find_if(imports, [](const onnx::OperatorSetIdProto &opset) {
-    return isOnnxDomain(opset.domain());
-  });
-  int64_t version = own == imports.end() ? absent : own->version();
+  std::optional<int64_t> highest;
+  for (const onnx::OperatorSetIdProto &opset : imports)
+    if (isOnnxDomain(opset.domain()))
+      highest = std::max(highest, std::optional(opset.version()));
+  int64_t version = highest.value_or(absent);
   if (version < kOldestOpset)
     return makeError("has opset {}, expected {} or later: "
                      "onnx.version_converter can raise it",
@@ -171,13 +222,7 @@ LogicalResult Importer::define(Scope &scope, const std::string &name,
 
 LogicalResult Importer::importInputs(const onnx::GraphProto &graph,
                                      Scope &scope) {
-  // Older exporters list the weights as inputs too.
-  llvm::StringSet<> weights;
-  for (const onnx::TensorProto &initializer : graph.initializer())
-    weights.insert(initializer.name());
-  for (const onnx::SparseTensorProto &initializer : graph.sparse_initializer())
-    weights.insert(initializer.values().name());
-
+  llvm::StringSet<> weights = listInitializers(graph);
   DimNamer namer(graph);
   SmallVector<std::vector<NamedDim>> dims;
   for (const onnx::ValueInfoProto &input : graph.input()) {
@@ -292,22 +337,37 @@ FailureOr<Model> Importer::run(onnx::ModelProto &proto) {
   return std::move(model);
 }
 
-FailureOr<Model> importModel(const std::string &path, MLIRContext *context) {
+FailureOr<Model> importModel(const std::string &path, MLIRContext *context,
+                             ArrayRef<std::string> keptInputs) {
   context->loadDialect<NpuDialect, func::FuncDialect>();
+  auto refuse = [&](const Error &error) {
+    return emitError(NameLoc::get(StringAttr::get(context, path)),
+                     error.message);
+  };
   Result<onnx::ModelProto> proto = readModelFile(path);
   Result<Functions> functions =
       proto.ok() ? Functions::read(*proto) : proto.error();
   if (!functions.ok())
-    return emitError(NameLoc::get(StringAttr::get(context, path)),
-                     functions.error().message);
-  return Importer(path, *std::move(functions), context).run(*proto);
+    return refuse(functions.error());
+  std::set<std::string> externalFiles = listExternalFiles(*proto, path);
+  if (Status status = dropDefaults(*proto, keptInputs); !status.ok())
+    return refuse(status.error());
+  FailureOr<Model> model =
+      Importer(path, *std::move(functions), context).run(*proto);
+  if (succeeded(model))
+    model->externalFiles = std::move(externalFiles);
+  return model;
 }
 
 } // namespace opforge::npu::importer
 
 OwningOpRef<ModuleOp> opforge::importOnnx(const std::string &path,
-                                          MLIRContext *context) {
+                                          MLIRContext *context,
+                                          ArrayRef<std::string> keptInputs) {
   FailureOr<npu::importer::Model> model =
-      npu::importer::importModel(path, context);
-  return succeeded(model) ? std::move(model->module) : nullptr;
+      npu::importer::importModel(path, context, keptInputs);
+  if (failed(model))
+    return nullptr;
+  npu::importer::eraseUnusedUnrunnable(*model->module);
+  return std::move(model->module);
 }

@@ -125,7 +125,7 @@ private:
   std::optional<Analysis> analysis;
 };
 
-/// The version of ONNX's own domain among `imports`, or else `absent`.
+/// The highest version of ONNX's own domain among `imports`, or else `absent`.
 Result<int64_t> readOpset(
     const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto> &imports,
     int64_t absent);

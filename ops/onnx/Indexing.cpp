@@ -59,17 +59,15 @@ Status convertOneHot(Node &node) {
   Tensor indices = node.cast(node.input(0), DType::I64);
   Tensor depth =
       node.reshape(node.cast(node.input(1), DType::I64), node.ints({}));
-  OPFORGE_ASSIGN(size_t rank, node.rankOf(indices));
-  OPFORGE_ASSIGN(size_t axis, normalizeAxis(node.getInt("axis", -1), rank + 1));
+  int64_t axis = node.getInt("axis", -1);
+  if (indices.shape().hasRank())
+    OPFORGE_TRY(normalizeAxis(axis, indices.shape().rank() + 1));
   if (node.opset() >= 11)
     indices = node.op("SelectV2", {node.op("Less", {indices, node.scalar(0)}),
                                    node.op("Add", {indices, depth}), indices});
-  Tensor classes = countTo(node, depth);
-  for (size_t inner = axis; inner < rank; ++inner)
-    classes = node.unsqueeze(classes, {-1});
-  Tensor isHot =
-      node.op("Equal",
-              {node.unsqueeze(indices, {static_cast<int64_t>(axis)}), classes});
+  indices = node.unsqueeze(indices, {axis});
+  Tensor isHot = node.op(
+      "Equal", {indices, node.alongAxis(countTo(node, depth), indices, axis)});
   Tensor values = node.reshape(node.input(2), node.ints(2));
   auto valueAt = [&](int64_t at) {
     return node.op("GatherV2", {values, node.scalar(at), node.scalar(0)});

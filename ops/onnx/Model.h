@@ -10,6 +10,7 @@
 #include <mlir/IR/OwningOpRef.h>
 
 #include <map>
+#include <set>
 
 namespace opforge::npu::importer {
 
@@ -41,11 +42,19 @@ struct Model {
   std::vector<ModelTensor> tensors;
   /// The model's own name for each dim, by the identifier that stands for it.
   std::map<std::string, std::string> dimNames;
+  /// The paths of its external data, whether or not import read it.
+  std::set<std::string> externalFiles;
 };
 
-/// Fails with a diagnostic.
+/// Fails with a diagnostic. An input that has a default is that constant,
+/// unless it is among `keptInputs`.
 mlir::FailureOr<Model> importModel(const std::string &path,
-                                   mlir::MLIRContext *context);
+                                   mlir::MLIRContext *context,
+                                   llvm::ArrayRef<std::string> keptInputs = {});
+
+/// Erases the nodes that cannot run and that no result needs, with all that is
+/// made of them. Other unused nodes stay, for their checks and for dumps.
+void eraseUnusedUnrunnable(mlir::ModuleOp module);
 
 /// Fails, with one diagnostic that lists them all, if any nodes have no kernel.
 mlir::LogicalResult checkRunnable(mlir::ModuleOp module);

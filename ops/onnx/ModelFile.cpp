@@ -1,5 +1,6 @@
 #include "opforge/ops/onnx/ModelFile.h"
 
+#include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <google/protobuf/wire_format_lite.h>
 #include <llvm/Support/MemoryBuffer.h>
 
@@ -64,7 +65,36 @@ Error explain(const std::string &path, bool wasParsed) {
                    contents.take_front(kShown).str());
 }
 
+/// A subgraph is a message in an attribute in a node. The rest is for the
+/// innermost graph's own types and tensors.
+constexpr int kMaxMessageDepth = 3 * kMaxDepth + 100;
+
+int subgraphDepth(
+    const google::protobuf::RepeatedPtrField<onnx::NodeProto> &nodes) {
+  int depth = 0;
+  for (const onnx::NodeProto &node : nodes)
+    for (const onnx::AttributeProto &attribute : node.attribute())
+      if (attribute.has_g())
+        depth = std::max(depth, 1 + subgraphDepth(attribute.g().node()));
+  return depth;
+}
+
+/// Protobuf does not say why it stopped, but keeps what it had read.
+bool stoppedTooDeep(const onnx::ModelProto &partial) {
+  return subgraphDepth(partial.graph().node()) > kMaxDepth ||
+         llvm::any_of(partial.functions(),
+                      [](const onnx::FunctionProto &function) {
+                        return subgraphDepth(function.node()) > kMaxDepth;
+                      });
+}
+
 } // namespace
+
+Error tooDeep() {
+  return makeError("its functions and subgraphs nest more than {} deep, "
+                   "expected at most that",
+                   kMaxDepth);
+}
 
 bool isLfsPointer(llvm::StringRef contents) {
   return contents.starts_with("version https://git-lfs");
@@ -75,7 +105,13 @@ Result<onnx::ModelProto> readModelFile(const std::string &path) {
   std::ifstream file(path, std::ios::binary);
   onnx::ModelProto model;
   google::protobuf::LogSilencer silencer;
-  bool wasParsed = file && model.ParseFromIstream(&file);
+  google::protobuf::io::IstreamInputStream bytes(&file);
+  google::protobuf::io::CodedInputStream stream(&bytes);
+  stream.SetRecursionLimit(kMaxMessageDepth);
+  bool wasParsed = file.is_open() && model.ParseFromCodedStream(&stream) &&
+                   stream.ConsumedEntireMessage() && file.eof();
+  if (!wasParsed && stoppedTooDeep(model))
+    return tooDeep();
   if (!wasParsed || !model.has_graph() || model.opset_import().empty())
     return explain(path, wasParsed);
   return model;

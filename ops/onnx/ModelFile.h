@@ -10,6 +10,10 @@
 
 namespace opforge::npu::importer {
 
+/// How deep calls and subgraphs may nest, together.
+constexpr int kMaxDepth = 100;
+Error tooDeep();
+
 Result<onnx::ModelProto> readModelFile(const std::string &path);
 
 /// Whether a file holds only the note that Git LFS leaves in place of the data.

@@ -21,10 +21,13 @@ Tensor gather(Node &node, const Tensor &x, const Tensor &indices,
 Status convertTranspose(Node &node) {
   if (node.hasAttr("perm"))
     return node.give(node.transpose(node.input(0), node.getInts("perm")));
-  OPFORGE_ASSIGN(size_t rank, node.rankOf(node.input(0)));
-  Ints order = countTo(rank);
+  const Tensor &x = node.input(0);
+  if (!x.shape().hasRank())
+    return node.give(node.op(
+        "Transpose", {x, node.op("Sub", {node.scalar(-1), node.axesOf(x)})}));
+  Ints order = countTo(std::ssize(x.shape().dims()));
   std::ranges::reverse(order);
-  return node.give(node.transpose(node.input(0), order));
+  return node.give(node.transpose(x, order));
 }
 
 /// The lists are attributes before opset 10.
@@ -120,14 +123,13 @@ Status convertSplit(Node &node) {
 }
 
 /// The pads of every axis, from those of the axes listed.
-Result<Tensor> spreadPads(Node &node, const Tensor &pads, const Tensor &axes) {
-  OPFORGE_ASSIGN(size_t rank, node.rankOf(node.input(0)));
-  Tensor all = node.ints(countTo(rank));
+Tensor spreadPads(Node &node, const Tensor &pads, const Tensor &axes) {
+  Tensor all = node.axesOf(node.input(0));
   Tensor listed = gather(node, all, axes);
   Tensor sides =
       node.reshape(pads, node.concat({node.ints(2), node.shapeOf(axes)}));
   std::optional<Ints> known = listed.constants();
-  if (!known) {
+  if (!known || !node.input(0).shape().hasRank()) {
     Tensor isAt = node.cast(
         node.op("Equal", {node.unsqueeze(listed, {1}), all}), pads.dtype());
     return node.op(
@@ -135,7 +137,7 @@ Result<Tensor> spreadPads(Node &node, const Tensor &pads, const Tensor &axes) {
         {node.op("Mul", {node.unsqueeze(sides, {2}), isAt}), node.ints(1)});
   }
   // An axis that is not listed takes a column of zeros.
-  Ints columns(rank, std::ssize(*known));
+  Ints columns(node.input(0).shape().rank(), std::ssize(*known));
   for (auto [column, axis] : llvm::enumerate(*known))
     columns[axis] = column;
   return gather(node, node.op("Pad", {sides, node.ints({0, 0, 0, 1})}),
@@ -165,9 +167,8 @@ Status convertPad(Node &node) {
   const Tensor &x = node.input(0);
   llvm::SmallVector<Tensor, 3> inputs{
       x, node.opset() < 11 ? node.ints(node.getInts("pads")) : node.input(1)};
-  if (node.hasInput(3)) {
-    OPFORGE_ASSIGN(inputs[1], spreadPads(node, inputs[1], node.input(3)));
-  }
+  if (node.hasInput(3))
+    inputs[1] = spreadPads(node, inputs[1], node.input(3));
   if (node.hasAttr("value"))
     inputs.push_back(
         node.cast(node.scalar(node.getFloat("value"), DType::F32), x.dtype()));

@@ -72,6 +72,9 @@ Result<NodeParts> Importer::readParts(const NodeSite &site) {
   }
   parts.outputs.assign(site.proto.output().begin(), site.proto.output().end());
   for (const auto &[name, proto] : site.attributes) {
+    // ONNX's checker leaves these to tools, for notes of their own.
+    if (name.starts_with("__"))
+      continue;
     Result<NodeAttr> attribute = readAttribute(*proto, reader);
     if (!attribute.ok())
       return makeError("has a tensor '{}' that {}", name,

@@ -12,6 +12,13 @@ Converter softmax(const char *name) {
   return [name](Node &node) -> Status {
     bool flattens = node.opset() < 13;
     Ints axes{node.getInt("axis", flattens ? 1 : -1)};
+    if (const Tensor &x = node.input(0);
+        flattens && axes.front() != -1 && !x.shape().hasRank()) {
+      // This fails for an axis one past the last, which Flatten would take.
+      node.sizeOf(x, axes.front());
+      Tensor rows = node.op("Flatten", x, {{"axis", axes.front()}});
+      return node.give(node.reshape(node.op(name, rows), node.shapeOf(x)));
+    }
     if (flattens && axes.front() != -1) {
       OPFORGE_ASSIGN(int64_t first, node.axisOf(node.input(0), axes.front()));
       auto rest = llvm::seq<int64_t>(first, node.input(0).shape().rank());

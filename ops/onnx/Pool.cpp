@@ -4,8 +4,6 @@
 #include "opforge/ops/onnx/Families.h"
 #include "opforge/ops/onnx/SlidingWindow.h"
 
-#include <llvm/ADT/Sequence.h>
-
 namespace opforge::npu::importer {
 namespace {
 
@@ -42,11 +40,10 @@ Status convertPool(Node &node) {
 Converter reducePlanes(const char *name) {
   return [=](Node &node) -> Status {
     const Tensor &x = node.input(0);
-    OPFORGE_ASSIGN(size_t rank, node.rankOf(x));
-    if (rank < kFirstSpatialAxis)
-      return makeError("has an input of rank {}, expected at least 2", rank);
-    Tensor axes =
-        node.ints(llvm::to_vector(llvm::seq<int64_t>(kFirstSpatialAxis, rank)));
+    if (x.shape().hasRank() && x.shape().rank() < kFirstSpatialAxis)
+      return makeError("has an input of rank {}, expected at least 2",
+                       x.shape().rank());
+    Tensor axes = node.axesOf(x, kFirstSpatialAxis);
     return node.give(
         node.op(name, {x, axes},
                 {{"keep_dims", true}, {"noop_with_empty_axes", true}}));

@@ -2,8 +2,6 @@
 
 #include "opforge/ops/onnx/Families.h"
 
-#include <llvm/ADT/Sequence.h>
-
 namespace opforge::npu::importer {
 namespace {
 
@@ -13,30 +11,30 @@ constexpr size_t kZeroPoint = 2;
 /// A scale or a zero point as `dtype`, ready to broadcast to `x`: one for the
 /// tensor, one for each position on an axis, or one for each block of them.
 Result<Tensor> spread(Node &node, size_t input, DType dtype) {
-  int64_t given = node.getInt("axis", 1);
+  int64_t axis = node.getInt("axis", 1);
   int64_t block = node.getInt("block_size", 0);
   if (block < 0)
     return makeError("'block_size' is {}, expected at least 0", block);
   const Tensor &x = node.input(0);
   Tensor parameter = node.cast(node.input(input), dtype);
-  OPFORGE_ASSIGN(size_t rank, node.rankOf(parameter));
-  if (rank == 0)
+  if (parameter.shape().hasRank() && parameter.shape().rank() == 0)
     return parameter;
   if (parameter.shape().numElements().is(1))
     return node.reshape(parameter, node.ints({}));
+  if (x.shape().hasRank())
+    OPFORGE_TRY(node.axisOf(x, axis));
 
-  OPFORGE_ASSIGN(int64_t axis, node.axisOf(x, given));
-  size_t expected = block == 0 ? 1 : x.shape().rank();
-  if (rank != expected)
+  Shape expected = block == 0 ? Shape::ofRank(1) : x.shape();
+  if (parameter.shape().hasRank() && expected.hasRank() &&
+      parameter.shape().rank() != expected.rank())
     return makeError(
         "input {} has rank {}, expected 0 or {} where 'block_size' is {}",
-        input, rank, expected, block);
-  if (block == 0) {
-    auto after = llvm::seq<int64_t>(1, x.shape().rank() - axis);
-    return after.empty()
-               ? parameter
-               : node.unsqueeze(parameter, {after.begin(), after.end()});
-  }
+        input, parameter.shape().rank(), expected.rank(), block);
+  if (block == 0)
+    return node.alongAxis(parameter.shape().hasRank()
+                              ? parameter
+                              : node.reshape(parameter, node.ints(-1)),
+                          x, axis);
   Tensor positions =
       node.op("Range", {node.scalar(0), node.sizeOf(x, axis), node.scalar(1)});
   return node.op("GatherV2",

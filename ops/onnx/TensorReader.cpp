@@ -48,6 +48,10 @@ Result<std::string> takeNumbers(onnx::TensorProto &tensor,
   case DType::UI32:
   case DType::UI64:
     return takeList(*tensor.mutable_uint64_data(), width, desc);
+  case DType::I1:
+    for (int32_t &element : *tensor.mutable_int32_data())
+      element = element != 0 ? 1 : 0;
+    [[fallthrough]];
   default:
     return takeList(*tensor.mutable_int32_data(), width, desc);
   }

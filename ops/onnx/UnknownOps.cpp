@@ -37,7 +37,41 @@ std::optional<AttrValue> toAttrValue(const NodeAttr &attribute,
       attribute);
 }
 
+/// Whether import made the op of a node that has no kernel.
+bool isUnrunnable(Operation *op) {
+  const OpDef *def = findDef(op);
+  bool isFromModel = !op->getLoc()->findInstanceOf<FileLineColLoc>();
+  return op->hasAttr(kReasonAttr) ||
+         (def && !def->getTilingRule() && isFromModel);
+}
+
+void eraseUnusedUnrunnable(Block &block) {
+  // An op with regions goes or stays as a whole.
+  DenseSet<Operation *> doomed;
+  for (Operation &op : block.without_terminator()) {
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        eraseUnusedUnrunnable(inner);
+    op.walk([&](Operation *part) {
+      auto isDoomed = [&](Value operand) {
+        return doomed.contains(operand.getDefiningOp());
+      };
+      if (isUnrunnable(part) || llvm::any_of(part->getOperands(), isDoomed))
+        doomed.insert(&op);
+    });
+  }
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (doomed.contains(&op) && isOpTriviallyDead(&op))
+      op.erase();
+}
+
 } // namespace
+
+void eraseUnusedUnrunnable(ModuleOp module) {
+  for (func::FuncOp function : module.getOps<func::FuncOp>())
+    for (Block &block : function.getBody())
+      eraseUnusedUnrunnable(block);
+}
 
 std::string Importer::registryNameOf(const onnx::NodeProto &proto) const {
   std::string qualified =

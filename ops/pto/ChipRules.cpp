@@ -40,7 +40,7 @@ public:
           return store.getAtomicAdd() ? requireType(store.getSrc(), kUpTo32Bits)
                                       : Status();
         })
-        .Case<LoadOp, ExpandsOp, GatherOp, TransposeOp, BarrierOp>(
+        .Case<LoadOp, ExpandsOp, GatherOp, TransposeOp, BarrierOp, ResetOp>(
             [&](auto own) { return checkOwn(own); })
         .Default(checkIsAllowed(op));
   }
@@ -119,6 +119,14 @@ private:
     if (isA5 && op.getPipe() == Pipe::V)
       return makeError("is on V, expected none: {} orders that pipe itself",
                        target.name);
+    return {};
+  }
+
+  Status checkOwn(ResetOp op) const {
+    if (!isA5 && op.getState() == DeviceState::LoadLoops)
+      return makeError(
+          "is of load_loops, expected none: {} has no such register",
+          target.name);
     return {};
   }
 

@@ -6,6 +6,7 @@
 #include "opforge/infershape/Reduce.h"
 #include "opforge/kernels/Conversion.h"
 #include "opforge/ops/Types.h"
+#include "opforge/ops/pto/DeviceState.h"
 #include "opforge/registry/Math.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -328,6 +329,11 @@ void Core::setValue(const Tile &tile, int64_t position, uint64_t bits) {
 
 void Core::execute(Operation *op, Pipe pipe,
                    ArrayRef<const Register *> operands) {
+  if (std::optional<DeviceState> state = stateReliedOn(pipe, target.isa);
+      state && !resetStates.contains(*state))
+    throw Fault{fmt::format("runs with the {0} that the last kernel left, "
+                            "expected 'pto.reset {0}' before it",
+                            stringifyDeviceState(*state).str())};
   current = hazards.start(op, pipe);
   auto tile = [&](size_t index) -> const Tile & {
     return operands[index]->tile;

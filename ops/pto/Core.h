@@ -7,6 +7,8 @@
 
 #include <deque>
 
+#include <llvm/ADT/SmallSet.h>
+
 namespace opforge::pto {
 
 struct Tile {
@@ -81,6 +83,8 @@ public:
   void execute(mlir::Operation *op, Pipe pipe,
                llvm::ArrayRef<const Register *> operands);
 
+  void reset(DeviceState state) { resetStates.insert(state); }
+
   Hazards &getHazards() { return hazards; }
   const Traffic &getTraffic() const { return traffic; }
 
@@ -124,6 +128,8 @@ private:
   int64_t number;
   Hazards hazards;
   Hazards::Stamp current;
+  /// Any other register holds whatever the last kernel left.
+  llvm::SmallSet<DeviceState, 4> resetStates;
   /// As far as any tile reaches. A byte is poison until it is written.
   std::vector<std::byte> buffer;
   std::vector<uint8_t> poison;

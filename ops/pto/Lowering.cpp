@@ -6,6 +6,7 @@
 #include "opforge/ops/Names.h"
 #include "opforge/ops/Weights.h"
 #include "opforge/ops/analysis/FunctionShapes.h"
+#include "opforge/ops/pto/DeviceState.h"
 #include "opforge/ops/pto/Schemes.h"
 #include "opforge/ops/pto/Sync.h"
 
@@ -164,6 +165,7 @@ public:
     simplify(lowered.kernel);
     insertSync(lowered.kernel, target.isa);
     simplify(lowered.kernel);
+    addResets(lowered.kernel, target.isa);
     nameArguments(launch, lowered);
     return lowered;
   }

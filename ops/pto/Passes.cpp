@@ -1,6 +1,7 @@
 // --npu-lower-to-pto, --pto-verify and --pto-to-emitc.
 
 #include "opforge/ops/TargetPass.h"
+#include "opforge/ops/pto/DeviceState.h"
 #include "opforge/ops/pto/Lowering.h"
 #include "opforge/ops/pto/Simulator.h"
 #include "opforge/ops/pto/ToEmitC.h"
@@ -20,9 +21,12 @@ namespace {
 
 LogicalResult verifyKernels(ModuleOp module, const Target &chip) {
   bool allValid = true;
-  for (func::FuncOp function : module.getOps<func::FuncOp>())
-    allValid &= !pto::isKernel(function) ||
-                succeeded(pto::verifyKernel(function, chip));
+  for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+    if (!pto::isKernel(function))
+      continue;
+    pto::addResets(function, chip.isa);
+    allValid &= succeeded(pto::verifyKernel(function, chip));
+  }
   return success(allValid);
 }
 
@@ -46,7 +50,6 @@ struct VerifyPtoPass : TargetPass<impl::VerifyPtoPassBase<VerifyPtoPass>> {
   using TargetPass::TargetPass;
 
   LogicalResult runFor(const Target &chip) override {
-    markAllAnalysesPreserved();
     return verifyKernels(getOperation(), chip);
   }
 };

@@ -258,6 +258,9 @@ private:
             core->getHazards().barrier(pipe);
           };
         })
+        .Case([&](ResetOp reset) -> Action {
+          return [this, state = reset.getState()] { core->reset(state); };
+        })
         .Default([&](Operation *) { return compileScalar(op); });
   }
 

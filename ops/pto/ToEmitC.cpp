@@ -41,6 +41,25 @@ AICORE inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 AICORE inline int64_t larger(int64_t a, int64_t b) { return a < b ? b : a; }
 )";
 
+/// pto-isa's simulator and cost model lack some of the device's intrinsics.
+std::string onDeviceOnly(const std::string &code) {
+  return "#if !defined(__CPU_SIM) && !defined(__COSTMODEL)\n" + code +
+         "\n#endif";
+}
+
+std::vector<std::string> spellReset(DeviceState state) {
+  switch (state) {
+  case DeviceState::VectorMask:
+    return {"set_mask_norm();", "set_vector_mask(-1, -1);"};
+  case DeviceState::AtomicMode:
+    return {onDeviceOnly("set_atomic_none();")};
+  case DeviceState::LoadLoops:
+    // Two counts of 21 bits.
+    return {onDeviceOnly("set_loop_size_outtoub(1 << 21 | 1);")};
+  }
+  llvm_unreachable("every state has a case");
+}
+
 /// Letters, digits and single underscores, which is also safe in a comment.
 std::string toWords(StringRef text) {
   std::string words;
@@ -318,6 +337,10 @@ private:
         .Case([&](BarrierOp barrier) {
           call("pipe_barrier", pipe(barrier.getPipe()));
         })
+        .Case([&](ResetOp reset) {
+          for (const std::string &line : spellReset(reset.getState()))
+            emitc::VerbatimOp::create(builder, line);
+        })
         .Case([&](scf::ForOp loop) {
           SmallVector<Value> bounds = getAll(loop->getOperands());
           auto converted =
@@ -408,9 +431,8 @@ LogicalResult convertToEmitC(ModuleOp module) {
   declarations.setValue(tiles.declare());
   emitc::VerbatimOp::create(
       builder,
-      "\n// Launching is not standard C++, and needs the device's compiler.\n"
-      "#ifndef __CPU_SIM\n" +
-          launches + "\n#endif");
+      "\n// Launching is not standard C++, and needs the device's compiler.\n" +
+          onDeviceOnly(launches));
   old.dropAllReferences();
 
   // Arithmetic then reads as expressions, and not as one statement for each op.

@@ -78,3 +78,11 @@ func.func @large_or_invalid_stays() -> (tensor<1000003xf32>, tensor<1xf32>) {
   %1 = npu.pad %x by %p : (tensor<3xf32>, tensor<2xi32>) -> tensor<1xf32>
   return %0, %1 : tensor<1000003xf32>, tensor<1xf32>
 }
+
+// A caller in the module may pass a blocked tensor whose origin has rank 4.
+// CHECK-LABEL: @rank_of_what_may_be_blocked
+// CHECK: npu.rank %arg0
+func.func @rank_of_what_may_be_blocked(%x: tensor<1x1x2x2x16xf16>) -> tensor<i32> {
+  %rank = npu.rank %x : tensor<1x1x2x2x16xf16> -> tensor<i32>
+  return %rank : tensor<i32>
+}

@@ -61,18 +61,34 @@ class Products(ModelTest):
         shapes = self.shapes(model(nodes, inputs, ["sums", "gram"], constants))
         self.assertEqual((shapes["sums"], shapes["gram"]), (["B", "S", 5], ["B", "C", "C"]))
 
+    def test_einsum_takes_diagonals_and_stretches_summed_labels(self):
+        rng = np.random.default_rng(1)
+        for equation, shapes in [
+            ("ii", [(3, 3)]),
+            ("iji->ij", [(3, 2, 3)]),
+            ("...iii->...i", [(2, 3, 3, 3)]),
+            ("iij,jkk->ik", [(2, 2, 3), (3, 4, 4)]),
+            ("ij,ij->i", [(2, 1), (2, 3)]),
+            ("ijk,jkl->il", [(2, 3, 1), (1, 4, 2)]),
+        ]:
+            feeds = {f"x{index}": rng.integers(-4, 5, shape).astype("f4") for index, shape in enumerate(shapes)}
+            nodes = [node("Einsum", ", ".join(feeds), "y", equation=equation)]
+            for dims in [None, {name: [None] * x.ndim for name, x in feeds.items()}]:
+                with self.subTest(equation, dims=dims):
+                    self.check(nodes, feeds, {"y": np.einsum(equation, *feeds.values())}, dims=dims)
+
     def test_refusals(self):
         for message, bad in [
             ("i32 is not supported", node("MatMul", "i, i", "y")),
             ("a product of i32 is not supported", node("Einsum", "i, i", "y", equation="ab,ab")),
-            ("a diagonal, as in 'ii'", node("Einsum", "x", "y", equation="ii")),
+            ("cannot reshape", node("Einsum", "wide", "y", equation="ii")),
             ("has 2 terms, expected 1", node("Einsum", "x", "y", equation="ij,jk")),
             ("expected one for an input of rank 2", node("Einsum", "x", "y", equation="ijk")),
             ("the term 'i1', expected letters", node("Einsum", "x", "y", equation="i1")),
             ("the result 'k', expected", node("Einsum", "x", "y", equation="ij->k")),
         ]:
             with self.subTest(message):
-                inputs = {"x": [2, 2], "i": (np.int32, [2, 2])}
+                inputs = {"x": [2, 2], "wide": [2, 3], "i": (np.int32, [2, 2])}
                 self.refuses(message, "opforge", "plan", save(model([bad], inputs, ["y"])))
 
 

@@ -137,7 +137,7 @@ class Shapes(ModelTest):
         name = '图\n"x"\\N\x1b'
         self.assertEqual(self.shapes(model([], {name: [2]}, [name])), {name: [2]})
         _, row = self.succeeds("opforge", "shapes", "model.onnx").splitlines()
-        self.assertTrue(row.startswith('图 "x"\\N '), row)
+        self.assertTrue(row.startswith(r'图\x0a"x"\N\x1b '), row)
         self.assertIn(r'label="图 \"x\"\\N \n', self.succeeds("opforge", "plan", "model.onnx", "--dot"))
 
     def test_names_outlast_the_nodes_that_fold_away(self):

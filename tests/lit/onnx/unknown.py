@@ -23,7 +23,7 @@ def with_unknowns():
         node("Neg", "x", "known"),
         node("Add", "b, known", "sum"),
     ]
-    proto = model(nodes, {"x": ["N", 2]}, ["known"])
+    proto = model(nodes, {"x": ["N", 2]}, ["known", "reshaped", "turned", "homonym", "odd"])
     proto.graph.value_info.append(declare("b", [7, 7]))
     return save(proto)
 

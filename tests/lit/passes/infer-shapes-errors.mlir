@@ -47,3 +47,32 @@ func.func @both_origins(%x: tensor<1x?xf32> {npu.dims = ["", "n=2.."]}) {
   %3 = npu.add %0, %2 : (tensor<*xf32>, tensor<*xf32>) -> tensor<*xf32>
   return
 }
+
+// -----
+
+// What follows from an error is not reported: here, that the layout is lost.
+func.func private @joined(%x: tensor<1x3x2x2xf16>) -> tensor<*xf16> {
+  %y = npu.trans_data %x from "NCHW" to "NC1HWC0" : tensor<1x3x2x2xf16> -> tensor<*xf16>
+  // expected-error @below {{piece 0 has C = 3, expected a multiple of 16}}
+  %z = "npu.concat"(%y, %y) {axis = 1} : (tensor<*xf16>, tensor<*xf16>) -> tensor<*xf16>
+  %r = npu.relu %z : tensor<*xf16> -> tensor<*xf16>
+  %w = npu.trans_data %r from "NC1HWC0" to "NCHW" : tensor<*xf16> -> tensor<*xf16>
+  return %z : tensor<*xf16>
+}
+
+func.func @caller(%x: tensor<1x3x2x2xf16>) -> tensor<*xf16> {
+  %z = call @joined(%x) : (tensor<1x3x2x2xf16>) -> tensor<*xf16>
+  %w = npu.trans_data %z from "NC1HWC0" to "NCHW" : tensor<*xf16> -> tensor<*xf16>
+  return %w : tensor<*xf16>
+}
+
+// -----
+
+func.func @largest_channel(%x: tensor<1x3x2x2xf16>) -> tensor<*xf16> {
+  %y = npu.trans_data %x from "NCHW" to "NC1HWC0" : tensor<1x3x2x2xf16> -> tensor<*xf16>
+  %axes = arith.constant dense<[1]> : tensor<1xi64>
+  // expected-error @below {{C is 3, expected a multiple of 16}}
+  %z = "npu.reduce_max"(%y, %axes) {keep_dims = true} : (tensor<*xf16>, tensor<1xi64>) -> tensor<*xf16>
+  %w = npu.trans_data %z from "NC1HWC0" to "NCHW" : tensor<*xf16> -> tensor<*xf16>
+  return %w : tensor<*xf16>
+}

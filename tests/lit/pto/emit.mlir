@@ -9,6 +9,10 @@
 // CHECK: // For 1 core.
 // CHECK-NEXT: //   v1: input a_system_x, 40 elements
 // CHECK: __global__ AICORE void kernel_2_int_main_0_sub(__gm__ half* v1, __gm__ half* v2, __gm__ half* v3) {
+// CHECK-NEXT: set_mask_norm();
+// CHECK-NEXT: set_vector_mask(-1, -1);
+// CHECK-NEXT: #if !defined(__CPU_SIM) && !defined(__COSTMODEL)
+// CHECK-NEXT: set_atomic_none();
 // CHECK: set_flag(PIPE_V, PIPE_MTE2, EVENT_ID0);
 // CHECK: for (int64_t
 // CHECK: [[TILE]] [[A:v[0-9]+]] = [[TILE]](4, 10);
@@ -20,7 +24,7 @@
 // CHECK-NEXT: TSUB({{v[0-9]+}}, [[A]],
 // CHECK: TSTORE(
 
-// CHECK: #ifndef __CPU_SIM
+// CHECK: #if !defined(__CPU_SIM) && !defined(__COSTMODEL)
 // CHECK: void launch_2_int_main_0_sub(half *v1, half *v2, half *v3, void *stream) {
 // CHECK-NEXT: kernel_2_int_main_0_sub<<<1, nullptr, stream>>>(v1, v2, v3);
 

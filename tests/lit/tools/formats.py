@@ -135,6 +135,10 @@ class Compare(CliTest):
             np.save("a.npy", a)
             np.save("b.npy", b)
             self.assertEqual(self.compare("a.npy", "b.npy", status=min(bad, 1))["bad"], bad)
+        for special, other, cosine in [(np.nan, 2, None), (np.inf, 2, None), (np.nan, np.nan, 1)]:
+            np.save("a.npy", [1.0, special, 3])
+            np.save("b.npy", [1.0, other, 3])
+            self.assertEqual(self.compare("a.npy", "b.npy", status=int(cosine is None))["cosine"], cosine)
         self.refuses("--rtol is -1", "opforge", "compare", "a.npy", "b.npy", "--rtol=-1")
 
 

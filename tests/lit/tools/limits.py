@@ -33,6 +33,45 @@ class Limits(CliTest):
             self.refuses_graph("graph.mlir:2: brackets nest 501 deep, expected at most 500", source)
             self.refuses("brackets nest", "opforge-opt", "graph.mlir")
 
+    def test_nesting_through_aliases(self):
+        def chained(sigil, first, wrap, depth):
+            lines = [f"{sigil}a{level} = {wrap.replace('@', f'{sigil}a{level - 1}')}" for level in range(1, depth + 1)]
+            return "\n".join([f"{sigil}a0 = {first}", *lines, "module attributes {a.b = " + f"{sigil}a{depth}}} {{"])
+
+        for sigil, first, wrap in [("#", "[]", "[@]"), ("!", "i1", "tuple<@>"), ("#", 'loc("a")', 'loc("a"(@))')]:
+            self.refuses_graph("nests 1000", chained(sigil, first, wrap, 100_000) + identity(TYPE) + "}")
+            self.refuses("expected at most 10000", "opforge-opt", "graph.mlir")
+            Path("graph.mlir").write_text(
+                chained(sigil, first, wrap, 4900 if "loc" in wrap else 9900) + identity(TYPE) + "}"
+            )
+            self.succeeds("opforge", "run", "graph.mlir", "--random-inputs")
+            self.succeeds("opforge-opt", "graph.mlir", "--mlir-print-debuginfo")
+        self.refuses_graph("with its aliases spelled out", chained("#", "[]", "[@, @]", 60) + identity(TYPE) + "}")
+
+        Path("graph.mlir").write_text(chained("#", "[]", "[@]", 10_500) + identity(TYPE) + "}")
+        self.succeeds("mlir-opt", "graph.mlir", "--emit-bytecode", "-o", "graph.mlirbc")
+        self.refuses("nests 10001 deep", "opforge", "shapes", "graph.mlirbc")
+        self.refuses("nests 10001 deep", "opforge-opt", "graph.mlirbc")
+
+    def test_an_alias_may_be_used_any_number_of_times(self):
+        uses = ", ".join(["!t"] * 100)
+        source = f"!t = {TYPE}\n  func.func private @f({uses})\n  {identity('!t')}"
+        self.assert_same(self.run_graph(source, x := np.ones(2, "f4")), x)
+
+    def test_a_resize_takes_the_memory_of_its_result(self):
+        def resize(size, to, attributes):
+            return f"""func.func @main(%x: tensor<{size}xf32>) -> tensor<?xf32> {{
+              %none = arith.constant dense<> : tensor<0xf32>
+              %sizes = arith.constant dense<{to}> : tensor<1xi64>
+              %y = "npu.resize"(%x, %none, %none, %sizes) {{mode = "cubic"{attributes}}}
+                  : (tensor<{size}xf32>, tensor<0xf32>, tensor<0xf32>, tensor<1xi64>) -> tensor<?xf32>
+              return %y : tensor<?xf32> }}"""
+
+        self.refuses_graph("Resize: cannot allocate 4000000000 bytes", resize(4, 10**9, ""))
+        self.refuses_graph("expected at most 1048576", resize(10**6, 1, ", antialias = 1"))
+        Path("graph.mlir").write_text(resize(4, 2 * 10**7, ""))
+        self.succeeds(*CAPS, "opforge", "run", "graph.mlir", "--random-inputs", "--threads=2", "--output=/dev/null")
+
     def test_brackets_that_open_nothing(self):
         unopened = "(" * 600
         sets = ", ".join(["affine_set<(i) : (i <= 3, i >= 0)>", "affine_map<(i) -> (i)>"] * 600)

@@ -44,7 +44,7 @@ class Mixed(CliTest):
         y, soft = self.call("matmul", 2, a, b)
         self.assert_same(y, 2 * a @ b)
         np.testing.assert_allclose(soft, np.exp(y) / np.exp(y).sum(1, keepdims=True), rtol=1e-6)
-        self.fails("linalg.matmul: dimension #0 of input/output operand #1 is incompatible", "matmul", a, b[:2])
+        self.fails("linalg.matmul: axis 0 of operand #1 has another size", "matmul", a, b[:2])
 
     def test_packs_pads_and_slices(self):
         for rows, columns in [(5, 7), (2, 4), (0, 3)]:
