@@ -14,7 +14,9 @@ LEAST, MOST = -(2**31), 2**31 - 1
 ZEROS = "{ ^bb0(%i: index): tensor.yield %zero : f32 }"
 COUNT = "iter_args(%n = %c0) -> index {} {{ %m = arith.addi %n, %c1 : index\n {}.yield %m : index }}"
 PAD = f"%y = tensor.pad %a low[%b] high[%c] {ZEROS} : {V} to "
-SUM = "{ scf.reduce(%c1 : index) { ^bb0(%p: index, %q: index): %s = arith.addi %p, %q : index\n scf.reduce.return %s : index } }"
+SUM = """{ scf.reduce(%c1 : index) { ^bb0(%p: index, %q: index):
+  %s = arith.addi %p, %q : index
+  scf.reduce.return %s : index } }"""
 
 # The arguments %a, %b and %c, the type of %y, the body, and %y or a part of the refusal.
 CASES = [
@@ -46,7 +48,8 @@ CASES = [
     (
         [("i32", MOST)],
         "i1",
-        "%one = arith.constant 1 : i32\n%t = arith.addi %a, %one overflow<nsw> : i32\n%y = arith.cmpi sgt, %t, %a : i32",
+        "%one = arith.constant 1 : i32\n%t = arith.addi %a, %one overflow<nsw> : i32\n"
+        "%y = arith.cmpi sgt, %t, %a : i32",
         False,
     ),
     ([(V, [-0.0, 0.0]), (V, [0.0, -0.0])], V, f"%y = arith.maximumf %a, %b : {V}", [0.0, 0.0]),
