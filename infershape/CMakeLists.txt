@@ -1,40 +1,39 @@
 opforge_layer(infershape
-  BlockedRules.cpp
-  Broadcast.cpp
-  Concat.cpp
-  Conv.cpp
-  DataDependent.cpp
-  ElementFormulas.cpp
-  Elementwise.cpp
   FormatRule.cpp
-  Fusion.cpp
-  Gather.cpp
   Infer.cpp
-  MatMul.cpp
-  Matching.cpp
-  MoveOperands.cpp
-  Norm.cpp
-  Pad.cpp
-  Picks.cpp
-  Pool.cpp
-  Ratios.cpp
-  Reduce.cpp
-  Reshape.cpp
-  Resize.cpp
   Rules.cpp
-  Scan.cpp
-  Scatter.cpp
-  Search.cpp
-  Sequence.cpp
-  ShapeOps.cpp
-  Slice.cpp
-  SlidingWindow.cpp
-  Softmax.cpp
-  Space.cpp
-  SymbolicCheck.cpp
-  TExpandS.cpp
-  TransData.cpp
-  Transpose.cpp
-  Values.cpp)
+  common/BlockedRules.cpp
+  common/DataDependent.cpp
+  common/Fusion.cpp
+  common/Matching.cpp
+  common/MoveOperands.cpp
+  common/Picks.cpp
+  common/SlidingWindow.cpp
+  ops/index/Gather.cpp
+  ops/index/NonZero.cpp
+  ops/index/Scatter.cpp
+  ops/index/ShapeOps.cpp
+  ops/math/Elementwise.cpp
+  ops/math/Norm.cpp
+  ops/math/Reduce.cpp
+  ops/math/Softmax.cpp
+  ops/math/TopK.cpp
+  ops/move/Broadcast.cpp
+  ops/move/Concat.cpp
+  ops/move/Pad.cpp
+  ops/move/Reshape.cpp
+  ops/move/Slice.cpp
+  ops/move/Space.cpp
+  ops/move/TExpandS.cpp
+  ops/move/TransData.cpp
+  ops/move/Transpose.cpp
+  ops/nn/Attention.cpp
+  ops/nn/Conv.cpp
+  ops/nn/MatMul.cpp
+  ops/nn/Pool.cpp
+  ops/nn/Resize.cpp
+  values/ElementFormulas.cpp
+  values/Ratios.cpp
+  values/Values.cpp)
 opforge_precompile_standard_headers(infershape)
 target_link_libraries(opforge-infershape PUBLIC opforge-registry)

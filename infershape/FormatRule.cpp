@@ -1,7 +1,7 @@
 #include "opforge/infershape/FormatRule.h"
 
 #include "opforge/infershape/Infer.h"
-#include "opforge/registry/Guarded.h"
+#include "opforge/registry/support/Guarded.h"
 
 #include <algorithm>
 

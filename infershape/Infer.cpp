@@ -1,10 +1,10 @@
 #include "opforge/infershape/Infer.h"
 
 #include "opforge/infershape/FormatRule.h"
-#include "opforge/infershape/Values.h"
-#include "opforge/registry/Guarded.h"
-#include "opforge/registry/Symbols.h"
-#include "opforge/registry/Text.h"
+#include "opforge/infershape/values/Values.h"
+#include "opforge/registry/support/Guarded.h"
+#include "opforge/registry/support/Text.h"
+#include "opforge/registry/symbolic/Symbols.h"
 
 namespace opforge {
 

@@ -1,6 +1,6 @@
 #include "opforge/infershape/Rules.h"
 
-#include "opforge/infershape/Families.h"
+#include "opforge/infershape/ops/Families.h"
 
 namespace opforge {
 

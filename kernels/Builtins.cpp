@@ -1,8 +1,8 @@
 #include "opforge/kernels/Builtins.h"
 
-#include "opforge/infershape/Elementwise.h"
 #include "opforge/infershape/Rules.h"
-#include "opforge/kernels/Engines.h"
+#include "opforge/infershape/ops/math/Elementwise.h"
+#include "opforge/kernels/launch/Engines.h"
 #include "opforge/tiling/Rules.h"
 
 namespace opforge {

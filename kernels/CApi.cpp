@@ -1,11 +1,11 @@
 #include "opforge/kernels/CApi.h"
 
 #include "opforge/kernels/Builtins.h"
-#include "opforge/kernels/CTensor.h"
-#include "opforge/kernels/Library.h"
 #include "opforge/kernels/Parallel.h"
-#include "opforge/registry/Guarded.h"
-#include "opforge/registry/Text.h"
+#include "opforge/kernels/runtime/CTensor.h"
+#include "opforge/kernels/runtime/Library.h"
+#include "opforge/registry/support/Guarded.h"
+#include "opforge/registry/support/Text.h"
 
 #include <atomic>
 #include <deque>

@@ -6,69 +6,67 @@ find_library(DNNL dnnl REQUIRED)
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 
 opforge_layer(kernels
-  BlockTable.cpp
-  Bools.cpp
-  Buffer.cpp
-  BufferPool.cpp
   Builtins.cpp
   CApi.cpp
-  CTensor.cpp
-  CarriedValues.cpp
-  CastLoops.cpp
-  Conv.cpp
-  DnnParts.cpp
-  Elementwise.cpp
-  Executor.cpp
-  Frame.cpp
-  Fusion.cpp
-  Gather.cpp
-  GatherSum.cpp
-  IntegerMeanLoops.cpp
-  KernelCheck.cpp
-  LaunchCache.cpp
-  LibraryReader.cpp
-  LibraryWriter.cpp
-  Lines.cpp
-  MatMul.cpp
-  Move.cpp
-  MoveNibbles.cpp
-  Norm.cpp
-  OneDnn.cpp
-  OpCheck.cpp
-  OpenMp.cpp
   Parallel.cpp
-  Picks.cpp
-  PlacedPiece.cpp
-  Pool.cpp
-  Prediction.cpp
-  PreparedOp.cpp
-  Rank.cpp
-  Reduce.cpp
-  Resize.cpp
-  ResizeTable.cpp
-  Runtime.cpp
-  ScalarLoops.cpp
-  Scatter.cpp
-  Search.cpp
-  ShapeOps.cpp
-  Signature.cpp
-  Staging.cpp
-  StripLoop.cpp
-  StripStages.cpp
-  Strips.cpp
+  elementwise/Casts.cpp
+  elementwise/Elementwise.cpp
+  elementwise/ScalarArithmetic.cpp
+  elementwise/StripLoop.cpp
+  elementwise/StripStages.cpp
+  elementwise/Strips.cpp
+  index/Gather.cpp
+  index/NonZero.cpp
+  index/Picks.cpp
+  index/Scatter.cpp
+  index/ShapeOps.cpp
+  launch/Bools.cpp
+  launch/CarriedValues.cpp
+  launch/Fusion.cpp
+  launch/LaunchCache.cpp
+  launch/Prediction.cpp
+  launch/PreparedOp.cpp
+  move/BlockTable.cpp
+  move/GatherSum.cpp
+  move/Move.cpp
+  move/MoveNibbles.cpp
+  move/PlacedPiece.cpp
+  nn/Conv.cpp
+  nn/DnnParts.cpp
+  nn/MatMul.cpp
+  nn/OneDnn.cpp
+  nn/OpenMp.cpp
+  nn/Pool.cpp
+  nn/Resize.cpp
+  nn/ResizeTable.cpp
+  reduce/IntegerMean.cpp
+  reduce/Lines.cpp
+  reduce/Norm.cpp
+  reduce/Reduce.cpp
+  reduce/TopK.cpp
+  runtime/Buffer.cpp
+  runtime/BufferPool.cpp
+  runtime/CTensor.cpp
+  runtime/Executor.cpp
+  runtime/Frame.cpp
+  runtime/LibraryReader.cpp
+  runtime/LibraryWriter.cpp
+  runtime/Runtime.cpp
+  runtime/Signature.cpp
+  simd/Staging.cpp
   # Highway includes each of these again for every instruction set.
   ALONE
-  ArithmeticLoops.cpp
-  FoldLoops.cpp
-  LineLoops.cpp
-  LogicLoops.cpp
-  MathLoops.cpp
-  MoveLoops.cpp
-  SumLoops.cpp
-  TransposeLoops.cpp)
+  elementwise/VectorArithmetic.cpp
+  elementwise/VectorLogic.cpp
+  elementwise/VectorMath.cpp
+  move/RowCopies.cpp
+  move/RowSums.cpp
+  move/Transposition.cpp
+  reduce/Accumulation.cpp
+  reduce/LineRoutines.cpp)
 opforge_precompile_standard_headers(kernels)
 # Their `omp simd` loops cannot be vectorized under a sanitizer.
-set_source_files_properties(Pool.cpp Resize.cpp Search.cpp PROPERTIES
+set_source_files_properties(nn/Pool.cpp nn/Resize.cpp index/NonZero.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_compile_options(opforge-kernels PRIVATE -fopenmp-simd)
 target_include_directories(opforge-kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
@@ -81,3 +79,8 @@ opforge_library(Runtime kernels)
 target_link_libraries(OpforgeRuntime PUBLIC Opforge::Rules PRIVATE ${DNNL} -l:libgomp.so.1)
 # The pool's threads outlive any dlclose.
 target_link_options(OpforgeRuntime PRIVATE LINKER:-z,nodelete)
+
+# Only `opforge check` needs the op checker, so no deployed library holds it.
+add_library(opforge-check OBJECT check/KernelCheck.cpp check/OpCheck.cpp check/SymbolicCheck.cpp)
+opforge_batch(opforge-check)
+target_link_libraries(opforge-check PUBLIC Opforge::Runtime)

@@ -3,8 +3,8 @@
 
 #include "opforge/kernels/Parallel.h"
 
-#include "opforge/kernels/OpenMp.h"
-#include "opforge/kernels/Rows.h"
+#include "opforge/kernels/move/Rows.h"
+#include "opforge/kernels/nn/OpenMp.h"
 
 #include <hwy/cache_control.h>
 #include <pthread.h>

@@ -11,149 +11,149 @@ foreach(part IN ITEMS "h;decls" "cpp;defs")
   list(POP_FRONT part extension kind)
   opforge_ods(Dialect.${extension}.inc Dialect.td -gen-dialect-${kind} -dialect=npu)
   opforge_ods(Interfaces.${extension}.inc Dialect.td -gen-op-interface-${kind})
-  opforge_ods(Attrs.${extension}.inc Layout.td -gen-attrdef-${kind} -attrdefs-dialect=npu)
+  opforge_ods(Attrs.${extension}.inc ir/Layout.td -gen-attrdef-${kind} -attrdefs-dialect=npu)
   opforge_ods(Ops.${extension}.inc Ops.td -gen-op-${kind})
-  opforge_ods(LaunchAttrs.${extension}.inc LaunchOps.td -gen-attrdef-${kind} -attrdefs-dialect=npu)
-  opforge_ods(LaunchOps.${extension}.inc LaunchOps.td -gen-op-${kind})
-  opforge_ods(PtoDialect.${extension}.inc Pto.td -gen-dialect-${kind} -dialect=pto)
-  opforge_ods(PtoEnums.${extension}.inc Pto.td -gen-enum-${kind})
-  opforge_ods(PtoTypes.${extension}.inc Pto.td -gen-typedef-${kind} -typedefs-dialect=pto)
-  opforge_ods(PtoOps.${extension}.inc Pto.td -gen-op-${kind})
+  opforge_ods(LaunchAttrs.${extension}.inc ir/LaunchOps.td -gen-attrdef-${kind} -attrdefs-dialect=npu)
+  opforge_ods(LaunchOps.${extension}.inc ir/LaunchOps.td -gen-op-${kind})
+  opforge_ods(PtoDialect.${extension}.inc pto/ir/Pto.td -gen-dialect-${kind} -dialect=pto)
+  opforge_ods(PtoEnums.${extension}.inc pto/ir/Pto.td -gen-enum-${kind})
+  opforge_ods(PtoTypes.${extension}.inc pto/ir/Pto.td -gen-typedef-${kind} -typedefs-dialect=pto)
+  opforge_ods(PtoOps.${extension}.inc pto/ir/Pto.td -gen-op-${kind})
 endforeach()
 opforge_ods(Passes.h.inc Passes.td -gen-pass-decls -name Npu)
 add_custom_target(opforge-ods DEPENDS ${generated_files})
 
 opforge_layer(ops
-  Adapter.cpp
-  BlockedFlow.cpp
-  Cast.cpp
-  Constants.cpp
-  DimNames.cpp
-  Evaluate.cpp
-  Fold.cpp
-  Folders.cpp
-  ForeignOps.cpp
-  FrameLayout.cpp
-  FunctionUsers.cpp
-  Fused.cpp
-  IndexSymbols.cpp
-  InferShapes.cpp
   Init.cpp
-  Inlining.cpp
-  Jit.cpp
-  LayoutAttr.cpp
-  Locations.cpp
-  LowerToCalls.cpp
-  Names.cpp
-  Outline.cpp
-  Reduce.cpp
-  Refine.cpp
-  Reify.cpp
   ShapeAnalysis.cpp
-  ShapeInterfaces.cpp
-  Signature.cpp
-  Slots.cpp
-  Tile.cpp
-  TransData.cpp
-  Types.cpp
-  Weights.cpp
+  analysis/BlockedFlow.cpp
   analysis/ControlFlow.cpp
   analysis/CostShapes.cpp
   analysis/FunctionShapes.cpp
+  analysis/FunctionUsers.cpp
+  analysis/IndexSymbols.cpp
   analysis/InferenceState.cpp
   analysis/Origins.cpp
+  analysis/Reify.cpp
   analysis/Upstream.cpp
   analysis/Values.cpp
-  codegen/CompiledProgram.cpp
-  codegen/Decompose.cpp
-  codegen/LibraryObject.cpp
-  codegen/LowerOutlined.cpp
-  codegen/Objects.cpp
-  codegen/RuntimeAbi.cpp
-  codegen/RuntimeChecks.cpp
-  codegen/ScalarFixes.cpp
-  codegen/TensorFixes.cpp
-  fusion/Fuse.cpp
-  fusion/HeavyFolds.cpp
-  layout/AssignFormats.cpp
-  layout/Conversions.cpp
-  layout/Lanes.cpp
-  layout/LayoutGraph.cpp
+  host/ForeignOps.cpp
+  host/FrameLayout.cpp
+  host/Jit.cpp
+  host/LowerToCalls.cpp
+  host/Outline.cpp
+  host/Signature.cpp
+  host/Slots.cpp
+  host/codegen/CompiledProgram.cpp
+  host/codegen/Decompose.cpp
+  host/codegen/LibraryObject.cpp
+  host/codegen/LowerOutlined.cpp
+  host/codegen/Objects.cpp
+  host/codegen/RuntimeAbi.cpp
+  host/codegen/RuntimeChecks.cpp
+  host/codegen/ScalarFixes.cpp
+  host/codegen/TensorFixes.cpp
+  import/onnx/Annotate.cpp
+  import/onnx/Builder.cpp
+  import/onnx/ExternalFiles.cpp
+  import/onnx/Functions.cpp
+  import/onnx/Graph.cpp
+  import/onnx/ModelFile.cpp
+  import/onnx/Node.cpp
+  import/onnx/Nodes.cpp
+  import/onnx/Order.cpp
+  import/onnx/Regions.cpp
+  import/onnx/TensorReader.cpp
+  import/onnx/TypeCodes.cpp
+  import/onnx/UnknownOps.cpp
+  import/onnx/converters/Activation.cpp
+  import/onnx/converters/Attention.cpp
+  import/onnx/converters/Conv.cpp
+  import/onnx/converters/Converters.cpp
+  import/onnx/converters/Einsum.cpp
+  import/onnx/converters/Elementwise.cpp
+  import/onnx/converters/Indexing.cpp
+  import/onnx/converters/MatMul.cpp
+  import/onnx/converters/Move.cpp
+  import/onnx/converters/Norm.cpp
+  import/onnx/converters/Pool.cpp
+  import/onnx/converters/Quantize.cpp
+  import/onnx/converters/Reduce.cpp
+  import/onnx/converters/Resize.cpp
+  import/onnx/converters/ShapeOps.cpp
+  import/onnx/converters/SlidingWindow.cpp
+  import/onnx/converters/TopK.cpp
+  import/upstream/ImportUpstream.cpp
+  ir/Adapter.cpp
+  ir/Cast.cpp
+  ir/ConstantFolding.cpp
+  ir/Constants.cpp
+  ir/DimNames.cpp
+  ir/Folders.cpp
+  ir/Fused.cpp
+  ir/LayoutAttr.cpp
+  ir/Locations.cpp
+  ir/Names.cpp
+  ir/Reduce.cpp
+  ir/ShapeInterfaces.cpp
+  ir/TransData.cpp
+  ir/Types.cpp
   linalg/Arithmetic.cpp
-  linalg/Broadcast.cpp
   linalg/Checks.cpp
   linalg/Cleanup.cpp
-  linalg/Concat.cpp
   linalg/Context.cpp
-  linalg/Contraction.cpp
-  linalg/Elementwise.cpp
-  linalg/Gather.cpp
-  linalg/ImportUpstream.cpp
   linalg/Moves.cpp
-  linalg/Norm.cpp
-  linalg/Pad.cpp
-  linalg/Reduce.cpp
-  linalg/Reshape.cpp
   linalg/Retype.cpp
   linalg/Scalars.cpp
-  linalg/ShapeOps.cpp
-  linalg/Slice.cpp
-  linalg/Space.cpp
-  linalg/StridedMap.cpp
-  linalg/TExpandS.cpp
   linalg/ToLinalg.cpp
-  linalg/TransData.cpp
-  linalg/Transpose.cpp
-  onnx/Activation.cpp
-  onnx/Annotate.cpp
-  onnx/Builder.cpp
-  onnx/Conv.cpp
-  onnx/Converters.cpp
-  onnx/Einsum.cpp
-  onnx/Elementwise.cpp
-  onnx/Functions.cpp
-  onnx/Graph.cpp
-  onnx/Indexing.cpp
-  onnx/MatMul.cpp
-  onnx/ExternalFiles.cpp
-  onnx/ModelFile.cpp
-  onnx/Move.cpp
-  onnx/Node.cpp
-  onnx/Nodes.cpp
-  onnx/Norm.cpp
-  onnx/Order.cpp
-  onnx/Pool.cpp
-  onnx/Quantize.cpp
-  onnx/Reduce.cpp
-  onnx/Regions.cpp
-  onnx/Resize.cpp
-  onnx/Scan.cpp
-  onnx/Sequence.cpp
-  onnx/ShapeOps.cpp
-  onnx/SlidingWindow.cpp
-  onnx/TensorReader.cpp
-  onnx/TypeCodes.cpp
-  onnx/UnknownOps.cpp
-  pto/ChipRules.cpp
-  pto/Core.cpp
-  pto/DeviceState.cpp
-  pto/Dialect.cpp
-  pto/Elementwise.cpp
-  pto/GatherSum.cpp
-  pto/Hazards.cpp
-  pto/KernelBuilder.cpp
-  pto/Lowering.cpp
-  pto/Move.cpp
-  pto/Passes.cpp
-  pto/Simulator.cpp
-  pto/Sync.cpp
-  pto/ToEmitC.cpp
-  pto/Transfers.cpp
+  linalg/converters/Broadcast.cpp
+  linalg/converters/Concat.cpp
+  linalg/converters/Contraction.cpp
+  linalg/converters/Elementwise.cpp
+  linalg/converters/Gather.cpp
+  linalg/converters/Norm.cpp
+  linalg/converters/Pad.cpp
+  linalg/converters/Reduce.cpp
+  linalg/converters/Reshape.cpp
+  linalg/converters/ShapeOps.cpp
+  linalg/converters/Slice.cpp
+  linalg/converters/Space.cpp
+  linalg/converters/StridedMap.cpp
+  linalg/converters/TExpandS.cpp
+  linalg/converters/TransData.cpp
+  linalg/converters/Transpose.cpp
+  pto/ir/ChipRules.cpp
+  pto/ir/DeviceState.cpp
+  pto/ir/Dialect.cpp
+  pto/ir/Hazards.cpp
+  pto/lowering/Elementwise.cpp
+  pto/lowering/GatherSum.cpp
+  pto/lowering/KernelBuilder.cpp
+  pto/lowering/Lowering.cpp
+  pto/lowering/Move.cpp
+  pto/lowering/Passes.cpp
+  pto/lowering/Sync.cpp
+  pto/lowering/ToEmitC.cpp
+  pto/sim/Core.cpp
+  pto/sim/Simulator.cpp
+  pto/sim/Transfers.cpp
+  transforms/AssignFormats.cpp
+  transforms/Conversions.cpp
+  transforms/Evaluate.cpp
+  transforms/Fuse.cpp
+  transforms/HeavyFolds.cpp
+  transforms/InferShapes.cpp
+  transforms/Inlining.cpp
+  transforms/LayoutGraph.cpp
+  transforms/PaddingLanes.cpp
+  transforms/Refine.cpp
+  transforms/Tile.cpp
+  transforms/Weights.cpp
   # Their generated code is large, and its names clash.
   ALONE
   Dialect.cpp
-  LaunchOps.cpp
-  Ops.cpp)
+  Ops.cpp
+  ir/LaunchOps.cpp)
 add_dependencies(opforge-ops opforge-ods)
 target_include_directories(opforge-ops SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
 target_link_libraries(opforge-ops PUBLIC Opforge::Runtime opforge-mlir)

@@ -1,6 +1,6 @@
 #include "opforge/kernels/Builtins.h"
-#include "opforge/ops/Fold.h"
 #include "opforge/ops/Ops.h"
+#include "opforge/ops/ir/ConstantFolding.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>

@@ -1,10 +1,10 @@
 #include "opforge/ops/Init.h"
 
 #include "opforge/ops/Dialect.h"
-#include "opforge/ops/Inlining.h"
-#include "opforge/ops/LayoutChoices.h"
 #include "opforge/ops/Passes.h"
-#include "opforge/ops/pto/Dialect.h"
+#include "opforge/ops/pto/ir/Dialect.h"
+#include "opforge/ops/transforms/Inlining.h"
+#include "opforge/ops/transforms/LayoutChoices.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/Extensions/InlinerExtension.h>

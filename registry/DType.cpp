@@ -1,6 +1,6 @@
 #include "opforge/registry/DType.h"
 
-#include "opforge/registry/Text.h"
+#include "opforge/registry/support/Text.h"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "opforge/registry/Log.h"
 
-#include "opforge/registry/Text.h"
+#include "opforge/registry/support/Text.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>

@@ -1,6 +1,6 @@
 #include "opforge/registry/OpDef.h"
 
-#include "opforge/registry/Text.h"
+#include "opforge/registry/support/Text.h"
 
 #include <algorithm>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "opforge/registry/Plugin.h"
 
-#include "opforge/registry/Guarded.h"
+#include "opforge/registry/support/Guarded.h"
 
 #include <dlfcn.h>
 

@@ -1,6 +1,6 @@
 #include "opforge/registry/Registry.h"
 
-#include "opforge/registry/Text.h"
+#include "opforge/registry/support/Text.h"
 
 #include <numeric>
 

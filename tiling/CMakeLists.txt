@@ -13,49 +13,49 @@ endforeach()
 file(CONFIGURE OUTPUT BuiltinTargets.inc CONTENT "@entries@" @ONLY)
 
 opforge_layer(tiling
-  Assignment.cpp
-  Broadcast.cpp
-  Compose.cpp
-  Concat.cpp
-  Conv.cpp
-  Elementwise.cpp
-  Fusion.cpp
-  Gather.cpp
-  GatherMap.cpp
-  HeavyOps.cpp
-  LayoutMap.cpp
-  Lines.cpp
-  MatMul.cpp
-  MinCut.cpp
-  MoveRules.cpp
-  MovedValues.cpp
-  Norm.cpp
-  Packing.cpp
-  Pad.cpp
   Plan.cpp
-  PlanCheck.cpp
-  Pool.cpp
-  Reduce.cpp
-  Reshape.cpp
-  Resize.cpp
   Rules.cpp
-  Scan.cpp
-  Scatter.cpp
-  Search.cpp
-  ShapeOps.cpp
-  Slice.cpp
-  SlidingWindow.cpp
-  Softmax.cpp
-  Space.cpp
   StridedMap.cpp
-  TExpandS.cpp
   Target.cpp
-  TargetFile.cpp
   TileGrid.cpp
   Tiling.cpp
-  TransData.cpp
-  Transpose.cpp
-  Window.cpp)
+  Window.cpp
+  common/HeavyOps.cpp
+  common/Lines.cpp
+  common/PlanCheck.cpp
+  common/SlidingWindow.cpp
+  fusion/Fusion.cpp
+  graph/ArenaPacking.cpp
+  graph/FormatSearch.cpp
+  graph/MinCut.cpp
+  maps/Compose.cpp
+  maps/GatherMap.cpp
+  maps/LayoutMap.cpp
+  maps/MoveRules.cpp
+  maps/MovedValues.cpp
+  ops/index/Gather.cpp
+  ops/index/NonZero.cpp
+  ops/index/Scatter.cpp
+  ops/index/ShapeOps.cpp
+  ops/math/Elementwise.cpp
+  ops/math/Norm.cpp
+  ops/math/Reduce.cpp
+  ops/math/Softmax.cpp
+  ops/math/TopK.cpp
+  ops/move/Broadcast.cpp
+  ops/move/Concat.cpp
+  ops/move/Pad.cpp
+  ops/move/Reshape.cpp
+  ops/move/Slice.cpp
+  ops/move/Space.cpp
+  ops/move/TExpandS.cpp
+  ops/move/TransData.cpp
+  ops/move/Transpose.cpp
+  ops/nn/Conv.cpp
+  ops/nn/MatMul.cpp
+  ops/nn/Pool.cpp
+  ops/nn/Resize.cpp
+  targets/TargetFile.cpp)
 opforge_precompile_standard_headers(tiling)
 target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opforge-tiling

@@ -1,6 +1,6 @@
 #include "opforge/tiling/Rules.h"
 
-#include "opforge/tiling/Families.h"
+#include "opforge/tiling/ops/Families.h"
 
 namespace opforge {
 

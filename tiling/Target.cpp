@@ -1,7 +1,7 @@
 #include "opforge/tiling/Target.h"
 
-#include "opforge/registry/Text.h"
-#include "opforge/tiling/Host.h"
+#include "opforge/registry/support/Text.h"
+#include "opforge/tiling/common/Host.h"
 
 #include <sched.h>
 #include <unistd.h>

@@ -1,12 +1,12 @@
 #include "opforge/tiling/Tiling.h"
 
-#include "opforge/infershape/DataDependent.h"
 #include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Infer.h"
-#include "opforge/registry/Guarded.h"
+#include "opforge/infershape/common/DataDependent.h"
 #include "opforge/registry/Log.h"
-#include "opforge/registry/Text.h"
-#include "opforge/tiling/PlanCheck.h"
+#include "opforge/registry/support/Guarded.h"
+#include "opforge/registry/support/Text.h"
+#include "opforge/tiling/common/PlanCheck.h"
 
 namespace opforge {
 

@@ -1,6 +1,6 @@
 #include "opforge/tiling/Window.h"
 
-#include "opforge/tiling/PlanCheck.h"
+#include "opforge/tiling/common/PlanCheck.h"
 
 #include <stdexcept>
 

@@ -1,7 +1,7 @@
 // Inference through regions and calls. What is learned inside stays there.
 
 #include "opforge/ops/analysis/FunctionShapes.h"
-#include "opforge/registry/Intervals.h"
+#include "opforge/registry/symbolic/Intervals.h"
 
 #include <mlir/Dialect/SCF/IR/SCF.h>
 

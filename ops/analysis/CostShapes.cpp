@@ -1,6 +1,6 @@
 #include "opforge/ops/analysis/CostShapes.h"
 
-#include "opforge/registry/Intervals.h"
+#include "opforge/registry/symbolic/Intervals.h"
 
 #include <mlir/IR/Matchers.h>
 

@@ -3,8 +3,8 @@
 #ifndef OPFORGE_OPS_ANALYSIS_COSTSHAPES_H
 #define OPFORGE_OPS_ANALYSIS_COSTSHAPES_H
 
-#include "opforge/ops/Adapter.h"
 #include "opforge/ops/analysis/FunctionShapes.h"
+#include "opforge/ops/ir/Adapter.h"
 
 namespace opforge::npu {
 

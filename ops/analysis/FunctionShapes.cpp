@@ -1,8 +1,8 @@
 #include "opforge/ops/analysis/FunctionShapes.h"
 
-#include "opforge/kernels/CarriedValues.h"
-#include "opforge/ops/Adapter.h"
-#include "opforge/ops/Constants.h"
+#include "opforge/kernels/launch/CarriedValues.h"
+#include "opforge/ops/ir/Adapter.h"
+#include "opforge/ops/ir/Constants.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/Matchers.h>

@@ -5,10 +5,10 @@
 #define OPFORGE_OPS_ANALYSIS_FUNCTIONSHAPES_H
 
 #include "opforge/ops/Dialect.h"
-#include "opforge/ops/Locations.h"
-#include "opforge/ops/Names.h"
 #include "opforge/ops/analysis/InferenceState.h"
-#include "opforge/registry/DimParser.h"
+#include "opforge/ops/ir/Locations.h"
+#include "opforge/ops/ir/Names.h"
+#include "opforge/registry/symbolic/DimParser.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <mlir/Interfaces/FunctionInterfaces.h>

@@ -1,6 +1,6 @@
 #include "opforge/ops/analysis/InferenceState.h"
 
-#include "opforge/registry/DimParser.h"
+#include "opforge/registry/symbolic/DimParser.h"
 
 #include <llvm/ADT/StringExtras.h>
 

@@ -4,7 +4,7 @@
 #ifndef OPFORGE_OPS_ANALYSIS_INFERENCESTATE_H
 #define OPFORGE_OPS_ANALYSIS_INFERENCESTATE_H
 
-#include "opforge/registry/Symbols.h"
+#include "opforge/registry/symbolic/Symbols.h"
 
 #include <llvm/ADT/StringMap.h>
 #include <mlir/IR/SymbolTable.h>

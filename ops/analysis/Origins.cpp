@@ -1,8 +1,8 @@
 #include "opforge/ops/analysis/Origins.h"
 
 #include "opforge/infershape/Infer.h"
-#include "opforge/ops/Adapter.h"
 #include "opforge/ops/analysis/FunctionShapes.h"
+#include "opforge/ops/ir/Adapter.h"
 
 using namespace mlir;
 

@@ -1,10 +1,10 @@
 // Inference through other dialects' ops: their own shape interfaces, and the
 // index arithmetic that those speak in.
 
-#include "opforge/infershape/Values.h"
-#include "opforge/kernels/PreparedOp.h"
-#include "opforge/ops/Constants.h"
+#include "opforge/infershape/values/Values.h"
+#include "opforge/kernels/launch/PreparedOp.h"
 #include "opforge/ops/analysis/FunctionShapes.h"
+#include "opforge/ops/ir/Constants.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Affine/IR/AffineOps.h>

@@ -1,12 +1,12 @@
 // The table of what is known of each value, and the symbols for what is not.
 
-#include "opforge/infershape/Values.h"
+#include "opforge/infershape/values/Values.h"
 
-#include "opforge/ops/Adapter.h"
-#include "opforge/ops/DimNames.h"
-#include "opforge/ops/Locations.h"
 #include "opforge/ops/analysis/FunctionShapes.h"
-#include "opforge/registry/Intervals.h"
+#include "opforge/ops/ir/Adapter.h"
+#include "opforge/ops/ir/DimNames.h"
+#include "opforge/ops/ir/Locations.h"
+#include "opforge/registry/symbolic/Intervals.h"
 
 #include <mlir/IR/TypeUtilities.h>
 

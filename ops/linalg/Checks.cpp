@@ -1,10 +1,10 @@
 #include "opforge/ops/linalg/Checks.h"
 
-#include "opforge/ops/DimNames.h"
-#include "opforge/ops/FunctionUsers.h"
-#include "opforge/ops/Locations.h"
-#include "opforge/ops/Types.h"
-#include "opforge/registry/Intervals.h"
+#include "opforge/ops/analysis/FunctionUsers.h"
+#include "opforge/ops/ir/DimNames.h"
+#include "opforge/ops/ir/Locations.h"
+#include "opforge/ops/ir/Types.h"
+#include "opforge/registry/symbolic/Intervals.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_OPS_LINALG_CHECKS_H
 #define OPFORGE_OPS_LINALG_CHECKS_H
 
-#include "opforge/ops/IndexSymbols.h"
+#include "opforge/ops/analysis/IndexSymbols.h"
 
 #include <mlir/IR/BuiltinOps.h>
 

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_OPS_LINALG_CONTEXT_H
 #define OPFORGE_OPS_LINALG_CONTEXT_H
 
-#include "opforge/ops/Adapter.h"
+#include "opforge/ops/ir/Adapter.h"
 #include "opforge/ops/linalg/Checks.h"
 
 #include <mlir/IR/Builders.h>

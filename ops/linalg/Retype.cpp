@@ -1,6 +1,6 @@
 #include "opforge/ops/linalg/Retype.h"
 
-#include "opforge/ops/Types.h"
+#include "opforge/ops/ir/Types.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/AttrTypeSubElements.h>

@@ -1,6 +1,6 @@
 #include "opforge/ops/linalg/Scalars.h"
 
-#include "opforge/ops/Types.h"
+#include "opforge/ops/ir/Types.h"
 #include "opforge/ops/linalg/Retype.h"
 
 #include <mlir/Dialect/Complex/IR/Complex.h>

@@ -4,14 +4,14 @@
 
 #include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Infer.h"
-#include "opforge/ops/Locations.h"
 #include "opforge/ops/Ops.h"
 #include "opforge/ops/Passes.h"
-#include "opforge/ops/Reify.h"
+#include "opforge/ops/analysis/Reify.h"
+#include "opforge/ops/ir/Locations.h"
 #include "opforge/ops/linalg/Cleanup.h"
-#include "opforge/ops/linalg/Families.h"
 #include "opforge/ops/linalg/Retype.h"
-#include "opforge/registry/Guarded.h"
+#include "opforge/ops/linalg/converters/Families.h"
+#include "opforge/registry/support/Guarded.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Complex/IR/Complex.h>

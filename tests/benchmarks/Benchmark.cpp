@@ -3,9 +3,9 @@
 // all. Format conversions are also timed beside oneDNN's reorder. The variable
 // OPFORGE_CASES names another file of cases.
 
-#include "opforge/kernels/Buffer.h"
 #include "opforge/kernels/Builtins.h"
-#include "opforge/kernels/PreparedOp.h"
+#include "opforge/kernels/launch/PreparedOp.h"
+#include "opforge/kernels/runtime/Buffer.h"
 
 #include "Reorder.h"
 

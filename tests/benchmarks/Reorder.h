@@ -3,7 +3,7 @@
 #ifndef OPFORGE_TESTS_BENCHMARKS_REORDER_H
 #define OPFORGE_TESTS_BENCHMARKS_REORDER_H
 
-#include "opforge/infershape/TransData.h"
+#include "opforge/infershape/ops/move/TransData.h"
 
 #include <functional>
 

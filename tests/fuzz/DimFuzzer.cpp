@@ -2,8 +2,8 @@
 
 #include "Fuzzer.h"
 
-#include "opforge/registry/DimParser.h"
-#include "opforge/registry/Symbols.h"
+#include "opforge/registry/symbolic/DimParser.h"
+#include "opforge/registry/symbolic/Symbols.h"
 
 namespace opforge::fuzzing {
 namespace {

@@ -4,10 +4,10 @@
 #include "Fuzzer.h"
 #include "RandomGraph.h"
 
-#include "opforge/kernels/Executor.h"
-#include "opforge/ops/Adapter.h"
-#include "opforge/ops/Jit.h"
+#include "opforge/kernels/runtime/Executor.h"
 #include "opforge/ops/Passes.h"
+#include "opforge/ops/host/Jit.h"
+#include "opforge/ops/ir/Adapter.h"
 
 #include <mlir/Parser/Parser.h>
 #include <mlir/Pass/PassManager.h>

@@ -2,8 +2,8 @@
 
 #include "Fuzzer.h"
 
-#include "opforge/tools/Npy.h"
-#include "opforge/tools/Summary.h"
+#include "opforge/tools/io/Npy.h"
+#include "opforge/tools/report/Summary.h"
 
 void opforge::fuzzing::fuzz(std::string_view input) {
   // The types that a file holds under another name.

@@ -4,7 +4,7 @@
 #include "Fuzzer.h"
 
 #include "opforge/ops/Passes.h"
-#include "opforge/ops/onnx/Model.h"
+#include "opforge/ops/import/onnx/Model.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FileUtilities.h>

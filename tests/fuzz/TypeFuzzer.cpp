@@ -3,7 +3,7 @@
 #include "Context.h"
 #include "Fuzzer.h"
 
-#include "opforge/ops/Types.h"
+#include "opforge/ops/ir/Types.h"
 
 #include <mlir/AsmParser/AsmParser.h>
 

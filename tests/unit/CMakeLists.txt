@@ -3,52 +3,52 @@ find_package(hwy REQUIRED)
 
 add_executable(opforge-unit-tests
   Support.cpp
-  infershape/ArithmeticTest.cpp
-  infershape/ElementwiseTest.cpp
-  infershape/IndexingTest.cpp
-  infershape/LinesTest.cpp
-  infershape/MovesTest.cpp
-  infershape/PadTest.cpp
-  infershape/ReshapeTest.cpp
-  infershape/TExpandSTest.cpp
-  infershape/TransDataTest.cpp
-  infershape/WindowsAndProductsTest.cpp
-  kernels/ArithmeticTest.cpp
-  kernels/BlockedTest.cpp
-  kernels/BufferPoolTest.cpp
+  infershape/ops/index/IndexingTest.cpp
+  infershape/ops/math/ArithmeticTest.cpp
+  infershape/ops/math/ElementwiseTest.cpp
+  infershape/ops/math/LinesTest.cpp
+  infershape/ops/move/MovesTest.cpp
+  infershape/ops/move/PadTest.cpp
+  infershape/ops/move/ReshapeTest.cpp
+  infershape/ops/move/TExpandSTest.cpp
+  infershape/ops/move/TransDataTest.cpp
+  infershape/ops/nn/WindowsAndProductsTest.cpp
   kernels/CApiTest.cpp
-  kernels/CastTest.cpp
-  kernels/ElementwiseTest.cpp
-  kernels/ExecutorTest.cpp
-  kernels/FusionTest.cpp
-  kernels/GatherTest.cpp
   kernels/Harness.cpp
-  kernels/IndexingTest.cpp
-  kernels/MathTest.cpp
-  kernels/MoveOpsTest.cpp
-  kernels/MoveTest.cpp
-  kernels/NormTest.cpp
   kernels/Numbers.cpp
-  kernels/PadGradTest.cpp
-  kernels/PadTest.cpp
   kernels/ParallelTest.cpp
-  kernels/ReduceTest.cpp
-  kernels/ScanTest.cpp
-  kernels/ShapeOpsTest.cpp
-  kernels/TransDataTest.cpp
-  kernels/WindowsAndProductsTest.cpp
+  kernels/elementwise/ArithmeticTest.cpp
+  kernels/elementwise/CastTest.cpp
+  kernels/elementwise/ElementwiseTest.cpp
+  kernels/elementwise/MathTest.cpp
+  kernels/index/GatherTest.cpp
+  kernels/index/IndexingTest.cpp
+  kernels/index/ShapeOpsTest.cpp
+  kernels/launch/FusionTest.cpp
+  kernels/move/BlockedTest.cpp
+  kernels/move/MoveOpsTest.cpp
+  kernels/move/MoveTest.cpp
+  kernels/move/PadGradTest.cpp
+  kernels/move/PadTest.cpp
+  kernels/move/TransDataTest.cpp
+  kernels/nn/WindowsAndProductsTest.cpp
+  kernels/reduce/NormTest.cpp
+  kernels/reduce/ReduceTest.cpp
+  kernels/reduce/TopKAndCumsumTest.cpp
+  kernels/runtime/BufferPoolTest.cpp
+  kernels/runtime/ExecutorTest.cpp
   registry/AxesTest.cpp
-  registry/DimTest.cpp
   registry/LayoutTest.cpp
   registry/RegistryTest.cpp
   registry/ScalarTest.cpp
-  registry/SymbolsTest.cpp
-  tiling/AssignmentTest.cpp
-  tiling/PackingTest.cpp
-  tiling/PlanCheckTest.cpp
+  registry/symbolic/DimTest.cpp
+  registry/symbolic/SymbolsTest.cpp
   tiling/PlanTest.cpp
   tiling/TargetTest.cpp
-  tiling/WindowTest.cpp)
+  tiling/WindowTest.cpp
+  tiling/common/PlanCheckTest.cpp
+  tiling/graph/ArenaPackingTest.cpp
+  tiling/graph/FormatSearchTest.cpp)
 opforge_batch(opforge-unit-tests)
 target_include_directories(opforge-unit-tests PRIVATE .)
 target_link_libraries(opforge-unit-tests PRIVATE Opforge::Runtime hwy::hwy GTest::gmock_main)

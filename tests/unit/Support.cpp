@@ -2,8 +2,8 @@
 
 #include "opforge/infershape/Infer.h"
 #include "opforge/kernels/Builtins.h"
-#include "opforge/tiling/PlanCheck.h"
 #include "opforge/tiling/Tiling.h"
+#include "opforge/tiling/common/PlanCheck.h"
 
 namespace opforge::test {
 

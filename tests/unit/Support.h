@@ -4,9 +4,9 @@
 #define OPFORGE_TESTS_UNIT_SUPPORT_H
 
 #include "opforge/registry/Registry.h"
-#include "opforge/tiling/GatherMap.h"
-#include "opforge/tiling/Loops.h"
 #include "opforge/tiling/Plan.h"
+#include "opforge/tiling/common/Accumulator.h"
+#include "opforge/tiling/maps/GatherMap.h"
 
 #include <gmock/gmock.h>
 

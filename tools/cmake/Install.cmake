@@ -42,9 +42,12 @@ endif()
 if(OPFORGE_COMPILER)
   opforge_install_library(Compiler)
   # Launches are how our passes talk to each other, and may change. Tile programs have no C++ API.
-  file(GLOB definitions RELATIVE ${PROJECT_SOURCE_DIR}/ops CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.td)
-  list(FILTER definitions EXCLUDE REGEX "^(Launch|Pto)")
-  opforge_install_headers(${PROJECT_SOURCE_DIR} ops Dialect.h Init.h Onnx.h Ops.h Passes.h ShapeAnalysis.h ${definitions})
+  file(GLOB operators RELATIVE ${PROJECT_SOURCE_DIR}/ops/ir/operators CONFIGURE_DEPENDS
+    ${PROJECT_SOURCE_DIR}/ops/ir/operators/*.td)
+  opforge_install_headers(${PROJECT_SOURCE_DIR} ops
+    Dialect.h Dialect.td Init.h Onnx.h Ops.h Ops.td Passes.h Passes.td ShapeAnalysis.h)
+  opforge_install_headers(${PROJECT_SOURCE_DIR} ops/ir Layout.td)
+  opforge_install_headers(${PROJECT_SOURCE_DIR} ops/ir/operators ${operators})
   opforge_install_headers(${PROJECT_BINARY_DIR}/include/generated/opforge ops
     Attrs.h.inc Dialect.h.inc Interfaces.h.inc Ops.h.inc Passes.h.inc)
 

@@ -13,7 +13,7 @@ target_link_libraries(opforge-mlir INTERFACE MLIR LLVM)
 # Runs mlir-tblgen on `source` in ops/. Further arguments choose the generator.
 function(opforge_tablegen output source)
   list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
-  file(GLOB definitions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.td)
+  file(GLOB_RECURSE definitions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.td)
   add_custom_command(OUTPUT ${output}
     COMMAND mlir-tblgen ${ARGN} ${includes} -I${PROJECT_BINARY_DIR}/include/ops
             --write-if-changed -o ${output} ${PROJECT_SOURCE_DIR}/ops/${source}

@@ -1,6 +1,6 @@
 #include "opforge/kernels/CApi.h"
 
-#include "opforge/kernels/Library.h"
+#include "opforge/kernels/runtime/Library.h"
 
 #include "Support.h"
 

@@ -1,7 +1,7 @@
 #include "kernels/Harness.h"
 
-#include "opforge/kernels/Rows.h"
-#include "opforge/kernels/SimdTargets.h"
+#include "opforge/kernels/move/Rows.h"
+#include "opforge/kernels/simd/SimdTargets.h"
 
 #include <hwy/targets.h>
 

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_TESTS_UNIT_KERNELS_HARNESS_H
 #define OPFORGE_TESTS_UNIT_KERNELS_HARNESS_H
 
-#include "opforge/kernels/PreparedOp.h"
+#include "opforge/kernels/launch/PreparedOp.h"
 
 #include "Support.h"
 

@@ -1,0 +1,45 @@
+// Whole buffers to and from f32, for kernels that compute in nothing else.
+
+#ifndef OPFORGE_KERNELS_ELEMENTWISE_F32CONVERSION_H
+#define OPFORGE_KERNELS_ELEMENTWISE_F32CONVERSION_H
+
+#include "opforge/kernels/Parallel.h"
+#include "opforge/kernels/elementwise/StripLoop.h"
+
+#include <cstring>
+
+namespace opforge {
+
+class F32Conversion {
+public:
+  static F32Conversion toF32(DType dtype) {
+    return F32Conversion(isSmallFloat(dtype) ? findStripLoop("Widen", dtype)
+                                             : findCastLoop(dtype, DType::F32));
+  }
+  static F32Conversion fromF32(DType dtype) {
+    return F32Conversion(isSmallFloat(dtype) ? findStripLoop("Narrow", dtype)
+                                             : findCastLoop(DType::F32, dtype));
+  }
+
+  void run(std::byte *out, const std::byte *in, int64_t count,
+           int threads = 1) const {
+    parallelFor(count, threads, [&](int64_t begin, int64_t end) {
+      if (begin < end)
+        loop.run({out + begin * loop.outputWidth,
+                  {{{in + begin * loop.inputWidths[0]}}},
+                  end - begin});
+    });
+  }
+
+private:
+  explicit F32Conversion(StripLoop loop) : loop(loop) {}
+  static bool isSmallFloat(DType dtype) {
+    return dtype == DType::F16 || dtype == DType::BF16;
+  }
+
+  StripLoop loop;
+};
+
+} // namespace opforge
+
+#endif // OPFORGE_KERNELS_ELEMENTWISE_F32CONVERSION_H

@@ -1,0 +1,245 @@
+// The loops that go element by element: integer division and powers, complex
+// numbers, fp8, and what only libm computes.
+
+#include "opforge/kernels/elementwise/ScalarLoop.h"
+
+#include "opforge/infershape/ops/math/Activation.h"
+#include "opforge/registry/Scalar.h"
+
+#include <bit>
+#include <cmath>
+#include <concepts>
+
+namespace opforge {
+namespace {
+
+template <std::integral T>
+T wrappingProduct(T a, T b) {
+  return static_cast<T>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
+}
+
+/// Dividing the smallest integer by -1 would trap.
+template <std::integral T>
+bool isMinusOne(T value) {
+  return std::cmp_equal(value, -1);
+}
+
+struct Add {
+  static ComplexParts apply(ComplexParts a, ComplexParts b) {
+    return {a.real + b.real, a.imaginary + b.imaginary};
+  }
+};
+struct Sub {
+  static ComplexParts apply(ComplexParts a, ComplexParts b) {
+    return {a.real - b.real, a.imaginary - b.imaginary};
+  }
+};
+struct Neg {
+  static ComplexParts apply(ComplexParts x) { return {-x.real, -x.imaginary}; }
+};
+struct Equal {
+  static bool apply(ComplexParts a, ComplexParts b) { return a == b; }
+};
+struct NotEqual {
+  static bool apply(ComplexParts a, ComplexParts b) { return a != b; }
+};
+
+struct Mul {
+  template <std::integral T>
+  static T apply(T a, T b) {
+    return wrappingProduct(a, b);
+  }
+  static ComplexParts apply(ComplexParts a, ComplexParts b) {
+    return {a.real * b.real - a.imaginary * b.imaginary,
+            a.imaginary * b.real + a.real * b.imaginary};
+  }
+};
+
+struct Square {
+  static auto apply(auto x) { return Mul::apply(x, x); }
+};
+
+struct Division {
+  template <std::integral T>
+  static bool isDefined(T /*a*/, T b) {
+    return b != 0;
+  }
+};
+
+struct Div : Division {
+  template <std::integral T>
+  static T apply(T a, T b) {
+    return isMinusOne(b) ? wrappingProduct(a, b) : static_cast<T>(a / b);
+  }
+  /// In f64, where no product overflows or underflows.
+  static ComplexParts apply(ComplexParts a, ComplexParts b) {
+    double real = b.real;
+    double imaginary = b.imaginary;
+    double norm = real * real + imaginary * imaginary;
+    return {
+        static_cast<float>((a.real * real + a.imaginary * imaginary) / norm),
+        static_cast<float>((a.imaginary * real - a.real * imaginary) / norm)};
+  }
+};
+
+struct Mod : Division {
+  template <typename T>
+  static T apply(T a, T b) {
+    if constexpr (std::is_floating_point_v<T>)
+      return std::fmod(a, b);
+    else
+      return isMinusOne(b) ? T{0} : static_cast<T>(a % b);
+  }
+};
+
+/// Whether the truncated quotient that left this remainder was rounded up.
+template <typename T>
+bool wasRoundedUp(T remainder, T divisor) {
+  return remainder != 0 && (remainder < 0) != (divisor < 0);
+}
+
+struct FloorDiv : Division {
+  template <std::integral T>
+  static T apply(T a, T b) {
+    return static_cast<T>(Div::apply(a, b) - wasRoundedUp(Mod::apply(a, b), b));
+  }
+};
+
+struct FloorMod : Division {
+  template <typename T>
+  static T apply(T a, T b) {
+    T remainder = Mod::apply(a, b);
+    if (wasRoundedUp(remainder, b))
+      remainder = static_cast<T>(remainder + b);
+    if constexpr (std::is_floating_point_v<T>)
+      return std::copysign(remainder, b);
+    return remainder;
+  }
+};
+
+struct Pow {
+  template <std::integral T>
+  static bool isDefined(T base, T exponent) {
+    return base != 0 || std::cmp_greater_equal(exponent, 0);
+  }
+
+  template <std::integral T>
+  static T apply(T base, T exponent) {
+    if (std::cmp_less(exponent, 0) && base != 1 && !isMinusOne(base))
+      return 0;
+    T result = 1;
+    for (auto bits = static_cast<std::make_unsigned_t<T>>(exponent); bits != 0;
+         bits >>= 1) {
+      if (bits & 1)
+        result = wrappingProduct(result, base);
+      base = wrappingProduct(base, base);
+    }
+    return result;
+  }
+  static double apply(double base, double exponent) {
+    return std::pow(base, exponent);
+  }
+};
+
+template <double (*kFunction)(double)>
+struct Call {
+  static double apply(double x) { return kFunction(x); }
+};
+
+double sigmoid(double x) {
+  double decay = std::exp(-std::abs(x));
+  return (x < 0 ? decay : 1) / (1 + decay);
+}
+
+/// -infinity gives 0, which is the limit.
+double gate(double x, double share) { return share == 0 ? 0 : x * share; }
+
+double gelu(double x) {
+  return gate(x, std::erfc(-x / std::numbers::sqrt2) / 2);
+}
+
+double geluTanh(double x) {
+  return gate(x, sigmoid(kGeluTanhScale * x * (1 + kGeluTanhCubic * x * x)));
+}
+
+template <DType kType>
+struct WidenFp8 {
+  static float apply(auto bits) {
+    static const std::array<float, 256> kValues = [] {
+      std::array<float, 256> values;
+      for (size_t code = 0; code < values.size(); ++code)
+        values[code] = static_cast<float>(toDouble(decodeScalar(code, kType)));
+      return values;
+    }();
+    return kValues[static_cast<uint8_t>(bits)];
+  }
+};
+
+/// To nearest even. `kTooLarge` is the code after that of the largest number.
+template <int kMantissaBits, uint32_t kTooLarge, uint32_t kNaN>
+struct NarrowToFp8 {
+  template <typename T>
+  static StripLoop loop() {
+    return ScalarLoop<NarrowToFp8, float>::describe();
+  }
+
+  static uint8_t apply(float x) {
+    constexpr uint32_t kBias = (1 << (6 - kMantissaBits)) - 1;
+    constexpr int kDropped = 23 - kMantissaBits;
+    // The last place of this number is the smallest subnormal, so adding to it
+    // rounds.
+    constexpr uint32_t kRounder = (127 + kDropped + 1 - kBias) << 23;
+    auto bits = std::bit_cast<uint32_t>(std::abs(x));
+    uint32_t rounded =
+        (bits + (bits >> kDropped & 1) + (1 << (kDropped - 1)) - 1) >> kDropped;
+    uint32_t code =
+        std::min(rounded - ((127 - kBias) << kMantissaBits), kTooLarge);
+    if (bits < (128 - kBias) << 23)
+      code = std::bit_cast<uint32_t>(std::abs(x) +
+                                     std::bit_cast<float>(kRounder)) -
+             kRounder;
+    return static_cast<uint8_t>((std::isnan(x) ? kNaN : code) |
+                                (std::signbit(x) ? 0x80 : 0));
+  }
+};
+
+using ComplexTypes = Types<ComplexParts>;
+using F64Types = Types<double>;
+using ProductTypes = ComplexTypes::And<uint8_t, uint64_t>;
+
+constexpr auto kLoops = std::to_array<LoopEntry>({
+    {"Add", ComplexTypes::find<ScalarBinary<Add>>},
+    {"Sub", ComplexTypes::find<ScalarBinary<Sub>>},
+    {"Neg", ComplexTypes::find<ScalarUnary<Neg>>},
+    {"Equal", ComplexTypes::find<ScalarBinary<Equal>>},
+    {"NotEqual", ComplexTypes::find<ScalarBinary<NotEqual>>},
+    {"Mul", ProductTypes::find<ScalarBinary<Mul>>},
+    {"Square", ProductTypes::find<ScalarUnary<Square>>},
+    {"Div", IntegerTypes::And<ComplexParts>::find<ScalarBinary<Div>>},
+    {"Mod", RealTypes::find<ScalarBinary<Mod>>},
+    {"FloorDiv", IntegerTypes::find<ScalarBinary<FloorDiv>>},
+    {"FloorMod", RealTypes::find<ScalarBinary<FloorMod>>},
+    {"Pow", IntegerTypes::And<double>::find<ScalarBinary<Pow>>},
+    {"Exp", F64Types::find<ScalarUnary<Call<exp>>>},
+    {"Log", F64Types::find<ScalarUnary<Call<std::log>>>},
+    {"Sin", F64Types::find<ScalarUnary<Call<sin>>>},
+    {"Cos", F64Types::find<ScalarUnary<Call<cos>>>},
+    {"Tanh", F64Types::find<ScalarUnary<Call<tanh>>>},
+    {"Erf", F64Types::find<ScalarUnary<Call<erf>>>},
+    {"Sigmoid", F64Types::find<ScalarUnary<Call<sigmoid>>>},
+    {"GeluV2", F64Types::find<ScalarUnary<Call<gelu>>>},
+    {"GeluTanh", F64Types::find<ScalarUnary<Call<geluTanh>>>},
+    {"Widen",
+     Types<F8E4M3FNBits>::find<ScalarUnary<WidenFp8<DType::F8E4M3FN>>>},
+    {"Widen", Types<F8E5M2Bits>::find<ScalarUnary<WidenFp8<DType::F8E5M2>>>},
+    {"Narrow", Types<F8E4M3FNBits>::find<NarrowToFp8<3, 0x7F, 0x7F>>},
+    {"Narrow", Types<F8E5M2Bits>::find<NarrowToFp8<2, 0x7C, 0x7E>>},
+});
+
+} // namespace
+
+StripLoop findScalarLoop(std::string_view op, DType dtype) {
+  return findInTable(kLoops, op, dtype);
+}
+
+} // namespace opforge

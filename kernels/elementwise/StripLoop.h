@@ -1,0 +1,67 @@
+// The inner loops of elementwise operators: one for each operator and type that
+// is computed in. They know nothing of shapes.
+
+#ifndef OPFORGE_KERNELS_ELEMENTWISE_STRIPLOOP_H
+#define OPFORGE_KERNELS_ELEMENTWISE_STRIPLOOP_H
+
+#include "opforge/registry/DType.h"
+
+#include <array>
+#include <cstddef>
+
+namespace opforge {
+
+constexpr size_t kMaxStripInputs = 3;
+/// No loop takes more elements at a time, nor more bytes of one input.
+constexpr int64_t kMaxStepBytes = 32;
+
+/// Rows of elements. The output has no gaps, and overlaps no input.
+struct Strip {
+  struct Input {
+    const std::byte *data = nullptr;
+    /// In bytes.
+    int64_t rowStride = 0;
+    /// 1, or 0 where a row is one element, of which `data` holds
+    /// `StripLoop::lanes` copies.
+    int64_t step = 1;
+  };
+
+  std::byte *out;
+  std::array<Input, kMaxStripInputs> inputs;
+  int64_t length;
+  int64_t rows = 1;
+};
+
+struct StripLoop {
+  /// Needs rows of at least `lanes` elements.
+  bool (*function)(const Strip &) = nullptr;
+  int64_t lanes = 1;
+  /// Bytes in an element, or 0 for an input that the loop does not have.
+  int64_t outputWidth = 0;
+  std::array<int64_t, kMaxStripInputs> inputWidths{};
+
+  explicit operator bool() const { return function != nullptr; }
+
+  /// Takes rows of any length. False if an integer was divided by zero.
+  bool run(const Strip &strip) const {
+    return strip.length >= lanes ? function(strip) : runPadded(strip);
+  }
+
+private:
+  bool runPadded(const Strip &strip) const;
+};
+
+/// The loop of operator `op` on elements of `dtype`, for the best instruction
+/// set that this CPU has, if there is one. "Widen" and "Narrow" convert a small
+/// float type to and from f32.
+StripLoop findStripLoop(std::string_view op, DType dtype);
+
+/// Between i1, the integers, f32, f64 and complex<f32>.
+StripLoop findCastLoop(DType from, DType to);
+/// From one of those to f32, rounding to odd, which a second rounding to a
+/// smaller type cannot tell from the exact value.
+StripLoop findOddRoundingLoop(DType from);
+
+} // namespace opforge
+
+#endif // OPFORGE_KERNELS_ELEMENTWISE_STRIPLOOP_H

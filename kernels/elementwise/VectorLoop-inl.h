@@ -1,0 +1,155 @@
+// Makes a strip loop from a function of vectors. Included once for each Highway
+// target.
+
+#if defined(OPFORGE_KERNELS_ELEMENTWISE_VECTORLOOP_INL_H) ==                   \
+    defined(HWY_TARGET_TOGGLE)
+#ifdef OPFORGE_KERNELS_ELEMENTWISE_VECTORLOOP_INL_H
+#undef OPFORGE_KERNELS_ELEMENTWISE_VECTORLOOP_INL_H
+#else
+#define OPFORGE_KERNELS_ELEMENTWISE_VECTORLOOP_INL_H
+#endif
+
+#include "opforge/kernels/elementwise/LoopTable.h"
+#include "opforge/kernels/simd/Widening-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opforge::HWY_NAMESPACE {
+
+static_assert(kVectorBytes <= kMaxStepBytes);
+
+template <typename T>
+using LanesOf = std::conditional_t<
+    std::is_same_v<T, F16Bits>, F16Lanes,
+    std::conditional_t<std::is_same_v<T, BF16Bits>, BF16Lanes, PlainLanes<T>>>;
+
+/// Elements of i1, as masks for lanes of `T`.
+template <typename T>
+struct MaskLanes {
+  using Stored = uint8_t;
+  using Wide = hwy::MakeUnsigned<T>;
+
+  template <typename V>
+  static HWY_INLINE auto widen(V stored) {
+    hn::Rebind<Wide, hn::DFromV<V>> d;
+    if constexpr (sizeof(Wide) == 1)
+      return hn::Gt(stored, hn::Zero(d));
+    else if constexpr (sizeof(Wide) == 8)
+      return hn::Ne(
+          hn::PromoteTo(
+              d, hn::PromoteTo(hn::Rebind<uint32_t, decltype(d)>(), stored)),
+          hn::Zero(d));
+    else
+      return hn::Ne(hn::PromoteTo(d, stored), hn::Zero(d));
+  }
+
+  /// Takes the mask as a vector.
+  template <typename V>
+  static HWY_INLINE auto narrow(V wide) {
+    hn::RebindToUnsigned<hn::DFromV<V>> d;
+    auto bits = hn::And(hn::BitCast(d, wide), hn::Set(d, 1));
+    if constexpr (sizeof(Wide) == 1)
+      return bits;
+    else
+      return hn::TruncateTo(hn::Rebind<uint8_t, decltype(d)>(), bits);
+  }
+};
+
+/// Widens a vector of each `In`, calls `Op::apply` on them, and narrows the
+/// result to `Out`.
+template <typename Op, typename Out, typename... In>
+class VectorLoop {
+public:
+  static StripLoop describe() {
+    return {run, kCount, kStoredBytes<Out>, {kStoredBytes<In>...}};
+  }
+
+private:
+  static constexpr int64_t kCount = kLanes<Out>;
+  /// The targets that few CPUs run are not worth the compile time.
+  static constexpr bool kUnrolls =
+      (HWY_TARGET & (HWY_SSE4 | HWY_SSSE3 | HWY_EMU128)) == 0;
+  static constexpr int64_t kPrefetchBytes = 2048;
+  static constexpr std::index_sequence_for<In...> kInputs{};
+
+  template <size_t... kInput>
+  static HWY_INLINE void put(const Strip &row, int64_t index,
+                             std::index_sequence<kInput...>) {
+    storeWide<Out>(
+        Op::apply(loadWide<In, kCount>(row.inputs[kInput].data,
+                                       index * row.inputs[kInput].step)...),
+        row.out, index);
+  }
+
+  static bool run(const Strip &strip) {
+    Strip row = strip; // A copy, which the stores cannot alias.
+    int64_t last = row.length - kCount;
+    for (; row.rows > 0; --row.rows) {
+      int64_t index = 0;
+      HWY_UNROLL(1)
+      for (; kUnrolls && index + kCount <= last; index += 2 * kCount) {
+        // A store that misses the cache holds up the stores behind it.
+        hwy::Prefetch(row.out + index * kStoredBytes<Out> + kPrefetchBytes);
+        put(row, index, kInputs);
+        put(row, index + kCount, kInputs);
+      }
+      // The last vector overlaps the one before, instead of there being a tail.
+      HWY_UNROLL(1)
+      for (; index < row.length; index += kCount)
+        put(row, std::min(index, last), kInputs);
+      row.out += row.length * kStoredBytes<Out>;
+      for (size_t input = 0; input < sizeof...(In); ++input)
+        row.inputs[input].data += row.inputs[input].rowStride;
+    }
+    return true;
+  }
+};
+
+template <typename Op>
+struct Unary {
+  template <typename T, typename L = LanesOf<T>>
+  static StripLoop loop() {
+    return VectorLoop<Op, L, L>::describe();
+  }
+};
+
+template <typename Op>
+struct Binary {
+  template <typename T, typename L = LanesOf<T>>
+  static StripLoop loop() {
+    return VectorLoop<Op, L, L, L>::describe();
+  }
+};
+
+template <typename Op>
+struct Ternary {
+  template <typename T, typename L = LanesOf<T>>
+  static StripLoop loop() {
+    return VectorLoop<Op, L, L, L, L>::describe();
+  }
+};
+
+// Each of these keeps a NaN in `x`, and is one instruction on x86.
+template <typename V>
+HWY_INLINE V atLeast(V x, V least) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
+  return hn::Max(least, x);
+#else
+  return hn::IfThenElse(hn::Lt(x, least), least, x);
+#endif
+}
+template <typename V>
+HWY_INLINE V atMost(V x, V most) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
+  return hn::Min(most, x);
+#else
+  return hn::IfThenElse(hn::Gt(x, most), most, x);
+#endif
+}
+
+template <typename V>
+constexpr bool kHasFloats = std::is_floating_point_v<hn::TFromV<V>>;
+
+} // namespace opforge::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif // OPFORGE_KERNELS_ELEMENTWISE_VECTORLOOP_INL_H

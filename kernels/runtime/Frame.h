@@ -1,0 +1,58 @@
+// The state of a running program, and the steps that compiled code asks of it.
+
+#ifndef OPFORGE_KERNELS_RUNTIME_FRAME_H
+#define OPFORGE_KERNELS_RUNTIME_FRAME_H
+
+#include "opforge/kernels/launch/LaunchCache.h"
+#include "opforge/kernels/runtime/Executor.h"
+
+namespace opforge {
+
+/// Errors leave out the place, which the caller adds.
+struct Frame {
+  Status launch(size_t index);
+  Status check(const Program::Check &check) const;
+  void move(const Program::Move &move);
+  Status call(size_t index);
+
+  // For the outlined code that `call` is running.
+  void *allocate(int64_t bytes);
+  void release(const void *memory);
+  Status setResult(size_t index, const OpforgeOperand &result);
+
+  const Program &program;
+  Target target;
+  int threads;
+  /// By launch.
+  std::vector<LaunchCache> caches;
+  std::vector<Slot> slots;
+  /// By slot: the caller's memory for a result, where there is any.
+  std::vector<std::span<std::byte>> destinations;
+  BufferPool pool;
+  Status status;
+  Executor::Observer observer;
+  Executor::Device device;
+
+  /// For one step. It is kept so that a repeated call allocates nothing.
+  struct Scratch {
+    std::vector<const std::byte *> inputs;
+    std::vector<std::byte *> outputs;
+    Ints dataDependentSizes;
+    std::vector<Slot> moving;
+    const Program::Call *call = nullptr;
+    Ints descriptors;
+    std::vector<OpforgeOperand> operands;
+    std::vector<SharedBuffer> allocations;
+  } scratch;
+
+private:
+  Status runKernel(const Program::Launch &launch, const PreparedOp &op);
+  Status describeOperands(const Program::Call &call);
+  void free(std::span<const size_t> dead);
+};
+
+} // namespace opforge
+
+struct OpforgeFrame : opforge::Frame {};
+
+#endif // OPFORGE_KERNELS_RUNTIME_FRAME_H

@@ -1,0 +1,21 @@
+// One tensor of a running program.
+
+#ifndef OPFORGE_KERNELS_RUNTIME_SLOT_H
+#define OPFORGE_KERNELS_RUNTIME_SLOT_H
+
+#include "opforge/kernels/runtime/BufferPool.h"
+#include "opforge/registry/TensorDesc.h"
+
+namespace opforge {
+
+struct Slot {
+  /// It outlasts the data, for casts to check.
+  TensorDesc desc;
+  const std::byte *data = nullptr;
+  /// Null where the memory is the caller's or a constant's.
+  SharedBuffer buffer;
+};
+
+} // namespace opforge
+
+#endif // OPFORGE_KERNELS_RUNTIME_SLOT_H

@@ -1,4 +1,0 @@
-// The ops that tiling and lowering make.
-
-include "opforge/ops/Launch.td"
-include "opforge/ops/LaunchTable.td"

@@ -1,0 +1,82 @@
+// An imported model, with what the tools need to speak of it in ONNX's terms.
+
+#ifndef OPFORGE_OPS_IMPORT_ONNX_MODEL_H
+#define OPFORGE_OPS_IMPORT_ONNX_MODEL_H
+
+#include "opforge/registry/Result.h"
+#include "opforge/registry/TensorDesc.h"
+
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/IR/OwningOpRef.h>
+
+#include <map>
+#include <set>
+
+namespace opforge::npu::importer {
+
+/// On each result of the function.
+constexpr llvm::StringLiteral kResultNameAttr = "onnx.name";
+/// On an `npu.custom` that stands for a node we could not convert. It is empty
+/// if the cause lies with an earlier node.
+constexpr llvm::StringLiteral kReasonAttr = "onnx.reason";
+
+/// Which graph of a model: "" for the main one, and "3/then_branch/" for that
+/// attribute of its node 3.
+using GraphPath = std::string;
+
+/// A tensor that the model names.
+struct ModelTensor {
+  std::string name;
+  /// The type of its node, "input" or "initializer".
+  std::string maker;
+  /// Valid until a pass runs.
+  mlir::Value value;
+  bool isTypeGuessed;
+  /// Nothing inside a function.
+  std::optional<GraphPath> graph;
+};
+
+struct Model {
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// In the order that they are made.
+  std::vector<ModelTensor> tensors;
+  /// The model's own name for each dim, by the identifier that stands for it.
+  std::map<std::string, std::string> dimNames;
+  /// The paths of its external data, whether or not import read it.
+  std::set<std::string> externalFiles;
+};
+
+/// Fails with a diagnostic. An input that has a default is that constant,
+/// unless it is among `keptInputs`.
+mlir::FailureOr<Model> importModel(const std::string &path,
+                                   mlir::MLIRContext *context,
+                                   llvm::ArrayRef<std::string> keptInputs = {});
+
+/// Erases the nodes that cannot run and that no result needs, with all that is
+/// made of them. Other unused nodes stay, for their checks and for dumps.
+void eraseUnusedUnrunnable(mlir::ModuleOp module);
+
+/// Fails, with one diagnostic that lists them all, if any nodes have no kernel.
+mlir::LogicalResult checkRunnable(mlir::ModuleOp module);
+
+struct Annotation {
+  std::string name;
+  DType dtype;
+  /// Each dim is a size, a name or an expression, or "" for unknown. Nothing
+  /// for an unknown rank.
+  std::optional<std::vector<std::variant<int64_t, std::string>>> dims;
+};
+using Annotations = std::map<GraphPath, std::vector<Annotation>>;
+
+struct AnnotatedModel {
+  std::function<void(llvm::raw_ostream &)> write;
+  bool hasExternalData;
+};
+
+/// The model at `path`, with `annotations` as its `value_info`.
+Result<AnnotatedModel> annotateModel(const std::string &path,
+                                     const Annotations &annotations);
+
+} // namespace opforge::npu::importer
+
+#endif // OPFORGE_OPS_IMPORT_ONNX_MODEL_H

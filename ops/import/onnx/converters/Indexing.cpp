@@ -1,0 +1,99 @@
+// The operators that read, write, find or mark elements by their coordinates.
+
+#include "opforge/ops/import/onnx/converters/Families.h"
+
+#include "opforge/registry/Axes.h"
+
+namespace opforge::npu::importer {
+namespace {
+
+Status convertGatherElements(Node &node) {
+  return node.give(node.op("GatherElements", node.inputs(),
+                           {{"dim", node.getInt("axis", 0)}}));
+}
+
+Status convertGatherNd(Node &node) {
+  return node.give(node.op("GatherNd", node.inputs(),
+                           {{"batch_dims", node.getInt("batch_dims", 0)}}));
+}
+
+Status convertScatterElements(Node &node) {
+  return node.give(
+      node.op("ScatterElements", node.inputs(),
+              {{"axis", node.getInt("axis", 0)},
+               {"reduction", node.getString("reduction", "none")}}));
+}
+
+Status convertScatterNd(Node &node) {
+  return node.give(
+      node.op("TensorScatterUpdate", node.inputs(),
+              {{"reduction", node.getString("reduction", "none")}}));
+}
+
+Tensor countTo(Node &node, const Tensor &end) {
+  return node.op("Range", {node.scalar(0), end, node.scalar(1)});
+}
+
+/// A selection by a mask of one byte for each element of a matrix.
+Status convertTrilu(Node &node) {
+  const Tensor &x = node.input(0);
+  if (x.shape().hasRank() && x.shape().rank() < 2)
+    return makeError("its input has rank {}, expected at least 2",
+                     x.shape().rank());
+  Tensor diagonal = countTo(node, node.sizeOf(x, -2));
+  if (node.hasInput(1)) {
+    // Beyond any matrix, and yet the sum cannot wrap.
+    constexpr int64_t kFar = int64_t{2} << kMaxElementsLog2;
+    Tensor k = node.reshape(node.input(1), node.ints(1));
+    k = node.op("Minimum", {node.op("Maximum", {k, node.scalar(-kFar)}),
+                            node.scalar(kFar)});
+    diagonal = node.op("Add", {diagonal, k});
+  }
+  Tensor isKept = node.op(
+      node.getBool("upper", true) ? "GreaterEqual" : "LessEqual",
+      {countTo(node, node.sizeOf(x, -1)), node.unsqueeze(diagonal, {1})});
+  return node.give(node.op("SelectV2", {isKept, x, node.scalar(0, x.dtype())}));
+}
+
+Status convertOneHot(Node &node) {
+  Tensor indices = node.cast(node.input(0), DType::I64);
+  Tensor depth =
+      node.reshape(node.cast(node.input(1), DType::I64), node.ints({}));
+  int64_t axis = node.getInt("axis", -1);
+  if (indices.shape().hasRank())
+    OPFORGE_TRY(normalizeAxis(axis, indices.shape().rank() + 1));
+  if (node.opset() >= 11)
+    indices = node.op("SelectV2", {node.op("Less", {indices, node.scalar(0)}),
+                                   node.op("Add", {indices, depth}), indices});
+  indices = node.unsqueeze(indices, {axis});
+  Tensor isHot = node.op(
+      "Equal", {indices, node.alongAxis(countTo(node, depth), indices, axis)});
+  Tensor values = node.reshape(node.input(2), node.ints(2));
+  auto valueAt = [&](int64_t at) {
+    return node.op("GatherV2", {values, node.scalar(at), node.scalar(0)});
+  };
+  return node.give(node.op("SelectV2", {isHot, valueAt(1), valueAt(0)}));
+}
+
+Status convertNonMaxSuppression(Node &node) {
+  node.ignore({"center_point_box"});
+  Tensor limit = node.hasInput(2) ? node.input(2) : node.scalar(0);
+  return node.give(
+      node.op("NonMaxSuppressionV6", {node.input(0), node.input(1), limit}));
+}
+
+} // namespace
+
+void registerIndexingConverters(Converters &converters) {
+  converters["GatherElements"] = convertGatherElements;
+  converters["GatherND"] = convertGatherNd;
+  converters["NonMaxSuppression"] = convertNonMaxSuppression;
+  converters["NonZero"] = sameAs("NonZero", {{"transpose", true}});
+  converters["OneHot"] = convertOneHot;
+  converters["Scatter"] = convertScatterElements;
+  converters["ScatterElements"] = convertScatterElements;
+  converters["ScatterND"] = convertScatterNd;
+  converters["Trilu"] = convertTrilu;
+}
+
+} // namespace opforge::npu::importer

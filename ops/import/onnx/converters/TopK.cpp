@@ -1,0 +1,41 @@
+// Rankings and running sums.
+
+#include "opforge/ops/import/onnx/converters/Families.h"
+
+namespace opforge::npu::importer {
+namespace {
+
+Converter argExtremum(const char *name) {
+  return [name](Node &node) {
+    return node.give(
+        node.op(name, {node.input(0), node.scalar(node.getInt("axis", 0))},
+                {{"keep_dims", node.getBool("keepdims", true)},
+                 {"select_last_index", node.getBool("select_last_index")}}));
+  };
+}
+
+Status convertTopK(Node &node) {
+  Tensor k = node.opset() < 10 ? node.scalar(node.getInt("k")) : node.input(1);
+  return node.give(node.results("TopKV2", {node.input(0), k},
+                                {{"dim", node.getInt("axis", -1)},
+                                 {"largest", node.getBool("largest", true)},
+                                 {"sorted", node.getBool("sorted", true)},
+                                 {"indices_dtype", DType::I64}}));
+}
+
+Status convertCumSum(Node &node) {
+  return node.give(node.op("Cumsum", node.inputs(),
+                           {{"exclusive", node.getBool("exclusive")},
+                            {"reverse", node.getBool("reverse")}}));
+}
+
+} // namespace
+
+void registerScanConverters(Converters &converters) {
+  converters["ArgMax"] = argExtremum("ArgMaxV2");
+  converters["ArgMin"] = argExtremum("ArgMin");
+  converters["CumSum"] = convertCumSum;
+  converters["TopK"] = convertTopK;
+}
+
+} // namespace opforge::npu::importer

@@ -1,0 +1,71 @@
+#ifndef OPFORGE_OPS_IR_OPERATORS_ACTIVATION_TD
+#define OPFORGE_OPS_IR_OPERATORS_ACTIVATION_TD
+
+include "opforge/ops/ir/operators/Elementwise.td"
+
+def Npu_GeluV2Op : Npu_UnaryOperator<"gelu_v2", "GeluV2"> {
+  let summary = "Each element times its normal distribution function";
+  let description = [{
+    `x * (1 + erf(x / sqrt(2))) / 2`. With `approximate = "tanh"`, the erf becomes
+    `tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))`. In f32 the error is within 2 ULP
+    of `x`. -infinity gives 0.
+
+    ```mlir
+    func.func @activate(%x: tensor<?x1536xf32>) -> tensor<?x1536xf32> {
+      %y = npu.gelu_v2 %x {approximate = "tanh"} : tensor<?x1536xf32> -> tensor<?x1536xf32>
+      return %y : tensor<?x1536xf32>
+    }
+    ```
+  }];
+  let arguments = (ins AnyTensor:$x, DefaultValuedStrAttr<StrAttr, "none">:$approximate);
+}
+
+def Npu_LeakyReluOp : Npu_UnaryOperator<"leaky_relu", "LeakyRelu"> {
+  let summary = "Scales the negative elements";
+  let description = "`x * negative_slope` where `x < 0`, and otherwise `x`. The slope defaults to 0.";
+  let arguments = (ins AnyTensor:$x, OptionalAttr<Npu_FloatAttr>:$negative_slope);
+}
+
+def Npu_PReluOp : Npu_Operator<"p_relu", "PRelu"> {
+  let summary = "Scales the negative elements by a tensor, with NumPy broadcasting";
+  let description = [{
+    `x * weight` where `x < 0`, and otherwise `x`. A weight for each channel of an
+    image is `[C, 1, 1]`, where CANN's op takes `[C]`.
+  }];
+  let arguments = (ins AnyTensor:$x, AnyTensor:$weight);
+  let assemblyFormat = "$x `,` $weight attr-dict `:` functional-type(operands, results)";
+}
+
+def Npu_ClipByValueOp : Npu_Operator<"clip_by_value", "ClipByValue"> {
+  let summary = "Limits each element to a range, with NumPy broadcasting";
+  let description = [{
+    Where the bounds cross, the upper one wins. A NaN in `x` stays, and a bound that
+    is NaN limits nothing. For integers, use `npu.maximum` and `npu.minimum`.
+
+    ```mlir
+    func.func @relu6(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %zero = arith.constant dense<0.0> : tensor<f32>
+      %six = arith.constant dense<6.0> : tensor<f32>
+      %y = npu.clip_by_value %x from %zero to %six : (tensor<?xf32>, tensor<f32>, tensor<f32>) -> tensor<?xf32>
+      return %y : tensor<?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins AnyTensor:$x, AnyTensor:$clip_value_min, AnyTensor:$clip_value_max);
+  let assemblyFormat = [{
+    $x `from` $clip_value_min `to` $clip_value_max attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def Npu_HardSigmoidOp : Npu_UnaryOperator<"hard_sigmoid", "HardSigmoid"> {
+  let summary = "A linear function of each element, clipped to [0, 1]";
+  let description = "The function is `alpha * x + beta`, by default `x / 6 + 0.5`. A NaN stays NaN.";
+  let arguments = (ins AnyTensor:$x, OptionalAttr<Npu_FloatAttr>:$alpha, OptionalAttr<Npu_FloatAttr>:$beta);
+}
+
+def Npu_HardSwishOp : Npu_UnaryOperator<"hard_swish", "HardSwish"> {
+  let summary = "Each element times its hard sigmoid";
+  let description = "`x * min(max(x / 6 + 0.5, 0), 1)`.";
+}
+
+#endif // OPFORGE_OPS_IR_OPERATORS_ACTIVATION_TD

@@ -1,0 +1,316 @@
+#ifndef OPFORGE_OPS_IR_OPERATORS_ELEMENTWISE_TD
+#define OPFORGE_OPS_IR_OPERATORS_ELEMENTWISE_TD
+
+include "opforge/ops/Dialect.td"
+
+def Npu_FloatAttr : Attr<CPred<"::llvm::isa<::mlir::FloatAttr>($_self)">, "float attribute"> {
+  let storageType = "::mlir::FloatAttr";
+  let returnType = "::llvm::APFloat";
+}
+
+class Npu_UnaryOperator<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
+  let arguments = (ins AnyTensor:$x);
+  let assemblyFormat = "$x attr-dict `:` type($x) `->` type($y)";
+}
+
+class Npu_BinaryOperator<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
+  let arguments = (ins AnyTensor:$x1, AnyTensor:$x2);
+  let assemblyFormat = "$x1 `,` $x2 attr-dict `:` functional-type(operands, results)";
+}
+
+def Npu_AddOp : Npu_BinaryOperator<"add", "Add"> {
+  let summary = "Adds two tensors, with NumPy broadcasting";
+  let description = [{
+    The operands have one element type, which is not fp8 or 4-bit, except that
+    f32 with f16 or bf16 gives f32. Integers wrap, i1 adds as a logical or, and
+    f16 and bf16 compute in f32 and round once, as in all elementwise ops.
+
+    ```mlir
+    func.func @bias(%x: tensor<?x64xf16>, %b: tensor<64xf32>) -> tensor<?x64xf32> {
+      %y = npu.add %x, %b : (tensor<?x64xf16>, tensor<64xf32>) -> tensor<?x64xf32>
+      return %y : tensor<?x64xf32>
+    }
+    ```
+  }];
+}
+
+def Npu_SubOp : Npu_BinaryOperator<"sub", "Sub"> {
+  let summary = "Subtracts one tensor from another, with NumPy broadcasting";
+  let description = "Integers wrap, and i1 subtracts as an exclusive or.";
+}
+
+def Npu_MulOp : Npu_BinaryOperator<"mul", "Mul"> {
+  let summary = "Multiplies two tensors, with NumPy broadcasting";
+  let description = [{
+    Element types are as for `npu.add`. Integers wrap, and i1 multiplies as a
+    logical and.
+  }];
+}
+
+def Npu_RealDivOp : Npu_BinaryOperator<"real_div", "RealDiv"> {
+  let summary = "Divides two tensors, even of i1, with NumPy broadcasting";
+  let description = "As `npu.div`, but i1 operands are taken too, and give f32.";
+}
+
+def Npu_DivOp : Npu_BinaryOperator<"div", "Div"> {
+  let summary = "Divides two tensors, with NumPy broadcasting";
+  let description = [{
+    Integers truncate towards zero, and the smallest divided by -1 wraps to
+    itself. Dividing an integer by zero is an error, here and in the other
+    divisions and remainders.
+
+    ```mlir
+    func.func @split(%n: tensor<?xi64>, %d: tensor<i64>) -> (tensor<?xi64>, tensor<?xi64>) {
+      %q = npu.div %n, %d : (tensor<?xi64>, tensor<i64>) -> tensor<?xi64>
+      %r = npu.mod %n, %d : (tensor<?xi64>, tensor<i64>) -> tensor<?xi64>
+      return %q, %r : tensor<?xi64>, tensor<?xi64>
+    }
+    ```
+  }];
+}
+
+def Npu_FloorDivOp : Npu_BinaryOperator<"floor_div", "FloorDiv"> {
+  let summary = "Divides and rounds down, with NumPy broadcasting";
+  let description = "For floats, it is the floor of the rounded quotient.";
+}
+
+def Npu_FloorModOp : Npu_BinaryOperator<"floor_mod", "FloorMod"> {
+  let summary = "The remainder with the divisor's sign, with NumPy broadcasting";
+  let description = "As Python's `%`: -7 and 2 give 1.";
+}
+
+def Npu_ModOp : Npu_BinaryOperator<"mod", "Mod"> {
+  let summary = "The remainder with the dividend's sign, with NumPy broadcasting";
+  let description = "As C's `%` and `fmod`: -7 and 2 give -1.";
+}
+
+def Npu_PowOp : Npu_BinaryOperator<"pow", "Pow"> {
+  let summary = "Raises to a power, with NumPy broadcasting";
+  let description = [{
+    Floats follow C's `pow`, to within 2 ULP. Integers wrap. A negative integer
+    power truncates towards zero, and is an error for a base of 0.
+  }];
+}
+
+def Npu_MaximumOp : Npu_BinaryOperator<"maximum", "Maximum"> {
+  let summary = "The larger of two tensors' elements, with NumPy broadcasting";
+  let description = "A NaN in either gives NaN, and +0 is larger than -0.";
+}
+
+def Npu_MinimumOp : Npu_BinaryOperator<"minimum", "Minimum"> {
+  let summary = "The smaller of two tensors' elements, with NumPy broadcasting";
+  let description = "A NaN in either gives NaN, and -0 is smaller than +0.";
+}
+
+def Npu_EqualOp : Npu_BinaryOperator<"equal", "Equal"> {
+  let summary = "Whether x1 == x2, with NumPy broadcasting";
+  let description = [{
+    The operands of a comparison have one element type, and the result is i1. A
+    NaN equals nothing, and -0 equals +0.
+
+    ```mlir
+    func.func @outside(%x: tensor<?xf32>, %low: tensor<f32>) -> tensor<?xi1> {
+      %same = npu.equal %x, %x : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xi1>
+      %nan = npu.logical_not %same : tensor<?xi1> -> tensor<?xi1>
+      %below = npu.less %x, %low : (tensor<?xf32>, tensor<f32>) -> tensor<?xi1>
+      %y = npu.logical_or %nan, %below : (tensor<?xi1>, tensor<?xi1>) -> tensor<?xi1>
+      return %y : tensor<?xi1>
+    }
+    ```
+  }];
+}
+
+def Npu_NotEqualOp : Npu_BinaryOperator<"not_equal", "NotEqual"> {
+  let summary = "Whether x1 != x2, with NumPy broadcasting";
+  let description = "True where either is NaN.";
+}
+
+def Npu_LessOp : Npu_BinaryOperator<"less", "Less"> {
+  let summary = "Whether x1 < x2, with NumPy broadcasting";
+  let description = "False where either is NaN.";
+}
+
+def Npu_LessEqualOp : Npu_BinaryOperator<"less_equal", "LessEqual"> {
+  let summary = "Whether x1 <= x2, with NumPy broadcasting";
+  let description = "False where either is NaN.";
+}
+
+def Npu_GreaterOp : Npu_BinaryOperator<"greater", "Greater"> {
+  let summary = "Whether x1 > x2, with NumPy broadcasting";
+  let description = "False where either is NaN.";
+}
+
+def Npu_GreaterEqualOp : Npu_BinaryOperator<"greater_equal", "GreaterEqual"> {
+  let summary = "Whether x1 >= x2, with NumPy broadcasting";
+  let description = "False where either is NaN.";
+}
+
+def Npu_LogicalAndOp : Npu_BinaryOperator<"logical_and", "LogicalAnd"> {
+  let summary = "Whether both are true, with NumPy broadcasting";
+}
+
+def Npu_LogicalOrOp : Npu_BinaryOperator<"logical_or", "LogicalOr"> {
+  let summary = "Whether either is true, with NumPy broadcasting";
+}
+
+def Npu_LogicalXorOp : Npu_BinaryOperator<"logical_xor", "LogicalXor"> {
+  let summary = "Whether just one is true, with NumPy broadcasting";
+}
+
+def Npu_LogicalNotOp : Npu_UnaryOperator<"logical_not", "LogicalNot"> {
+  let summary = "Whether each element is false";
+}
+
+def Npu_AbsOp : Npu_UnaryOperator<"abs", "Abs"> {
+  let summary = "The magnitude of each element";
+  let description = "The smallest signed integer wraps to itself.";
+}
+
+def Npu_NegOp : Npu_UnaryOperator<"neg", "Neg"> {
+  let summary = "Negates each element";
+  let description = "Integers wrap.";
+}
+
+def Npu_SignOp : Npu_UnaryOperator<"sign", "Sign"> {
+  let summary = "The sign of each element, as -1, 0 or 1";
+  let description = "A NaN or a zero stays as it is.";
+}
+
+def Npu_SquareOp : Npu_UnaryOperator<"square", "Square"> {
+  let summary = "Multiplies each element by itself";
+  let description = "Integers wrap.";
+}
+
+def Npu_ReluOp : Npu_UnaryOperator<"relu", "Relu"> {
+  let summary = "The larger of each element and 0";
+  let description = "A NaN stays NaN.";
+}
+
+def Npu_ReciprocalOp : Npu_UnaryOperator<"reciprocal", "Reciprocal"> {
+  let summary = "Divides 1 by each element";
+}
+
+def Npu_SqrtOp : Npu_UnaryOperator<"sqrt", "Sqrt"> {
+  let summary = "The square root of each element";
+}
+
+def Npu_RsqrtOp : Npu_UnaryOperator<"rsqrt", "Rsqrt"> {
+  let summary = "The reciprocal of each element's square root";
+  let description = "Within 2 ULP.";
+}
+
+def Npu_ExpOp : Npu_UnaryOperator<"exp", "Exp"> {
+  let summary = "Raises e to each element";
+  let description = [{
+    Within 2 ULP in f32. The bounds of this and the other functions hold for
+    every input, and infinities and NaN behave as in C. f64 uses the C library.
+
+    ```mlir
+    func.func @gaussian(%x: tensor<?xf16>) -> tensor<?xf16> {
+      %square = npu.square %x : tensor<?xf16> -> tensor<?xf16>
+      %power = npu.neg %square : tensor<?xf16> -> tensor<?xf16>
+      %y = npu.exp %power : tensor<?xf16> -> tensor<?xf16>
+      return %y : tensor<?xf16>
+    }
+    ```
+  }];
+}
+
+def Npu_LogOp : Npu_UnaryOperator<"log", "Log"> {
+  let summary = "The natural logarithm of each element";
+  let description = "Within 4 ULP in f32.";
+}
+
+def Npu_SinOp : Npu_UnaryOperator<"sin", "Sin"> {
+  let summary = "The sine of each element";
+  let description = "Within 4 ULP in f32.";
+}
+
+def Npu_CosOp : Npu_UnaryOperator<"cos", "Cos"> {
+  let summary = "The cosine of each element";
+  let description = "Within 4 ULP in f32.";
+}
+
+def Npu_TanhOp : Npu_UnaryOperator<"tanh", "Tanh"> {
+  let summary = "The hyperbolic tangent of each element";
+  let description = "Within 4 ULP in f32.";
+}
+
+def Npu_ErfOp : Npu_UnaryOperator<"erf", "Erf"> {
+  let summary = "The error function of each element";
+  let description = "Within 3 ULP in f32.";
+}
+
+def Npu_SigmoidOp : Npu_UnaryOperator<"sigmoid", "Sigmoid"> {
+  let summary = "The logistic function of each element";
+  let description = "`1 / (1 + exp(-x))`, within 4 ULP in f32.";
+}
+
+def Npu_FloorOp : Npu_UnaryOperator<"floor", "Floor"> {
+  let summary = "Rounds each element down";
+}
+
+def Npu_CeilOp : Npu_UnaryOperator<"ceil", "Ceil"> {
+  let summary = "Rounds each element up";
+}
+
+def Npu_RoundOp : Npu_UnaryOperator<"round", "Round"> {
+  let summary = "Rounds each element to nearest, and halves to even";
+}
+
+def Npu_IsNanOp : Npu_UnaryOperator<"is_nan", "IsNan"> {
+  let summary = "Whether each element is NaN";
+}
+
+def Npu_IsInfOp : Npu_UnaryOperator<"is_inf", "IsInf"> {
+  let summary = "Whether each element is infinite";
+  let description = "Either sign counts.";
+}
+
+def Npu_SelectV2Op : Npu_Operator<"select_v2", "SelectV2"> {
+  let summary = "Chooses each element from one of two tensors, with NumPy broadcasting";
+  let description = [{
+    All three operands broadcast. `condition` is i1, and the other two have one
+    element type, which is not 4-bit. Every bit is kept.
+
+    ```mlir
+    func.func @mask(%keep: tensor<?x1xi1>, %x: tensor<?x8xf16>, %fill: tensor<f16>) -> tensor<?x8xf16> {
+      %y = npu.select_v2 %keep, %x, %fill : (tensor<?x1xi1>, tensor<?x8xf16>, tensor<f16>) -> tensor<?x8xf16>
+      return %y : tensor<?x8xf16>
+    }
+    ```
+  }];
+  let arguments = (ins AnyTensor:$condition, AnyTensor:$then_value, AnyTensor:$else_value);
+  let assemblyFormat = [{
+    $condition `,` $then_value `,` $else_value attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def Npu_CastOp : Npu_Operator<"cast", "Cast"> {
+  let summary = "Converts each element to another type";
+  let description = [{
+    Neither type is 4-bit. In the generic form, `dst_type` is a type or CANN's
+    code for one.
+
+    | To | Result |
+    |---|---|
+    | i1 | Whether the element is not zero. NaN is true |
+    | An integer | An integer wraps. A float truncates towards zero and saturates, and NaN gives 0 |
+    | A float | Rounded once, to nearest even. Overflow gives infinity, or NaN in f8E4M3FN |
+    | `complex<f32>` | As f32, with no imaginary part |
+
+    A complex number stands for its real part, except on its way to i1.
+
+    ```mlir
+    func.func @pixels(%x: tensor<?x3xui8>) -> tensor<?x3xf16> {
+      %y = npu.cast %x to f16 : tensor<?x3xui8> -> tensor<?x3xf16>
+      return %y : tensor<?x3xf16>
+    }
+    ```
+  }];
+  let arguments = (ins AnyTensor:$x, AnyAttrOf<[TypeAttr, I64Attr]>:$dst_type);
+  let hasCustomAssemblyFormat = 1;
+  let hasFolder = 1;
+}
+
+#endif // OPFORGE_OPS_IR_OPERATORS_ELEMENTWISE_TD

@@ -1,0 +1,52 @@
+#ifndef OPFORGE_OPS_IR_OPERATORS_MATMUL_TD
+#define OPFORGE_OPS_IR_OPERATORS_MATMUL_TD
+
+include "opforge/ops/Dialect.td"
+
+class Npu_ProductOperator<string mnemonic, string name, dag transposes> : Npu_Operator<mnemonic, name> {
+  let arguments = !con((ins AnyTensor:$x1, AnyTensor:$x2, Optional<AnyTensor>:$bias), transposes);
+  let assemblyFormat = [{
+    $x1 `,` $x2 (`bias` $bias^)? attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def Npu_MatMulOp : Npu_ProductOperator<"mat_mul", "MatMul", (ins
+    DefaultValuedAttr<BoolAttr, "false">:$transpose_x1,
+    DefaultValuedAttr<BoolAttr, "false">:$transpose_x2)> {
+  let summary = "Multiplies two matrices";
+  let description = [{
+    `[M, K]` times `[K, N]`, after any transposes, plus a `bias` of `[N]`. All are f16,
+    bf16 or f32. Sums are in f32, in no fixed order, and are rounded once.
+
+    ```mlir
+    func.func @linear(%x: tensor<?x64xf32>, %w: tensor<10x64xf32>, %b: tensor<10xf32>) -> tensor<?x10xf32> {
+      %y = npu.mat_mul %x, %w bias %b {transpose_x2 = true}
+          : (tensor<?x64xf32>, tensor<10x64xf32>, tensor<10xf32>) -> tensor<?x10xf32>
+      return %y : tensor<?x10xf32>
+    }
+    ```
+  }];
+}
+
+def Npu_BatchMatMulOp : Npu_ProductOperator<"batch_mat_mul", "BatchMatMul", (ins
+    DefaultValuedAttr<BoolAttr, "false">:$adj_x1,
+    DefaultValuedAttr<BoolAttr, "false">:$adj_x2)> {
+  let summary = "Multiplies batches of matrices";
+  let description = [{
+    As `mat_mul` on the last two axes, which `adj_x1` and `adj_x2` transpose. The other axes
+    broadcast. `bias` is that of CANN's BatchMatMulV2.
+
+    As in NumPy, and unlike in CANN, an operand may be a vector. It is one row of `x1` or one
+    column of `x2`, is never transposed, and adds no axis to the result.
+
+    ```mlir
+    func.func @scores(%q: tensor<?x12x?x32xf16>, %k: tensor<?x12x?x32xf16>) -> tensor<?x12x?x?xf16> {
+      %y = npu.batch_mat_mul %q, %k {adj_x2 = true}
+          : (tensor<?x12x?x32xf16>, tensor<?x12x?x32xf16>) -> tensor<?x12x?x?xf16>
+      return %y : tensor<?x12x?x?xf16>
+    }
+    ```
+  }];
+}
+
+#endif // OPFORGE_OPS_IR_OPERATORS_MATMUL_TD

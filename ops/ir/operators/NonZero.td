@@ -1,0 +1,30 @@
+#ifndef OPFORGE_OPS_IR_OPERATORS_NONZERO_TD
+#define OPFORGE_OPS_IR_OPERATORS_NONZERO_TD
+
+include "opforge/ops/Dialect.td"
+
+def Npu_NonZeroOp : Npu_Operator<"non_zero", "NonZero"> {
+  let summary = "Lists the coordinates of the elements that are not zero";
+  let description = [{
+    The result is [count, rank] in row-major order, or with `transpose = true`, ONNX's
+    [rank, count]. `dtype` is i64, the default, or i32. -0 is zero, and NaN is not.
+
+    The count depends on the data. Inference gives it a symbol of its own, of at most
+    the elements of `x`, and the plan and the buffer are for that bound. A result
+    type that states the count is checked when the op runs.
+
+    ```mlir
+    func.func @where(%mask: tensor<?x8xi1>) -> tensor<?x2xi64> {
+      %y = npu.non_zero %mask : (tensor<?x8xi1>) -> tensor<?x2xi64>
+      return %y : tensor<?x2xi64>
+    }
+    ```
+  }];
+  let arguments = (ins
+    AnyTensor:$x,
+    DefaultValuedAttr<BoolAttr, "false">:$transpose,
+    OptionalAttr<AnyAttr>:$dtype);
+  let assemblyFormat = "$x attr-dict `:` functional-type(operands, results)";
+}
+
+#endif // OPFORGE_OPS_IR_OPERATORS_NONZERO_TD

@@ -1,0 +1,89 @@
+#ifndef OPFORGE_OPS_IR_OPERATORS_TOPK_TD
+#define OPFORGE_OPS_IR_OPERATORS_TOPK_TD
+
+include "opforge/ops/Dialect.td"
+
+class Npu_ArgExtremum<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
+  let arguments = (ins
+    AnyTensor:$x,
+    AnyTensor:$dimension,
+    OptionalAttr<TypeAttr>:$dtype,
+    DefaultValuedAttr<BoolAttr, "false">:$keep_dims,
+    DefaultValuedAttr<BoolAttr, "false">:$select_last_index);
+  let assemblyFormat = "$x `along` $dimension attr-dict `:` functional-type(operands, results)";
+}
+
+def Npu_ArgMaxV2Op : Npu_ArgExtremum<"arg_max_v2", "ArgMaxV2"> {
+  let summary = "The index of the greatest element along an axis";
+  let description = [{
+    The axis has at least one element. A NaN beats any number, and -0 equals +0.
+    `dtype` is i64, the default, or i32. We add two attributes to CANN's: with
+    `keep_dims` the axis stays, with size 1, and with `select_last_index` the last
+    of equal elements wins instead of the first.
+
+    ```mlir
+    func.func @classes(%logits: tensor<?x1000xf32>) -> tensor<?xi64> {
+      %axis = arith.constant dense<1> : tensor<i32>
+      %y = npu.arg_max_v2 %logits along %axis : (tensor<?x1000xf32>, tensor<i32>) -> tensor<?xi64>
+      return %y : tensor<?xi64>
+    }
+    ```
+  }];
+}
+
+def Npu_ArgMinOp : Npu_ArgExtremum<"arg_min", "ArgMin"> {
+  let summary = "The index of the least element along an axis";
+  let description = "As `npu.arg_max_v2`. Here too a NaN beats any number.";
+}
+
+def Npu_TopKV2Op : Npu_Operator<"top_k_v2", "TopKV2"> {
+  let summary = "The k greatest or least elements along an axis, and their indices";
+  let description = [{
+    The scalar `k` is from 0 to the size of axis `dim`. The best element comes
+    first, whatever `sorted` says, and among equal ones the lower index does. A NaN
+    is greater than any number. `indices_dtype` is i32, the default, or i64.
+
+    ```mlir
+    func.func @best_five(%logits: tensor<?x1000xf32>) -> (tensor<?x5xf32>, tensor<?x5xi32>) {
+      %k = arith.constant dense<5> : tensor<i32>
+      %values, %indices = npu.top_k_v2 %logits, %k
+          : (tensor<?x1000xf32>, tensor<i32>) -> (tensor<?x5xf32>, tensor<?x5xi32>)
+      return %values, %indices : tensor<?x5xf32>, tensor<?x5xi32>
+    }
+    ```
+  }];
+  let arguments = (ins
+    AnyTensor:$x,
+    AnyTensor:$k,
+    DefaultValuedAttr<BoolAttr, "true">:$sorted,
+    DefaultValuedAttr<I64Attr, "-1">:$dim,
+    DefaultValuedAttr<BoolAttr, "true">:$largest,
+    OptionalAttr<TypeAttr>:$indices_dtype);
+  let results = (outs AnyTensor:$values, AnyTensor:$indices);
+  let assemblyFormat = "$x `,` $k attr-dict `:` functional-type(operands, results)";
+}
+
+def Npu_CumsumOp : Npu_Operator<"cumsum", "Cumsum"> {
+  let summary = "Running sums along an axis";
+  let description = [{
+    With `exclusive` a sum leaves out its own element, and with `reverse` the sums
+    run from the end. Integers wrap. f16 and bf16 sum in f32, and round each result
+    once.
+
+    ```mlir
+    func.func @positions(%mask: tensor<?x?xi64>) -> tensor<?x?xi64> {
+      %axis = arith.constant dense<1> : tensor<i32>
+      %y = npu.cumsum %mask along %axis {exclusive = true} : (tensor<?x?xi64>, tensor<i32>) -> tensor<?x?xi64>
+      return %y : tensor<?x?xi64>
+    }
+    ```
+  }];
+  let arguments = (ins
+    AnyTensor:$x,
+    AnyTensor:$axis,
+    DefaultValuedAttr<BoolAttr, "false">:$exclusive,
+    DefaultValuedAttr<BoolAttr, "false">:$reverse);
+  let assemblyFormat = "$x `along` $axis attr-dict `:` functional-type(operands, results)";
+}
+
+#endif // OPFORGE_OPS_IR_OPERATORS_TOPK_TD

@@ -1,0 +1,207 @@
+// Tile programs for Ascend: one op for each PTO instruction that we use.
+
+#ifndef OPFORGE_OPS_PTO_IR_PTO_TD
+#define OPFORGE_OPS_PTO_IR_PTO_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Pto_Dialect : Dialect {
+  let name = "pto";
+  let cppNamespace = "::opforge::pto";
+  let summary = "Ascend's tile instructions";
+  let description = [{
+    The instructions of a [tile program](ascend.md). As in PTO, the destination
+    comes first. An instruction works on its tiles' valid regions.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::func::FuncDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect",
+  ];
+  let useDefaultTypePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+}
+
+class Pto_Enum<string name, string summary, list<I32EnumAttrCase> cases>
+    : I32EnumAttr<name, summary, cases> {
+  let cppNamespace = "::opforge::pto";
+}
+
+def Pto_Pipe : Pto_Enum<"Pipe", "a pipe", [
+  I32EnumAttrCase<"MTE2", 0>, I32EnumAttrCase<"V", 1>, I32EnumAttrCase<"S", 2>,
+  I32EnumAttrCase<"MTE3", 3>, I32EnumAttrCase<"ALL", 4>]>;
+
+def Pto_Order : Pto_Enum<"Order", "the order of a tile's elements", [
+  I32EnumAttrCase<"RowMajor", 0, "row_major">, I32EnumAttrCase<"ColumnMajor", 1, "column_major">]>;
+
+def Pto_PadValue : Pto_Enum<"PadValue", "a pad value", [
+  I32EnumAttrCase<"Null", 0, "null">, I32EnumAttrCase<"Zero", 1, "zero">,
+  I32EnumAttrCase<"Max", 2, "max">, I32EnumAttrCase<"Min", 3, "min">]>;
+
+def Pto_State : Pto_Enum<"DeviceState", "a register that outlives a kernel", [
+  I32EnumAttrCase<"VectorMask", 0, "vector_mask">, I32EnumAttrCase<"AtomicMode", 1, "atomic_mode">,
+  I32EnumAttrCase<"LoadLoops", 2, "load_loops">]>;
+
+def Pto_Tile : TypeDef<Pto_Dialect, "Tile"> {
+  let mnemonic = "tile";
+  let summary = "a tile";
+  let description = [{
+    A handle into a core's buffer, as in
+    `!pto.tile<64x64xf32, valid = 60x?, column_major, pad = max>`. The capacity sets
+    the pitch, and its contiguous extent takes a multiple of 32 bytes. The valid
+    region is its top left; `pto.tassign` gives each `?`. The defaults are
+    `valid = ?x?`, `row_major` and `pad = null`.
+  }];
+  let parameters = (ins
+    "int64_t":$rows, "int64_t":$columns, "::mlir::Type":$elementType,
+    "int64_t":$validRows, "int64_t":$validColumns, "Order":$order, "PadValue":$pad);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    bool isRowMajor() const { return getOrder() == Order::RowMajor; }
+    int64_t getElementBytes() const { return getElementType().getIntOrFloatBitWidth() / 8; }
+    int64_t getBytes() const { return getRows() * getColumns() * getElementBytes(); }
+    int64_t getPitchBytes() const {
+      return (isRowMajor() ? getColumns() : getRows()) * getElementBytes();
+    }
+  }];
+}
+
+def Pto_View : TypeDef<Pto_Dialect, "View"> {
+  let mnemonic = "view";
+  let summary = "a window of global memory";
+  let description = [{
+    `!pto.view<f32>` is PTO's ND, whose rows are contiguous, and
+    `!pto.view<f32, column_major>` its DN.
+  }];
+  let parameters = (ins
+    "::mlir::Type":$elementType,
+    DefaultValuedParameter<"Order", "Order::RowMajor">:$order);
+  let assemblyFormat = "`<` $elementType (`,` $order^)? `>`";
+}
+
+class Pto_Op<string mnemonic, list<Trait> traits = []> : Op<Pto_Dialect, mnemonic, traits>;
+
+def Pto_AssignOp : Pto_Op<"tassign"> {
+  let summary = "TASSIGN: places a tile in the buffer";
+  let description = [{
+    The address is in bytes, and a multiple of 32. Tiles that are meant to alias
+    have the same name.
+  }];
+  let arguments = (ins StrAttr:$buffer, Index:$address, Variadic<Index>:$valid);
+  let results = (outs Res<Pto_Tile, "", [MemAlloc]>:$tile);
+  let assemblyFormat = [{
+    $buffer `at` $address (`valid` `(` $valid^ `)`)? attr-dict `:` qualified(type($tile))
+  }];
+  let hasVerifier = 1;
+}
+
+def Pto_ViewOp : Pto_Op<"view", [Pure]> {
+  let summary = "A GlobalTensor over an argument";
+  let description = "The offset and the strides count elements, whatever the argument's shape.";
+  let arguments = (ins AnyStaticShapeMemRef:$memory, Index:$offset, Index:$rows, Index:$columns,
+                       Index:$row_stride, Index:$column_stride);
+  let results = (outs Pto_View:$view);
+  let assemblyFormat = [{
+    $memory `[` $offset `]` `shape` `(` $rows `,` $columns `)`
+    `strides` `(` $row_stride `,` $column_stride `)` attr-dict `:` type($memory) `->` qualified(type($view))
+  }];
+  let hasVerifier = 1;
+}
+
+def Pto_BlockIdxOp : Pto_Op<"get_block_idx", [Pure]> {
+  let summary = "The number of this core";
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Pto_BlockNumOp : Pto_Op<"get_block_num", [Pure]> {
+  let summary = "How many cores run the kernel";
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+// The rules that hold on every chip are in one verifier.
+class Pto_Instruction<string mnemonic, string text, dag operands> : Pto_Op<mnemonic> {
+  let summary = text;
+  let arguments = operands;
+  let assemblyFormat = "operands attr-dict `:` qualified(type(operands))";
+  let hasVerifier = 1;
+  let extraClassDefinition = [{
+    ::llvm::LogicalResult $cppClass::verify() { return verifyInstruction(*this); }
+  }];
+}
+
+defvar Read = Arg<Pto_Tile, "", [MemRead]>;
+defvar Written = Arg<Pto_Tile, "", [MemWrite]>;
+
+def Pto_LoadOp : Pto_Instruction<"tload",
+    "TLOAD, on MTE2: also pads each row to 32 bytes, with poison if the pad value is null",
+    (ins Written:$dst, Arg<Pto_View, "", [MemRead]>:$src)>;
+def Pto_StoreOp : Pto_Instruction<"tstore", "TSTORE, on MTE3",
+    (ins Arg<Pto_View, "", [MemWrite]>:$dst, Read:$src, UnitAttr:$atomic_add)>;
+def Pto_ExpandsOp : Pto_Instruction<"texpands", "TEXPANDS: fills with a scalar",
+    (ins Written:$dst, AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$scalar)>;
+def Pto_FillPadOp : Pto_Instruction<"tfillpad",
+    "TFILLPAD: copies, then pads to the right edge and down to the last valid row",
+    (ins Written:$dst, Read:$src)>;
+
+class Pto_Binary<string mnemonic, string text>
+    : Pto_Instruction<mnemonic, text, (ins Written:$dst, Read:$a, Read:$b)>;
+def Pto_AddOp : Pto_Binary<"tadd", "TADD">;
+def Pto_SubOp : Pto_Binary<"tsub", "TSUB">;
+def Pto_MulOp : Pto_Binary<"tmul", "TMUL">;
+def Pto_AddScalarOp : Pto_Instruction<"tadds", "TADDS: adds a scalar",
+    (ins Written:$dst, Read:$a, AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$scalar)>;
+
+def Pto_ConvertOp : Pto_Instruction<"tcvt", "TCVT: between f32 and f16 or bf16, to nearest even",
+    (ins Written:$dst, Read:$src)>;
+def Pto_TransposeOp : Pto_Instruction<"ttrans", "TTRANS: transposes the source's valid region",
+    (ins Written:$dst, Read:$src, Written:$tmp)>;
+def Pto_GatherOp : Pto_Instruction<"tgather",
+    "TGATHER: each index counts elements over the source's capacity",
+    (ins Written:$dst, Read:$src, Read:$indices, Written:$tmp)>;
+def Pto_RowSumOp : Pto_Instruction<"trowsum", "TROWSUM: sums each row into the first column",
+    (ins Written:$dst, Read:$src, Written:$tmp)>;
+def Pto_RowExpandOp : Pto_Instruction<"trowexpand", "TROWEXPAND: repeats the first column",
+    (ins Written:$dst, Read:$src)>;
+def Pto_ColumnExpandOp : Pto_Instruction<"tcolexpand", "TCOLEXPAND: repeats the first row",
+    (ins Written:$dst, Read:$src)>;
+def Pto_SetValueOp : Pto_Instruction<"set_value", "SetValue, on S: writes one element of the capacity",
+    (ins Written:$dst, Index:$position, AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$scalar)>;
+
+class Pto_Flag<string mnemonic, string text> : Pto_Op<mnemonic> {
+  let summary = text;
+  let arguments = (ins Pto_Pipe:$from, Pto_Pipe:$to, Index:$id);
+  let assemblyFormat = "$from `->` $to `,` $id attr-dict";
+  let hasVerifier = 1;
+  let extraClassDefinition = [{
+    ::llvm::LogicalResult $cppClass::verify() { return verifyFlag(*this, getFrom(), getTo()); }
+  }];
+}
+def Pto_SetFlagOp : Pto_Flag<"set_flag", "Sets a flag once the first pipe's earlier work is done">;
+def Pto_WaitFlagOp : Pto_Flag<"wait_flag", "Holds the second pipe's later work until the flag is set, and clears it">;
+
+def Pto_BarrierOp : Pto_Op<"barrier"> {
+  let summary = "pipe_barrier: finishes a pipe's earlier work, or all pipes', before any later";
+  let arguments = (ins Pto_Pipe:$pipe);
+  let assemblyFormat = "$pipe attr-dict";
+}
+
+def Pto_ResetOp : Pto_Op<"reset"> {
+  let summary = "Puts a register in the state that PTO's instructions take for granted";
+  let description = [{
+    The last kernel may have left anything there. `vector_mask` enables every lane,
+    in the mask's normal mode. `atomic_mode` makes stores overwrite. `load_loops`
+    makes a load on A5 run once.
+  }];
+  let arguments = (ins Pto_State:$state);
+  let assemblyFormat = "$state attr-dict";
+}
+
+#endif // OPFORGE_OPS_PTO_IR_PTO_TD

@@ -1,0 +1,444 @@
+#include "opforge/ops/pto/lowering/ToEmitC.h"
+
+#include "opforge/ops/ir/Locations.h"
+#include "opforge/ops/ir/Types.h"
+#include "opforge/ops/pto/ir/Dialect.h"
+#include "opforge/registry/support/Text.h"
+
+#include <llvm/ADT/StringSet.h>
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/EmitC/IR/EmitC.h>
+#include <mlir/Dialect/EmitC/Transforms/Passes.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Pass/PassManager.h>
+
+using namespace mlir;
+
+namespace opforge::pto {
+namespace {
+
+constexpr StringLiteral kPreamble = R"(
+using namespace pto;
+
+// Windows of global memory: with contiguous rows, and with contiguous columns.
+using WindowShape = Shape<1, 1, 1, -1, -1>;
+template <typename T>
+AICORE inline auto rowsAt(__gm__ T *data, int64_t rows, int64_t columns, int64_t pitch) {
+  using Strides = Stride<1, 1, 1, -1, 1>;
+  return GlobalTensor<T, WindowShape, Strides, Layout::ND>(data, WindowShape(rows, columns), Strides(pitch));
+}
+template <typename T>
+AICORE inline auto columnsAt(__gm__ T *data, int64_t rows, int64_t columns, int64_t pitch) {
+  using Strides = Stride<1, 1, 1, 1, -1>;
+  return GlobalTensor<T, WindowShape, Strides, Layout::DN>(data, WindowShape(rows, columns), Strides(pitch));
+}
+
+template <typename T>
+AICORE inline T scalarAt(__gm__ T *data, int64_t offset) { return data[offset]; }
+AICORE inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+AICORE inline int64_t larger(int64_t a, int64_t b) { return a < b ? b : a; }
+)";
+
+/// pto-isa's simulator and cost model lack some of the device's intrinsics.
+std::string onDeviceOnly(const std::string &code) {
+  return "#if !defined(__CPU_SIM) && !defined(__COSTMODEL)\n" + code +
+         "\n#endif";
+}
+
+std::vector<std::string> spellReset(DeviceState state) {
+  switch (state) {
+  case DeviceState::VectorMask:
+    return {"set_mask_norm();", "set_vector_mask(-1, -1);"};
+  case DeviceState::AtomicMode:
+    return {onDeviceOnly("set_atomic_none();")};
+  case DeviceState::LoadLoops:
+    // Two counts of 21 bits.
+    return {onDeviceOnly("set_loop_size_outtoub(1 << 21 | 1);")};
+  }
+  llvm_unreachable("every state has a case");
+}
+
+/// Letters, digits and single underscores, which is also safe in a comment.
+std::string toWords(StringRef text) {
+  std::string words;
+  for (char letter : text)
+    if (llvm::isAlnum(letter))
+      words += letter;
+    else if (!words.empty() && words.back() != '_')
+      words += '_';
+  return StringRef(words).rtrim('_').str();
+}
+
+std::string spell(Type scalar) {
+  if (scalar.isF32())
+    return "float";
+  if (isa<FloatType>(scalar))
+    return scalar.isF16() ? "half" : "bfloat16_t";
+  if (scalar.isInteger(1))
+    return "bool";
+  return fmt::format("int{}_t",
+                     scalar.isIndex() ? 64 : scalar.getIntOrFloatBitWidth());
+}
+
+std::string spell(TypedAttr constant) {
+  if (auto integer = dyn_cast<IntegerAttr>(constant)) {
+    if (constant.getType().isInteger(1))
+      return integer.getValue().isZero() ? "false" : "true";
+    int64_t number = integer.getValue().getSExtValue();
+    if (number == std::numeric_limits<int64_t>::min())
+      return "INT64_MIN";
+    return fmt::format(fmt::runtime(number < 0 ? "({})" : "{}"), number);
+  }
+  double number = cast<FloatAttr>(constant).getValueAsDouble();
+  std::string text = fmt::format("{:#}f", static_cast<float>(std::abs(number)));
+  if (!std::isfinite(number))
+    text = std::isnan(number) ? "__builtin_nanf(\"\")" : "__builtin_inff()";
+  return fmt::format("static_cast<{}>({}{})", spell(constant.getType()),
+                     std::signbit(number) ? "-" : "", text);
+}
+
+/// A name for each tile type, declared before the kernels.
+class TileNames {
+public:
+  std::string nameOf(TileType type) {
+    auto extent = [](int64_t valid) {
+      return ShapedType::isDynamic(valid) ? -1 : valid;
+    };
+    constexpr std::array kPads{"Null", "Zero", "Max", "Min"};
+    const char *pad = kPads[static_cast<size_t>(type.getPad())];
+    std::string name =
+        fmt::format("Tile{}x{}{}{}{}", type.getRows(), type.getColumns(),
+                    StringRef(npu::printed(type.getElementType())).upper(),
+                    type.isRowMajor() ? "" : "ByColumn",
+                    type.getPad() == PadValue::Null ? "" : pad);
+    if (std::max(type.getValidRows(), type.getValidColumns()) > 0)
+      name +=
+          fmt::format("Valid{}x{}", std::max<int64_t>(type.getValidRows(), 0),
+                      std::max<int64_t>(type.getValidColumns(), 0));
+    definitions[name] = fmt::format(
+        "Tile<TileType::Vec, {}, {}, {}, BLayout::{}, {}, {}, "
+        "SLayout::NoneBox, 512, PadValue::{}>",
+        spell(type.getElementType()), type.getRows(), type.getColumns(),
+        type.isRowMajor() ? "RowMajor" : "ColMajor",
+        extent(type.getValidRows()), extent(type.getValidColumns()), pad);
+    return name;
+  }
+
+  std::string declare() const {
+    std::string text;
+    for (const auto &[name, definition] : definitions)
+      text += fmt::format("using {} = {};\n", name, definition);
+    return text;
+  }
+
+private:
+  std::map<std::string, std::string> definitions;
+};
+
+class KernelConverter {
+public:
+  KernelConverter(ImplicitLocOpBuilder &builder, TileNames &tiles)
+      : builder(builder), tiles(tiles) {}
+
+  emitc::FuncOp convert(func::FuncOp kernel, const std::string &name) {
+    auto types =
+        llvm::map_to_vector(kernel.getArgumentTypes(), [&](Type type) -> Type {
+          return emitc::PointerType::get(opaque(
+              "__gm__ " + spell(cast<MemRefType>(type).getElementType())));
+        });
+    auto function = emitc::FuncOp::create(builder, name,
+                                          builder.getFunctionType(types, {}));
+    function.setSpecifiersAttr(
+        builder.getStrArrayAttr({"__global__", "AICORE"}));
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToStart(function.addEntryBlock());
+    values.map(kernel.getArguments(), function.getArguments());
+    convert(kernel.front());
+    emitc::ReturnOp::create(builder, Value());
+    return function;
+  }
+
+private:
+  Type opaque(const std::string &name) {
+    return emitc::OpaqueType::get(builder.getContext(), name);
+  }
+
+  Type convert(Type scalar) {
+    if (isa<FloatType>(scalar))
+      return opaque(spell(scalar));
+    return scalar.isIndex() ? builder.getI64Type() : scalar;
+  }
+
+  Value literal(const std::string &text, Type type) {
+    return emitc::LiteralOp::create(builder, type, text);
+  }
+
+  Value word(const std::string &text) { return literal(text, opaque("auto")); }
+
+  Value get(Value value) {
+    if (auto constant = value.getDefiningOp<arith::ConstantOp>())
+      return literal(spell(constant.getValue()), convert(value.getType()));
+    return values.lookup(value);
+  }
+
+  SmallVector<Value> getAll(ValueRange operands) {
+    return llvm::map_to_vector(operands,
+                               [&](Value operand) { return get(operand); });
+  }
+
+  emitc::CallOpaqueOp call(const std::string &callee, ValueRange operands,
+                           TypeRange results = {}) {
+    return emitc::CallOpaqueOp::create(builder, results, callee, nullptr,
+                                       nullptr, operands);
+  }
+
+  void convert(Block &block) {
+    for (Operation &op : block.without_terminator())
+      if (Value result = convert(&op))
+        values.map(op.getResult(0), result);
+  }
+
+  void convertInto(Block &from, Block &to) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToStart(&to);
+    convert(from);
+  }
+
+  template <typename Op>
+  Value binary(Operation *op) {
+    return Op::create(builder, TypeRange(convert(op->getResult(0).getType())),
+                      getAll(op->getOperands()));
+  }
+
+  Value convertLoad(memref::LoadOp load) {
+    if (!isa<BlockArgument>(load.getMemRef()))
+      return emitc::LoadOp::create(builder, builder.getI64Type(),
+                                   get(load.getMemRef()));
+    Type wide = builder.getI64Type();
+    Value offset = literal("0", wide);
+    for (auto [axis, index] : llvm::enumerate(load.getIndices())) {
+      Value size =
+          literal(std::to_string(load.getMemRefType().getDimSize(axis)), wide);
+      offset = axis == 0
+                   ? get(index)
+                   : emitc::AddOp::create(
+                         builder, wide,
+                         emitc::MulOp::create(builder, wide, offset, size),
+                         get(index));
+    }
+    return call("scalarAt", {get(load.getMemRef()), offset},
+                convert(load.getType()))
+        .getResult(0);
+  }
+
+  Value convertScalar(Operation *op) {
+    Type wide = builder.getI64Type();
+    return llvm::TypeSwitch<Operation *, Value>(op)
+        .Case([&](arith::AddIOp) { return binary<emitc::AddOp>(op); })
+        .Case([&](arith::SubIOp) { return binary<emitc::SubOp>(op); })
+        .Case([&](arith::MulIOp) { return binary<emitc::MulOp>(op); })
+        .Case([&](arith::DivSIOp) { return binary<emitc::DivOp>(op); })
+        .Case([&](arith::RemSIOp) { return binary<emitc::RemOp>(op); })
+        .Case([&](arith::AndIOp) { return binary<emitc::BitwiseAndOp>(op); })
+        .Case([&](arith::OrIOp) { return binary<emitc::BitwiseOrOp>(op); })
+        .Case([&](arith::XOrIOp) { return binary<emitc::BitwiseXorOp>(op); })
+        .Case([&](arith::SelectOp) { return binary<emitc::ConditionalOp>(op); })
+        .Case([&](arith::IndexCastOp) { return binary<emitc::CastOp>(op); })
+        .Case<arith::MinSIOp, arith::MaxSIOp>([&](auto) {
+          return call(isa<arith::MinSIOp>(op) ? "smaller" : "larger",
+                      getAll(op->getOperands()), wide)
+              .getResult(0);
+        })
+        .Case([&](arith::CmpIOp compare) -> Value {
+          // The two list the signed predicates in the same order.
+          SmallVector<Value> operands = getAll(op->getOperands());
+          return emitc::CmpOp::create(
+              builder, builder.getI1Type(),
+              static_cast<emitc::CmpPredicate>(compare.getPredicate()),
+              operands[0], operands[1]);
+        })
+        .Case([&](memref::AllocaOp) -> Value {
+          return emitc::VariableOp::create(builder,
+                                           emitc::LValueType::get(wide),
+                                           builder.getI64IntegerAttr(0));
+        })
+        .Case([&](memref::LoadOp load) { return convertLoad(load); })
+        .Case([&](memref::StoreOp store) {
+          emitc::AssignOp::create(builder, get(store.getMemRef()),
+                                  get(store.getValue()));
+          return Value();
+        })
+        .Case<BlockIdxOp, BlockNumOp>([&](auto) {
+          return call(op->getName().stripDialect().str(), {}, wide)
+              .getResult(0);
+        })
+        .Default(Value());
+  }
+
+  Value pipe(Pipe which) { return word("PIPE_" + stringifyPipe(which).str()); }
+
+  void convertFlag(Operation *op, Pipe from, Pipe to) {
+    Value id = op->getOperand(0);
+    std::optional<int64_t> constant = getConstantIntValue(id);
+    call(op->getName().stripDialect().str(),
+         {pipe(from), pipe(to),
+          constant ? word(fmt::format("EVENT_ID{}", *constant))
+                   : emitc::CastOp::create(builder, opaque("event_t"), get(id))
+                         .getResult()});
+  }
+
+  Value convertAssign(AssignOp op) {
+    std::string type = tiles.nameOf(op.getType());
+    Value tile = call(type, getAll(op.getValid()), opaque(type)).getResult(0);
+    call("TASSIGN", {tile, get(op.getAddress())});
+    return tile;
+  }
+
+  Value convertView(ViewOp op) {
+    bool hasRows = op.getType().getOrder() == Order::RowMajor;
+    Value memory = get(op.getMemory());
+    Value start = emitc::AddOp::create(builder, memory.getType(), memory,
+                                       get(op.getOffset()));
+    return call(hasRows ? "rowsAt" : "columnsAt",
+                {start, get(op.getRows()), get(op.getColumns()),
+                 get(hasRows ? op.getRowStride() : op.getColumnStride())},
+                opaque("auto"))
+        .getResult(0);
+  }
+
+  void convertInstruction(Operation *op) {
+    SmallVector<Value> operands = getAll(op->getOperands());
+    if (isa<SetValueOp>(op))
+      emitc::VerbatimOp::create(builder, "{}.SetValue({}, {});", operands);
+    else if (auto store = dyn_cast<StoreOp>(op); store && store.getAtomicAdd())
+      emitc::VerbatimOp::create(
+          builder,
+          "TSTORE<decltype({}), decltype({}), AtomicType::AtomicAdd>({}, {});",
+          ValueRange{operands[1], operands[0], operands[0], operands[1]});
+    else if (isa<ConvertOp>(op))
+      call("TCVT", {operands[0], operands[1], word("RoundMode::CAST_RINT")});
+    else
+      call(op->getName().stripDialect().upper(), operands);
+  }
+
+  /// Returns its result, if it has one.
+  Value convert(Operation *op) {
+    if (auto assign = dyn_cast<AssignOp>(op))
+      return convertAssign(assign);
+    if (auto view = dyn_cast<ViewOp>(op))
+      return convertView(view);
+    if (pipeOf(op))
+      convertInstruction(op);
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<SetFlagOp, WaitFlagOp>(
+            [&](auto flag) { convertFlag(op, flag.getFrom(), flag.getTo()); })
+        .Case([&](BarrierOp barrier) {
+          call("pipe_barrier", pipe(barrier.getPipe()));
+        })
+        .Case([&](ResetOp reset) {
+          for (const std::string &line : spellReset(reset.getState()))
+            emitc::VerbatimOp::create(builder, line);
+        })
+        .Case([&](scf::ForOp loop) {
+          SmallVector<Value> bounds = getAll(loop->getOperands());
+          auto converted =
+              emitc::ForOp::create(builder, bounds[0], bounds[1], bounds[2]);
+          values.map(loop.getInductionVar(), converted.getInductionVar());
+          convertInto(*loop.getBody(), *converted.getBody());
+        })
+        .Case([&](scf::IfOp branch) {
+          auto converted = emitc::IfOp::create(
+              builder, get(branch.getCondition()),
+              /*withElseRegion=*/branch.elseBlock() != nullptr);
+          for (auto [from, to] :
+               llvm::zip_equal(branch->getRegions(), converted->getRegions())) {
+            if (from.empty())
+              continue;
+            emitc::IfOp::ensureTerminator(to, builder, builder.getLoc());
+            convertInto(from.front(), to.front());
+          }
+        });
+    return convertScalar(op);
+  }
+
+  ImplicitLocOpBuilder &builder;
+  TileNames &tiles;
+  IRMapping values;
+};
+
+std::string describeArguments(func::FuncOp kernel) {
+  std::string text =
+      fmt::format("\n// For {}.", countOf(coresOf(kernel), "core"));
+  for (BlockArgument argument : kernel.getArguments()) {
+    std::string name = toWords(npu::nameIn(argument.getLoc()));
+    text += fmt::format(
+        "\n//   v{}: {}{}, {} elements", argument.getArgNumber() + 1,
+        isOutput(kernel, argument.getArgNumber()) ? "output" : "input",
+        name.empty() ? "" : " " + name,
+        cast<MemRefType>(argument.getType()).getNumElements());
+  }
+  return text;
+}
+
+std::string defineLaunch(func::FuncOp kernel, const std::string &name) {
+  std::string parameters;
+  std::vector<std::string> arguments;
+  for (BlockArgument argument : kernel.getArguments()) {
+    arguments.push_back(fmt::format("v{}", argument.getArgNumber() + 1));
+    parameters += fmt::format(
+        "{} *{}, ",
+        spell(cast<MemRefType>(argument.getType()).getElementType()),
+        arguments.back());
+  }
+  return fmt::format("\nvoid launch_{0}({1}void *stream) {{\n  "
+                     "kernel_{0}<<<{2}, nullptr, stream>>>({3});\n}}\n",
+                     name, parameters, coresOf(kernel),
+                     fmt::join(arguments, ", "));
+}
+
+} // namespace
+
+LogicalResult convertToEmitC(ModuleOp module) {
+  Block old;
+  old.getOperations().splice(old.end(), module.getBody()->getOperations());
+  auto builder =
+      ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
+  emitc::VerbatimOp::create(
+      builder,
+      "// PTO kernels, generated by opforge. Run them in this order.\n");
+  // The last of these needs the others first.
+  for (StringRef header : {"cstddef", "cstdint", "pto/pto-inst.hpp"})
+    emitc::IncludeOp::create(builder, header, /*is_standard_include=*/true);
+  emitc::VerbatimOp::create(builder, kPreamble);
+  auto declarations = emitc::VerbatimOp::create(builder, "");
+
+  TileNames tiles;
+  llvm::StringSet<> taken;
+  std::string launches;
+  for (func::FuncOp kernel : old.getOps<func::FuncOp>()) {
+    if (!isKernel(kernel))
+      continue;
+    std::string stem = toWords(kernel.getName());
+    std::string name = stem;
+    while (name.empty() || !taken.insert(name).second)
+      name = toWords(fmt::format("{}_{}", name, taken.size()));
+    emitc::VerbatimOp::create(builder, describeArguments(kernel));
+    KernelConverter(builder, tiles).convert(kernel, "kernel_" + name);
+    launches += defineLaunch(kernel, name);
+  }
+  declarations.setValue(tiles.declare());
+  emitc::VerbatimOp::create(
+      builder,
+      "\n// Launching is not standard C++, and needs the device's compiler.\n" +
+          onDeviceOnly(launches));
+  old.dropAllReferences();
+
+  // Arithmetic then reads as expressions, and not as one statement for each op.
+  PassManager manager(module.getContext());
+  manager.addPass(emitc::createFormExpressionsPass());
+  return manager.run(module);
+}
+
+} // namespace opforge::pto

@@ -1,0 +1,147 @@
+// One simulated core: its buffer, and what each instruction does to it.
+
+#ifndef OPFORGE_OPS_PTO_SIM_CORE_H
+#define OPFORGE_OPS_PTO_SIM_CORE_H
+
+#include "opforge/ops/pto/ir/Hazards.h"
+
+#include <deque>
+
+#include <llvm/ADT/SmallSet.h>
+
+namespace opforge::pto {
+
+struct Tile {
+  AssignOp op;
+  TileType type;
+  DType dtype = DType::F32;
+  int64_t address = 0;
+  /// The valid region.
+  int64_t rows = 0;
+  int64_t columns = 0;
+
+  /// Its rows, or its columns if it is column-major.
+  int64_t lines() const { return type.isRowMajor() ? rows : columns; }
+  int64_t length() const { return type.isRowMajor() ? columns : rows; }
+  int64_t width() const { return type.getElementBytes(); }
+  int64_t lineBytes() const { return length() * width(); }
+  int64_t line(int64_t index) const {
+    return address + index * type.getPitchBytes();
+  }
+};
+
+struct GlobalView {
+  size_t argument = 0;
+  int64_t offset = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t rowStride = 0;
+  int64_t columnStride = 0;
+};
+
+/// What an SSA value holds: whichever of these its type says. A float scalar is
+/// its bits.
+struct Register {
+  int64_t scalar = 0;
+  Tile tile;
+  GlobalView view;
+};
+
+/// The arguments of a kernel, which all cores share.
+struct GlobalMemory {
+  struct Store {
+    int64_t core;
+    Hazards::Stamp stamp;
+    bool isAtomic;
+  };
+
+  struct Argument {
+    /// Null in a run without data, which reads zeros.
+    std::byte *data;
+    int64_t elements;
+    bool isOutput;
+    /// For an output, by element: its last store, counted from 1. Empty if it
+    /// is too large to follow.
+    std::vector<uint32_t> lastStores;
+  };
+
+  std::vector<Argument> arguments;
+  std::deque<Store> stores;
+};
+
+/// The bytes that each pipe has written or, for MTE3, read.
+using Traffic = std::array<int64_t, kNumPipes>;
+
+/// Its methods throw a Fault.
+class Core {
+public:
+  Core(const Target &target, GlobalMemory &global, int64_t number)
+      : target(target), global(global), number(number), hazards(target.isa) {}
+
+  Tile assign(AssignOp op, int64_t address, llvm::ArrayRef<int64_t> valid);
+  /// For an op that `pipeOf` knows.
+  void execute(mlir::Operation *op, Pipe pipe,
+               llvm::ArrayRef<const Register *> operands);
+
+  void reset(DeviceState state) { resetStates.insert(state); }
+
+  Hazards &getHazards() { return hazards; }
+  const Traffic &getTraffic() const { return traffic; }
+
+private:
+  // Transfers.cpp
+  int64_t checkView(const GlobalView &view, const Tile &tile) const;
+  void followGlobal(GlobalMemory::Argument &argument, int64_t first,
+                    int64_t count, bool isWrite);
+  void load(const Tile &tile, const GlobalView &view);
+  void store(const GlobalView &view, const Tile &tile, bool isAtomic);
+
+  // Core.cpp
+  void touch(const Tile &tile, int64_t lines, int64_t bytes, bool isWrite);
+  void read(const Tile &tile) {
+    touch(tile, tile.lines(), tile.lineBytes(), false);
+  }
+  void write(const Tile &tile) {
+    touch(tile, tile.lines(), tile.lineBytes(), true);
+  }
+  /// A2/A3 leaves junk in a tmp.
+  void spoil(const Tile &tmp, int64_t bytes);
+  void copy(int64_t to, int64_t from, int64_t bytes);
+  void repeat(int64_t address, int64_t count, DType dtype, uint64_t bits);
+  /// Fills with a tile's pad value, or with poison if that is null.
+  void pad(const Tile &tile, int64_t begin, int64_t end);
+
+  void expand(const Tile &tile, uint64_t bits);
+  void fillPad(const Tile &result, const Tile &source);
+  void compute(mlir::Operation *op, const Tile &result, const Tile &a,
+               const Register &b);
+  void convert(const Tile &result, const Tile &source);
+  void transpose(const Tile &result, const Tile &source, const Tile &tmp);
+  void gather(const Tile &result, const Tile &source, const Tile &indices,
+              const Tile &tmp);
+  void sumRows(const Tile &result, const Tile &source, const Tile &tmp);
+  void broadcast(const Tile &result, const Tile &source, bool repeatsColumn);
+  void setValue(const Tile &tile, int64_t position, uint64_t bits);
+
+  const Target &target;
+  GlobalMemory &global;
+  int64_t number;
+  Hazards hazards;
+  Hazards::Stamp current;
+  /// Any other register holds whatever the last kernel left.
+  llvm::SmallSet<DeviceState, 4> resetStates;
+  /// As far as any tile reaches. A byte is poison until it is written.
+  std::vector<std::byte> buffer;
+  std::vector<uint8_t> poison;
+  Traffic traffic{};
+};
+
+/// `a + b`, `a - b` or `a * b` for `count` elements, as `operation` is '+', '-'
+/// or
+/// '*'. Floats round once, and integers wrap.
+void combine(char operation, DType dtype, std::byte *out, const std::byte *a,
+             const std::byte *b, int64_t count);
+
+} // namespace opforge::pto
+
+#endif // OPFORGE_OPS_PTO_SIM_CORE_H

@@ -1,0 +1,15 @@
+// The values of the `layout` option, for the passes and the tools.
+
+#ifndef OPFORGE_OPS_TRANSFORMS_LAYOUTCHOICES_H
+#define OPFORGE_OPS_TRANSFORMS_LAYOUTCHOICES_H
+
+#include <llvm/Support/CommandLine.h>
+
+namespace opforge::npu {
+
+/// Each LayoutChoice, with its name and description.
+llvm::cl::ValuesClass describeLayoutChoices();
+
+} // namespace opforge::npu
+
+#endif // OPFORGE_OPS_TRANSFORMS_LAYOUTCHOICES_H

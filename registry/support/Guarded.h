@@ -1,0 +1,27 @@
+// Turns an exception into an error.
+
+#ifndef OPFORGE_REGISTRY_SUPPORT_GUARDED_H
+#define OPFORGE_REGISTRY_SUPPORT_GUARDED_H
+
+#include "opforge/registry/Result.h"
+
+#include <exception>
+
+namespace opforge {
+
+/// Calls code that a third party may have written, which returns a Status or a
+/// Result. `what` names it, as in "shape rule".
+template <typename Call>
+auto guarded(std::string_view what, const Call &call) -> decltype(call()) {
+  try {
+    return call();
+  } catch (const std::exception &exception) {
+    return makeError("its {} threw an exception: {}", what, exception.what());
+  } catch (...) {
+    return makeError("its {} threw an exception", what);
+  }
+}
+
+} // namespace opforge
+
+#endif // OPFORGE_REGISTRY_SUPPORT_GUARDED_H

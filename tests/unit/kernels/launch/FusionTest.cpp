@@ -1,0 +1,265 @@
+// A fused launch gives the bits that its steps give one after another.
+
+#include "opforge/kernels/launch/Fusion.h"
+
+#include "opforge/tiling/common/PlanCheck.h"
+
+#include "kernels/Harness.h"
+
+namespace opforge::test {
+namespace {
+
+OPFORGE_FOR_EACH_SIMD_TARGET(FusedKernel);
+
+/// Runs each step as it is added, and later all of them at once.
+class Recorder {
+public:
+  explicit Recorder(HostTensor first)
+      : inputs{first}, results{std::move(first)} {}
+
+  const HostTensor &last() const { return results.back(); }
+  const std::string &describe() const { return text; }
+
+  /// An operand: a new input, or the result of the step so many back.
+  using Operand = std::variant<HostTensor, size_t>;
+  static constexpr size_t kLast = 0;
+
+  void add(const char *op, const std::vector<Operand> &operands,
+           const Attributes &attributes = {}) {
+    std::vector<HostTensor> given;
+    Ints &sources = sourcesBySteps.emplace_back();
+    for (const Operand &operand : operands) {
+      if (const auto *input = std::get_if<HostTensor>(&operand)) {
+        sources.push_back(std::ssize(inputs));
+        given.push_back(inputs.emplace_back(*input));
+      } else {
+        size_t index = results.size() - 1 - std::get<size_t>(operand);
+        sources.push_back(-static_cast<int64_t>(index));
+        given.push_back(results[index]);
+      }
+    }
+    results.push_back(run(op, given, attributes));
+    results.back().desc.values.reset();
+    steps.push_back({op, attributes, {}, last().desc, "here"});
+    text += fmt::format("{} {} of {} -> {}\n", op, toString(attributes),
+                        given.front().desc, last().desc);
+  }
+
+  /// Returns the engine.
+  std::string expectFusesAlike(const Target &target, int threads = 1) {
+    for (size_t step = 0; step < steps.size(); ++step) {
+      steps[step].inputs.clear();
+      for (int64_t source : sourcesBySteps[step])
+        steps[step].inputs.push_back(source >= 0 ? source
+                                                 : inputs.size() - source - 1);
+    }
+    auto def = *fuseOperators(builtins(), inputs.size(), steps);
+    std::vector<TensorDesc> descs;
+    for (const HostTensor &input : inputs)
+      readValues(descs.emplace_back(input.desc), input.bytes.data());
+    Result<PreparedOp> fused = PreparedOp::prepare({*def, descs, {}}, target);
+    EXPECT_EQ(errorOf(fused), "no error") << text;
+    if (!fused.ok())
+      return "";
+    const Plan &plan = fused->getPlan();
+    if (plan.loops.find<StridedMap>() && storageBits(last().desc.dtype) >= 8)
+      EXPECT_EQ(errorOf(checkCoverage(plan, {last().size()})), "no error")
+          << text;
+    EXPECT_TRUE(sameBits(run(*fused, inputs, threads), last())) << text;
+    return std::string(plan.engine());
+  }
+
+private:
+  std::vector<HostTensor> inputs;
+  std::vector<HostTensor> results;
+  std::vector<FusedStep> steps;
+  /// An input's number, or minus that of a result.
+  std::vector<Ints> sourcesBySteps;
+  std::string text;
+};
+
+constexpr size_t kLast = Recorder::kLast;
+
+Attributes conversion(std::string_view from, std::string_view to,
+                      int64_t c0 = 0) {
+  Attributes attributes{{"src_format", std::string(from)},
+                        {"dst_format", std::string(to)}};
+  if (c0 > 0)
+    attributes.set("c0", number(c0));
+  return attributes;
+}
+
+void addPad(Recorder &chain, const Ints &sizes, Random &random) {
+  auto mode = random.pick<std::string>(
+      {"constant", "constant", "edge", "reflect", "circular"});
+  Ints pads;
+  for (int64_t size : sizes)
+    for (int side = 0; side < 2; ++side)
+      pads.push_back(random.oneIn(2)
+                         ? 0
+                         : random.between(-(size - 1) / 2,
+                                          std::min<int64_t>(size - 1, 3)));
+  std::vector<Recorder::Operand> operands{kLast, HostTensor::indices(pads)};
+  if (random.oneIn(3))
+    operands.emplace_back(
+        HostTensor::randomBits(chain.last().desc.dtype, {}, random));
+  chain.add("PadV3", operands, {{"mode", mode}});
+}
+
+void addSlice(Recorder &chain, const Ints &sizes, Random &random) {
+  Ints begins;
+  Ints ends;
+  Ints steps;
+  for (int64_t size : sizes) {
+    steps.push_back(random.pick({1, 1, 1, 2, -1}));
+    int64_t skipped = random.oneIn(2) ? 0 : random.between(0, size / 2);
+    begins.push_back(steps.back() > 0 ? skipped : size - 1 - skipped);
+    ends.push_back(steps.back() > 0 ? size : -size - 1);
+  }
+  chain.add("StridedSlice",
+            {kLast, HostTensor::indices(begins), HostTensor::indices(ends),
+             HostTensor::indices(steps)});
+}
+
+/// Keeps the rank at 4.
+void addRandomMove(Recorder &chain, Random &random) {
+  TensorDesc x = chain.last().desc;
+  if (x.blocking)
+    return chain.add("TransData", {kLast},
+                     conversion(toString(x.blocking->layout.storage),
+                                random.pick({"NCHW", "NHWC"})));
+  Ints sizes = x.shape.toSizes();
+  Ints order{0, 1, 2, 3};
+  std::swap(order[random.between(0, 3)], order[random.between(0, 3)]);
+  std::swap(order[random.between(0, 3)], order[random.between(0, 3)]);
+  int64_t axis = random.between(0, 3);
+  switch (random.between(0, 5)) {
+  case 0:
+    return addPad(chain, sizes, random);
+  case 1:
+    return addSlice(chain, sizes, random);
+  case 2:
+    return chain.add("Transpose", {kLast, HostTensor::indices(order)});
+  case 3:
+    std::swap(sizes[axis], sizes[(axis + 1) % 4]);
+    return chain.add("Reshape", {kLast, HostTensor::indices(sizes)});
+  case 4:
+    sizes[axis] = random.between(1, 5);
+    return chain.add("Concat",
+                     {kLast, HostTensor::randomBits(x.dtype, sizes, random)},
+                     {{"axis", number(axis)}});
+  default:
+    return chain.add("TransData", {kLast},
+                     conversion("NCHW", random.pick({"5HD", "5HD", "FZ", "NZ"}),
+                                random.pick({4, 8, 16})));
+  }
+}
+
+TEST_P(FusedKernel, ChainsOfMoves) {
+  Random random(1);
+  int composed = 0;
+  for (int round = 0; round < 500 && !HasFailure(); ++round) {
+    Ints sizes{random.between(1, 2), random.pick({1, 3, 8, 16, 20}),
+               random.between(1, 7), random.pick({1, 4, 7, 16, 35})};
+    Recorder chain(HostTensor::randomBits(random.pick({UI8, F16, F32, I64}),
+                                          sizes, random));
+    for (int64_t step = random.between(2, 4); step > 0; --step)
+      addRandomMove(chain, random);
+    composed += chain.expectFusesAlike(random.target(), 2) == "move" ? 1 : 0;
+  }
+  EXPECT_GT(composed, 250);
+}
+
+TEST(FusedPlan, APadAndAConversionAreOneMapWhateverTheFill) {
+  Random random(2);
+  for (int64_t channels : {3, 32, 40}) {
+    for (const char *mode : {"constant", "reflect"}) {
+      Recorder chain(
+          HostTensor::randomBits(F16, {2, channels, 20, 30}, random));
+      chain.add("PadV3",
+                {kLast, HostTensor::indices({0, 0, 0, 0, 1, 2, 3, 1}),
+                 HostTensor::of(F16, {}, {1.5})},
+                {{"mode", std::string(mode)}});
+      chain.add("TransData", {kLast}, conversion("NCHW", "5HD"));
+      EXPECT_EQ(chain.expectFusesAlike(Target::host()), "move")
+          << chain.describe();
+    }
+  }
+}
+
+TEST(FusedPlan, TwoFillsAndHalfBytesRunInSequence) {
+  Random random(3);
+  for (DType dtype : {F32, UI4}) {
+    Recorder chain(HostTensor::randomBits(dtype, {4, 6}, random));
+    for (int64_t fill : {1, 2})
+      chain.add("ConstantPadNd", {kLast},
+                {{"pad", Ints{1, 2}}, {"value", number(fill)}});
+    EXPECT_EQ(chain.expectFusesAlike(Target::host()), "sequence");
+  }
+}
+
+TEST_P(FusedKernel, ChainsOfElementwiseOps) {
+  Random random(4);
+  for (int round = 0; round < 200 && !HasFailure(); ++round) {
+    Ints sizes = random.shape(random.between(1, 4), 20'000);
+    Recorder chain(
+        HostTensor::randomValues(random.pick({F16, F32, F64}), sizes, random));
+    for (int64_t step = 0, count = random.between(2, 12); step < count;
+         ++step) {
+      DType dtype = chain.last().desc.dtype;
+      Ints other = sizes;
+      for (int64_t &size : other)
+        size = random.oneIn(2) ? 1 : size;
+      if (random.oneIn(3))
+        chain.add(random.pick({"Relu", "Tanh", "Neg"}), {kLast});
+      else if (random.oneIn(6))
+        chain.add("Cast", {kLast}, {{"dst_type", dtype == F32 ? F16 : F32}});
+      else if (random.oneIn(4))
+        chain.add("Maximum", {kLast, kLast});
+      else
+        chain.add(random.pick({"Add", "Sub", "Minimum"}),
+                  {HostTensor::randomValues(dtype, other, random), kLast});
+    }
+    std::string engine = chain.expectFusesAlike(Target::host(), 2);
+    EXPECT_EQ(engine, product(sizes) == 0 ? engine : "chain")
+        << chain.describe();
+    chain.expectFusesAlike(random.target());
+  }
+}
+
+TEST(FusedPlan, AnIntermediateThatIsBroadcastRunsInSequence) {
+  Random random(5);
+  Recorder chain(HostTensor::randomValues(F32, {5, 1}, random));
+  chain.add("Tanh", {kLast});
+  chain.add("Add", {kLast, HostTensor::randomValues(F32, {5, 9}, random)});
+  EXPECT_EQ(chain.expectFusesAlike(Target::host()), "sequence");
+}
+
+TEST_P(FusedKernel, AnEpilogueWorksInPlaceAndKeepsNaNs) {
+  Random random(6);
+  HostTensor x = HostTensor::randomValues(F32, {37, 5}, random);
+  x.set(7, 0x7FC00000);
+  Recorder chain(x);
+  chain.add("MatMul", {kLast, HostTensor::randomValues(F32, {5, 45}, random)});
+  chain.add("Sigmoid", {kLast});
+  chain.add("Mul", {kLast, size_t{1}});
+  chain.add("Relu", {kLast});
+  EXPECT_EQ(chain.expectFusesAlike(Target::host()), "epilogue");
+  EXPECT_TRUE(std::isnan(chain.last().values()[45]));
+}
+
+TEST(FusedOperator, AnErrorNamesItsStep) {
+  auto def =
+      *fuseOperators(builtins(), 2,
+                     {{"Relu", {}, {0}, tensor(F32, {-2}), "a.mlir:1:1"},
+                      {"Add", {}, {2, 1}, tensor(F32, {-2}), "a.mlir:2:1"}});
+  std::vector inputs{tensor(F32, {2}), tensor(F32, {3})};
+  EXPECT_THAT(
+      errorOf(PreparedOp::prepare({*def, inputs, {}}, Target::host())),
+      testing::StartsWith("a.mlir:2:1: Add: cannot broadcast [2] with [3]"));
+  EXPECT_THAT(errorOf(fuseOperators(builtins(), 1, {{"Relu", {}, {1}}})),
+              HasSubstr("reads value 1 as 'x', expected one below 1"));
+}
+
+} // namespace
+} // namespace opforge::test

@@ -1,0 +1,196 @@
+// Reads and checks a target's JSON description.
+
+#include "opforge/registry/support/Text.h"
+#include "opforge/tiling/Target.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <set>
+
+namespace opforge {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::array<std::string_view, 11> kKeys{"name",
+                                                 "description",
+                                                 "cores",
+                                                 "buffer_bytes",
+                                                 "alignment_bytes",
+                                                 "min_bytes_per_core",
+                                                 "c0",
+                                                 "cube_c0",
+                                                 "element_types",
+                                                 "formats",
+                                                 "isa"};
+constexpr int64_t kMaxBytes = int64_t{1} << 40;
+constexpr int64_t kMaxAlignment = 4096;
+
+/// A value as a message shows it. Containers are not printed: they may be long
+/// or deeply nested.
+std::string describe(const Json &value) {
+  return value.is_structured() ? fmt::format("an {}", value.type_name())
+                               : value.dump();
+}
+
+Result<int64_t> readCount(const Json &object, const std::string &key,
+                          int64_t least, int64_t most) {
+  // Some writers spell 16 as 16.0.
+  auto entry = object.find(key);
+  if (entry != object.end() && entry->is_number() &&
+      std::clamp<double>(std::floor(entry->get<double>()),
+                         static_cast<double>(least),
+                         static_cast<double>(most)) == entry->get<double>())
+    return entry->get<int64_t>();
+  return makeError("'{}' is {}, expected an integer from {} to {}", key,
+                   entry == object.end() ? "missing" : describe(*entry), least,
+                   most);
+}
+
+Result<std::map<int, int64_t>> readC0(const Json &root,
+                                      const std::string &key) {
+  constexpr std::array<std::string_view, 5> kWidths{"4", "8", "16", "32", "64"};
+  std::map<int, int64_t> byBits;
+  auto sizes = root.find(key);
+  if (sizes == root.end())
+    return byBits;
+  if (!sizes->is_object())
+    return makeError(
+        R"('{}' is {}, expected block sizes by element bits, as in {{"16": 16}})",
+        key, describe(*sizes));
+  for (const auto &entry : sizes->items()) {
+    if (std::ranges::count(kWidths, entry.key()) == 0)
+      return makeError("'{}' has the key '{}', expected {}", key, entry.key(),
+                       listAlternatives(kWidths));
+    Result<int64_t> size = readCount(*sizes, entry.key(), 1, kMaxC0);
+    if (!size.ok())
+      return makeError("in '{}', {}", key, size.error().message);
+    byBits[std::stoi(entry.key())] = *size;
+  }
+  return byBits;
+}
+
+Result<DTypeSet> readDTypes(const Json &names) {
+  if (!names.is_array())
+    return makeError("'element_types' is {}, expected an array of names",
+                     describe(names));
+  DTypeSet dtypes;
+  for (const Json &name : names) {
+    std::optional<DType> dtype =
+        name.is_string() ? parseDType(name.get<std::string>()) : std::nullopt;
+    if (!dtype)
+      return makeError("'element_types' has {}, expected {}", describe(name),
+                       listAlternatives(DTypeSet::all().members()));
+    dtypes.insert(*dtype);
+  }
+  return dtypes;
+}
+
+Result<std::map<Role, Format>> readFormats(const Json &names) {
+  // In the order of Role.
+  constexpr std::array<std::string_view, 5> kRoles{"image", "filter", "volume",
+                                                   "volume_filter", "matrix"};
+  if (!names.is_object())
+    return makeError(
+        R"('formats' is {}, expected formats by role, as in {{"image": "NC1HWC0"}})",
+        describe(names));
+  std::map<Role, Format> formats;
+  for (const auto &entry : names.items()) {
+    const auto *role = std::ranges::find(kRoles, entry.key());
+    if (role == kRoles.end())
+      return makeError("'formats' has the key '{}', expected {}", entry.key(),
+                       listAlternatives(kRoles, "'{}'"));
+    Result<NamedFormat> named = parseFormat(
+        entry.value().is_string() ? entry.value().get<std::string>() : "");
+    if (!named.ok() || !isBlocked(named->format) || named->c0)
+      return makeError("in 'formats', '{}' is {}, expected a blocked format "
+                       "such as NC1HWC0",
+                       entry.key(), describe(entry.value()));
+    formats[static_cast<Role>(role - kRoles.begin())] = named->format;
+  }
+  return formats;
+}
+
+Result<Isa> readIsa(const Json &name) {
+  // In the order of Isa.
+  constexpr std::array<std::string_view, 3> kNames{"none", "a2a3", "a5"};
+  const auto *found = std::ranges::find(
+      kNames, name.is_string() ? name.get<std::string>() : "");
+  if (found == kNames.end())
+    return makeError("'isa' is {}, expected {}", describe(name),
+                     listAlternatives(kNames, "{:?}"));
+  return static_cast<Isa>(found - kNames.begin());
+}
+
+Result<Json> parseObject(std::string_view text) {
+  // The parser would keep the last of two equal keys without a word.
+  std::set<std::pair<int, std::string>> seen;
+  std::optional<std::string> repeated;
+  auto noteKey = [&](int depth, Json::parse_event_t event, const Json &key) {
+    if (event == Json::parse_event_t::key && !seen.emplace(depth, key).second &&
+        depth == 1)
+      repeated = key;
+    return true;
+  };
+  Json root;
+  try {
+    root = Json::parse(text, noteKey, /*allow_exceptions=*/true,
+                       /*ignore_comments=*/true);
+  } catch (const Json::exception &error) {
+    std::string_view message = error.what();
+    return makeError("{}", message.substr(message.find("] ") + 2));
+  }
+  if (!root.is_object())
+    return makeError("holds {}, expected an object", describe(root));
+  if (repeated)
+    return makeError("'{}' is given twice, expected each key once", *repeated);
+  return root;
+}
+
+} // namespace
+
+Result<Target> Target::parse(std::string_view json) {
+  OPFORGE_ASSIGN(const Json root, parseObject(json));
+  for (const auto &entry : root.items())
+    if (std::ranges::count(kKeys, entry.key()) == 0)
+      return makeError("unknown key '{}', expected {}", entry.key(),
+                       listAlternatives(kKeys, "'{}'"));
+
+  Target target;
+  if (root.contains("name")) {
+    if (!root["name"].is_string())
+      return makeError("'name' is {}, expected a string",
+                       describe(root["name"]));
+    target.name = root["name"];
+  }
+  OPFORGE_ASSIGN(target.cores, readCount(root, "cores", 1, kMaxCores));
+  OPFORGE_ASSIGN(target.bufferBytes,
+                 readCount(root, "buffer_bytes", 1, kMaxBytes));
+  OPFORGE_ASSIGN(target.alignmentBytes,
+                 readCount(root, "alignment_bytes", 1, kMaxAlignment));
+  if (!std::has_single_bit(static_cast<uint64_t>(target.alignmentBytes)))
+    return makeError("'alignment_bytes' is {}, expected a power of two",
+                     target.alignmentBytes);
+  if (root.contains("min_bytes_per_core")) {
+    OPFORGE_ASSIGN(target.minBytesPerCore,
+                   readCount(root, "min_bytes_per_core", 1, kMaxBytes));
+  }
+  OPFORGE_ASSIGN(target.c0ByBits, readC0(root, "c0"));
+  OPFORGE_ASSIGN(target.cubeC0ByBits, readC0(root, "cube_c0"));
+  if (root.contains("element_types")) {
+    OPFORGE_ASSIGN(target.dtypes, readDTypes(root["element_types"]));
+  }
+  if (root.contains("formats")) {
+    OPFORGE_ASSIGN(target.formats, readFormats(root["formats"]));
+  }
+  if (root.contains("isa")) {
+    OPFORGE_ASSIGN(target.isa, readIsa(root["isa"]));
+  }
+  return target;
+}
+
+} // namespace opforge

@@ -1,0 +1,226 @@
+#include "opforge/ops/host/codegen/CompiledProgram.h"
+#include "opforge/ops/pto/ir/DeviceState.h"
+#include "opforge/ops/pto/lowering/Lowering.h"
+#include "opforge/ops/pto/lowering/ToEmitC.h"
+#include "opforge/ops/pto/sim/Simulator.h"
+#include "opforge/registry/support/Text.h"
+#include "opforge/tools/cli/Arguments.h"
+#include "opforge/tools/cli/Command.h"
+#include "opforge/tools/cli/Graph.h"
+#include "opforge/tools/cli/Linker.h"
+#include "opforge/tools/io/Files.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+#include <mlir/Dialect/EmitC/IR/EmitC.h>
+#include <mlir/Target/Cpp/CppEmitter.h>
+
+using namespace mlir;
+namespace fs = llvm::sys::fs;
+
+namespace opforge::tools {
+namespace {
+
+/// "my-net" for "libmy-net.so.1".
+std::string stemOf(StringRef fileName) {
+  size_t versioned = fileName.find(".so.");
+  StringRef stem = versioned != StringRef::npos
+                       ? fileName.take_front(versioned)
+                       : llvm::sys::path::stem(fileName);
+  stem.consume_front("lib");
+  return stem.empty() ? "model" : stem.str();
+}
+
+std::string toIdentifier(std::string text) {
+  std::ranges::replace_if(text, std::not_fn(llvm::isAlnum), '_');
+  return llvm::isAlpha(text.front()) ? text : "model_" + text;
+}
+
+void printPorts(llvm::raw_ostream &stream, StringRef kind,
+                const Program &program, ArrayRef<size_t> slots,
+                ArrayRef<std::string> names) {
+  // Escaped and quoted, a name can neither end the comment nor continue it.
+  for (auto [index, slot, name] : llvm::enumerate(slots, names)) {
+    (stream << "//   " << kind << " " << index << " \"").write_escaped(name);
+    stream << "\": " << toString(program.slots[slot].type) << "\n";
+  }
+}
+
+constexpr StringLiteral kHeaderMark = "// Written by `opforge compile`.";
+
+/// The user never named the header, so it replaces only one of its kind.
+Status checkHeaderIsOurs(const std::string &path) {
+  if (!fs::is_regular_file(path))
+    return {};
+  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> header, readFile(path));
+  if (header->getBufferSize() == 0 ||
+      header->getBuffer().starts_with(kHeaderMark))
+    return {};
+  return makeError("cannot write the header '{}': it exists, and opforge did "
+                   "not write it; expected it moved, or another name for -o",
+                   path);
+}
+
+void printHeader(llvm::raw_ostream &stream, const StoredProgram &stored,
+                 const std::string &function) {
+  stream << kHeaderMark << " Link with the library and with OpforgeRuntime.\n";
+  printPorts(stream, "input", stored.program, stored.program.arguments,
+             stored.argumentNames);
+  printPorts(stream, "output", stored.program, stored.program.results,
+             stored.resultNames);
+  stream << fmt::format(R"(
+#ifndef OPFORGE_COMPILED_{0}
+#define OPFORGE_COMPILED_{0}
+
+#include <opforge/kernels/CApi.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/// Pass it to opforge_model_open.
+const OpforgeLibrary *{0}(void);
+
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+)",
+                        function);
+}
+
+/// Lets whoever may read the file execute it, as a linker does.
+void makeExecutable(const std::string &path) {
+  if (llvm::ErrorOr<fs::perms> mode = fs::getPermissions(path))
+    std::ignore = fs::setPermissions(
+        path, *mode | static_cast<fs::perms>((*mode & fs::all_read) >> 2));
+}
+
+class CompileCommand : public TargetCommand {
+public:
+  CompileCommand()
+      : TargetCommand("compile",
+                      "Compile a function to a shared library and a C header") {
+  }
+
+  Status run() override {
+    OPFORGE_TRY(checkOutput());
+    OPFORGE_ASSIGN(Target target, Target::load(targetName));
+    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    OutputFiles files;
+    spareSources(*graph, files);
+    OPFORGE_TRY(files.checkSpared(output));
+    if (emitted == Emitted::Pto)
+      return writePto(*graph, target, files);
+    OPFORGE_TRY(checkHeaderIsOurs(headerPath()));
+    if (pto::isKernel(graph->getEntry()))
+      return makeError("@{} is a tile program, expected --emit=pto",
+                       graph->getEntry().getName().str());
+    OPFORGE_TRY(graph->tile(target, optimizations()));
+    func::FuncOp entry = graph->getEntry();
+    std::string name = entry.getName().str();
+    StoredProgram stored{.argumentNames = {},
+                         .resultNames = resultNames(entry)};
+    for (Value argument : entry.getArguments())
+      stored.argumentNames.push_back(nameOf(argument));
+    if (toLower(targetName) != "host")
+      stored.target = target;
+    OPFORGE_TRY(graph->lowerToCalls());
+    FailureOr<npu::CompiledProgram> compiled = npu::CompiledProgram::compile(
+        graph->getModule(), name, npu::Cpu::Generic);
+    if (failed(compiled))
+      return Error();
+    stored.program = std::move(compiled->program);
+    return write(stored, compiled->objects, files);
+  }
+
+private:
+  enum class Emitted : uint8_t { Library, Pto };
+
+  Status writePto(Graph &graph, const Target &target,
+                  OutputFiles &files) const {
+    OPFORGE_TRY(pto::checkRunsTiles(target));
+    func::FuncOp entry = graph.getEntry();
+    entry.getContext()->loadDialect<pto::PtoDialect, emitc::EmitCDialect>();
+    OwningOpRef<ModuleOp> module = ModuleOp::create(entry.getLoc());
+    if (pto::isKernel(entry)) {
+      for (func::FuncOp function : graph.getModule().getOps<func::FuncOp>())
+        if (pto::isKernel(function))
+          module->push_back(function.clone());
+    } else {
+      OPFORGE_TRY(graph.tile(target, optimizations()));
+      if (failed(pto::lowerLaunches(entry, target, *module)))
+        return Error();
+    }
+    for (func::FuncOp kernel : module->getOps<func::FuncOp>()) {
+      pto::addResets(kernel, target.isa);
+      if (failed(pto::verifyKernel(kernel, target)))
+        return Error();
+    }
+    std::string source;
+    llvm::raw_string_ostream text(source);
+    if (failed(pto::convertToEmitC(*module)) ||
+        failed(emitc::translateToCpp(*module, text)))
+      return Error();
+    OPFORGE_TRY(files.write(
+        output, [&](llvm::raw_ostream &stream) { stream << source; }));
+    return files.commit();
+  }
+
+  Status checkOutput() const {
+    if (emitted == Emitted::Pto && output == "-")
+      return {};
+    fs::file_status existing;
+    if (output.empty() || output == "-" || output.back() == '/' ||
+        (!fs::status(output, existing) && !fs::is_regular_file(existing)))
+      return makeError(
+          "-o is '{}', expected the name of a file, such as libgraph.so",
+          output.getValue());
+    return {};
+  }
+
+  std::string headerPath() const {
+    StringRef fileName = llvm::sys::path::filename(output);
+    return StringRef(output).drop_back(fileName.size()).str() +
+           stemOf(fileName) + ".h";
+  }
+
+  Status write(const StoredProgram &stored, ArrayRef<npu::Object> code,
+               OutputFiles &files) const {
+    StringRef fileName = llvm::sys::path::filename(output);
+    std::string function = toIdentifier(stemOf(fileName)) + "_library";
+    OPFORGE_TRY(files.write(headerPath(), [&](llvm::raw_ostream &stream) {
+      printHeader(stream, stored, function);
+    }));
+    OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> library,
+                   linkLibrary(stored, code, function, fileName));
+    OPFORGE_TRY(files.write(output, [&](llvm::raw_ostream &stream) {
+      stream << library->getBuffer();
+    }));
+    OPFORGE_TRY(files.commit());
+    makeExecutable(output);
+    return {};
+  }
+
+  cl::opt<Emitted> emitted{
+      "emit", cl::desc("What to write"),
+      cl::values(
+          clEnumValN(Emitted::Library, "library",
+                     "A shared library for this machine (default)"),
+          clEnumValN(Emitted::Pto, "pto", "C++ source of the chip's kernels")),
+      cl::init(Emitted::Library), cl::sub(subcommand)};
+  cl::opt<std::string> output{
+      "o", cl::Required,
+      cl::desc(
+          "The library; its header goes beside it, as graph.h for libgraph.so"),
+      cl::value_desc("libgraph.so"), cl::sub(subcommand)};
+};
+
+} // namespace
+
+std::unique_ptr<Command> makeCompileCommand() {
+  return std::make_unique<CompileCommand>();
+}
+
+} // namespace opforge::tools

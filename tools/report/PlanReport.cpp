@@ -1,0 +1,183 @@
+#include "opforge/tools/report/PlanReport.h"
+
+#include "opforge/ops/host/FrameLayout.h"
+#include "opforge/ops/host/Outline.h"
+#include "opforge/ops/ir/Adapter.h"
+#include "opforge/ops/ir/Fused.h"
+#include "opforge/ops/transforms/Conversions.h"
+#include "opforge/tiling/Plan.h"
+#include "opforge/tiling/graph/ArenaPacking.h"
+
+using namespace mlir;
+
+namespace opforge::tools {
+namespace {
+
+using npu::LaunchOp;
+using npu::PlanAttr;
+using npu::Step;
+
+Dim bytesOf(Type type) {
+  TensorDesc desc = *npu::describeType(type);
+  return desc.storageShape().isStatic() ? desc.numBytes() : Dim::unknown();
+}
+
+/// The buffers that a call takes from its executor: through both branches, and
+/// once round a loop.
+class Lifetimes {
+public:
+  explicit Lifetimes(const npu::FrameLayout &layout) : layout(layout) {
+    follow(layout.getSteps());
+  }
+
+  /// Nothing if a size is unknown.
+  std::optional<Packing> pack() const {
+    return isKnown ? std::optional(packBuffers(buffers)) : std::nullopt;
+  }
+
+private:
+  using Holders = DenseMap<int64_t, size_t>;
+
+  size_t acquire(Dim bytes) {
+    isKnown &= bytes.isConstant();
+    buffers.push_back({isKnown ? bytes.value() : 0, clock++});
+    shares.push_back(1);
+    return buffers.size() - 1;
+  }
+
+  void release(size_t buffer) {
+    if (--shares[buffer] == 0)
+      buffers[buffer].end = clock++;
+  }
+
+  void free(int64_t slot) {
+    if (auto held = holders.find(slot); held != holders.end()) {
+      release(held->second);
+      holders.erase(held);
+    }
+  }
+
+  void share(ArrayRef<int64_t> from, ArrayRef<int64_t> to,
+             ArrayRef<int64_t> frees) {
+    Holders moving;
+    for (auto [source, slot] : llvm::zip(from, to))
+      if (holders.contains(source))
+        ++shares[moving[slot] = holders.at(source)];
+    for (int64_t slot : llvm::concat<const int64_t>(frees, to))
+      free(slot);
+    holders.insert_range(moving);
+  }
+
+  void follow(ArrayRef<Step> steps) {
+    for (const Step &step : steps) {
+      for (const std::vector<Step> &region : step.regions)
+        follow(region);
+      auto launch = dyn_cast<LaunchOp>(step.op);
+      PlanAttr plan = launch ? launch.getPlanAttr() : nullptr;
+      if (step.kind == Step::Kind::Move) {
+        share(step.inputs, step.outputs, step.frees);
+      } else if (plan && plan.getEngine() == StringRef(View::kEngine)) {
+        share(step.inputs[findViewed(launch)], step.outputs, step.frees);
+      } else if (step.kind == Step::Kind::Launch ||
+                 step.kind == Step::Kind::Call) {
+        for (int64_t slot : step.outputs)
+          holders[slot] = acquire(bytesOf(layout.getSlots()[slot].type));
+        if (launch)
+          release(acquire(plan ? plan.getWorkspaceBytes() : Dim::unknown()));
+      }
+      if (step.kind != Step::Kind::Move)
+        llvm::for_each(step.frees, [&](int64_t slot) { free(slot); });
+    }
+  }
+
+  static size_t findViewed(LaunchOp launch) {
+    const OpDef *def = npu::findDef(launch);
+    size_t input = 0;
+    while (def && input + 1 < launch->getNumOperands() &&
+           def->inputAt(input).needsValue)
+      ++input;
+    return input;
+  }
+
+  const npu::FrameLayout &layout;
+  std::vector<Lifetime> buffers;
+  /// By buffer.
+  Ints shares;
+  /// By slot.
+  Holders holders;
+  int64_t clock = 0;
+  bool isKnown = true;
+};
+
+LaunchReport describeLaunch(LaunchOp launch) {
+  LaunchReport report{.op = launch,
+                      .result = *npu::describeType(launch.getType(0))};
+  if (auto cause = launch->getAttrOfType<StringAttr>(npu::kForcedByAttr))
+    report.forcedBy = cause.str();
+  Result<npu::OperatorUse> use = npu::OperatorUse::fromTypes(launch);
+  for (auto [index, input] : llvm::enumerate(launch.getInputs()))
+    if (!use.ok() || !use->getContext().getDef().inputAt(index).needsValue)
+      report.inputFormats.push_back(formatOf(input));
+
+  auto count = [&](StringRef op, Type from, Type to) {
+    if (op != npu::TransDataOp::getOperatorName())
+      return;
+    ++report.conversions;
+    report.conversionBytes =
+        report.conversionBytes + bytesOf(from) + bytesOf(to);
+  };
+  SmallVector<Type> types(launch->getOperandTypes());
+  if (!launch.getSteps()) {
+    if (!types.empty())
+      count(launch.getOperatorName(), types.front(), launch.getType(0));
+    return report;
+  }
+  for (auto step : launch.getStepsAttr().getAsRange<npu::StepAttr>()) {
+    types.push_back(step.getResult());
+    if (!step.getInputs().empty())
+      count(step.getOp(), types[step.getInputs()[0]], step.getResult());
+  }
+  return report;
+}
+
+} // namespace
+
+std::string formatOf(Value value) {
+  npu::LayoutAttr layout = npu::getLayoutAttr(value.getType());
+  return std::string(toString(layout ? layout.getFormat() : Format::ND));
+}
+
+std::string describeTensor(const TensorDesc &desc) {
+  return desc.blocking ? fmt::format("{}{} {}", desc.dtype, desc.storageShape(),
+                                     desc.blocking->layout.storage)
+                       : toString(desc);
+}
+
+FailureOr<PlanReport> PlanReport::of(func::FuncOp function) {
+  SymbolTable symbols(function->getParentOp());
+  if (failed(npu::outlineForeignOps(function, symbols)))
+    return failure();
+  FailureOr<npu::FrameLayout> layout = npu::FrameLayout::compute(function);
+  if (failed(layout))
+    return failure();
+
+  PlanReport report;
+  function.walk([&](LaunchOp launch) {
+    const LaunchReport &own =
+        report.launches.emplace_back(describeLaunch(launch));
+    PlanAttr plan = launch.getPlanAttr();
+    Dim times = npu::alwaysRuns(launch) ? 1 : Dim::unknown();
+    report.bytesMoved = report.bytesMoved +
+                        times * (plan ? plan.getBytesMoved() : Dim::unknown());
+    report.conversions += own.conversions;
+    if (own.conversions > 0)
+      report.conversionBytes =
+          report.conversionBytes + times * own.conversionBytes;
+  });
+  std::optional<Packing> packing = Lifetimes(*layout).pack();
+  report.peakBytes = packing ? packing->bytes : Dim::unknown();
+  report.liveBytes = packing ? packing->liveBytes : Dim::unknown();
+  return report;
+}
+
+} // namespace opforge::tools
