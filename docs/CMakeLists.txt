@@ -17,6 +17,7 @@ add_custom_command(OUTPUT ${supported}
   VERBATIM)
 
 add_custom_target(opforge-docs ALL DEPENDS ${reference} ${supported})
+add_dependencies(opforge-docs opforge-ods)
 add_custom_target(opforge-update-docs
   COMMAND ${CMAKE_COMMAND} -E copy ${reference} ${supported} ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS opforge-docs)

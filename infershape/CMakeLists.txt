@@ -1,38 +1,20 @@
+opforge_find_families(families ops/*/*.cpp ShapeFamilies.inc)
 opforge_layer(infershape
+  ${families}
+  Composer.cpp
   FormatRule.cpp
   Infer.cpp
   Rules.cpp
   common/BlockedRules.cpp
   common/DataDependent.cpp
+  common/FormulaRules.cpp
   common/Fusion.cpp
   common/Matching.cpp
   common/MoveOperands.cpp
   common/Picks.cpp
   common/SlidingWindow.cpp
-  ops/index/Gather.cpp
-  ops/index/NonZero.cpp
-  ops/index/Scatter.cpp
-  ops/index/ShapeOps.cpp
-  ops/math/Elementwise.cpp
-  ops/math/Norm.cpp
-  ops/math/Reduce.cpp
-  ops/math/Softmax.cpp
-  ops/math/TopK.cpp
-  ops/move/Broadcast.cpp
-  ops/move/Concat.cpp
-  ops/move/Pad.cpp
-  ops/move/Reshape.cpp
-  ops/move/Slice.cpp
-  ops/move/Space.cpp
-  ops/move/TExpandS.cpp
-  ops/move/TransData.cpp
-  ops/move/Transpose.cpp
-  ops/nn/Attention.cpp
-  ops/nn/Conv.cpp
-  ops/nn/MatMul.cpp
-  ops/nn/Pool.cpp
-  ops/nn/Resize.cpp
-  values/ElementFormulas.cpp
+  values/DimArithmetic.cpp
+  values/Propagation.cpp
   values/Ratios.cpp
   values/Values.cpp)
 opforge_precompile_standard_headers(infershape)

@@ -1,12 +1,34 @@
 #include "opforge/infershape/Infer.h"
 
 #include "opforge/infershape/FormatRule.h"
+#include "opforge/infershape/common/FormulaRules.h"
+#include "opforge/infershape/common/Fusion.h"
 #include "opforge/infershape/values/Values.h"
 #include "opforge/registry/support/Guarded.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/registry/symbolic/Symbols.h"
 
 namespace opforge {
+
+static Status inferComposite(InferContext &ctx) {
+  OPFORGE_ASSIGN(Fusion parts, Fusion::decompose(ctx));
+  for (size_t value : parts.getOutputs())
+    ctx.addOutput(parts.typeOf(value));
+  return {};
+}
+
+const ShapeRule &OpDef::getShapeRule() const {
+  static const ShapeRule kOfFormula = inferFormula;
+  static const ShapeRule kOfDecomposition = inferComposite;
+  if (!shapeRule && elementFormula)
+    return kOfFormula;
+  return !shapeRule && decomposition ? kOfDecomposition : shapeRule;
+}
+
+const FormatRule &OpDef::getFormatRule() const {
+  static const FormatRule kOfFormula = formatFormula;
+  return !formatRule && elementFormula ? kOfFormula : formatRule;
+}
 
 Status InferContext::requireScalar(size_t input) const {
   const Shape &found = shape(input);

@@ -1,33 +1,13 @@
 #include "opforge/infershape/Rules.h"
 
-#include "opforge/infershape/ops/Families.h"
-
 namespace opforge {
 
+// Explicit calls, because a linker may drop objects that register themselves.
 void registerShapeRules(Registry &registry) {
-  registerBroadcastShapes(registry);
-  registerConcatShapes(registry);
-  registerConvShapes(registry);
-  registerElementwiseShapes(registry);
-  registerGatherShapes(registry);
-  registerNormShapes(registry);
-  registerMatMulShapes(registry);
-  registerPadShapes(registry);
-  registerPoolShapes(registry);
-  registerReduceShapes(registry);
-  registerReshapeShapes(registry);
-  registerScanShapes(registry);
-  registerResizeShapes(registry);
-  registerScatterShapes(registry);
-  registerSearchShapes(registry);
-  registerSequenceShapes(registry);
-  registerShapeOpShapes(registry);
-  registerSliceShapes(registry);
-  registerSoftmaxShapes(registry);
-  registerSpaceShapes(registry);
-  registerTExpandSShapes(registry);
-  registerTransDataShapes(registry);
-  registerTransposeShapes(registry);
+#define OPFORGE_FAMILY(Name)                                                   \
+  void register##Name##Shapes(Registry &);                                     \
+  register##Name##Shapes(registry);
+#include "ShapeFamilies.inc"
 }
 
 } // namespace opforge

@@ -9,12 +9,14 @@ opforge_layer(kernels
   Builtins.cpp
   CApi.cpp
   Parallel.cpp
+  elementwise/BlockProgram.cpp
   elementwise/Casts.cpp
-  elementwise/Elementwise.cpp
+  elementwise/HostCalls.cpp
+  elementwise/Instructions.cpp
+  elementwise/MapReduce.cpp
   elementwise/ScalarArithmetic.cpp
+  elementwise/ScratchLayout.cpp
   elementwise/StripLoop.cpp
-  elementwise/StripStages.cpp
-  elementwise/Strips.cpp
   index/Gather.cpp
   index/NonZero.cpp
   index/Picks.cpp
@@ -22,6 +24,7 @@ opforge_layer(kernels
   index/ShapeOps.cpp
   launch/Bools.cpp
   launch/CarriedValues.cpp
+  launch/Engines.cpp
   launch/Fusion.cpp
   launch/LaunchCache.cpp
   launch/Prediction.cpp
@@ -41,7 +44,6 @@ opforge_layer(kernels
   nn/ResizeTable.cpp
   reduce/IntegerMean.cpp
   reduce/Lines.cpp
-  reduce/Norm.cpp
   reduce/Reduce.cpp
   reduce/TopK.cpp
   runtime/Buffer.cpp
@@ -56,9 +58,7 @@ opforge_layer(kernels
   simd/Staging.cpp
   # Highway includes each of these again for every instruction set.
   ALONE
-  elementwise/VectorArithmetic.cpp
-  elementwise/VectorLogic.cpp
-  elementwise/VectorMath.cpp
+  elementwise/VectorLoops.cpp
   move/RowCopies.cpp
   move/RowSums.cpp
   move/Transposition.cpp

@@ -1,6 +1,13 @@
-set(generated_root ${PROJECT_BINARY_DIR}/include/generated)
 set(generated ${generated_root}/opforge/ops)
 file(MAKE_DIRECTORY ${generated})
+
+add_executable(opforge-derive-ods ir/DeriveOds.cpp)
+target_link_libraries(opforge-derive-ods PRIVATE Opforge::Rules)
+add_custom_command(OUTPUT ${generated}/Derived.td
+  COMMAND opforge-derive-ods > Derived.td.new
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different Derived.td.new ${generated}/Derived.td
+  DEPENDS opforge-derive-ods
+  VERBATIM)
 
 macro(opforge_ods name)
   opforge_tablegen(${generated}/${name} ${ARGN})
@@ -23,7 +30,11 @@ endforeach()
 opforge_ods(Passes.h.inc Passes.td -gen-pass-decls -name Npu)
 add_custom_target(opforge-ods DEPENDS ${generated_files})
 
+opforge_find_families(from_onnx import/onnx/converters/*.cpp OnnxFamilies.inc)
+opforge_find_families(to_linalg linalg/converters/*.cpp LinalgFamilies.inc)
 opforge_layer(ops
+  ${from_onnx}
+  ${to_linalg}
   Init.cpp
   ShapeAnalysis.cpp
   analysis/BlockedFlow.cpp
@@ -55,6 +66,7 @@ opforge_layer(ops
   host/codegen/TensorFixes.cpp
   import/onnx/Annotate.cpp
   import/onnx/Builder.cpp
+  import/onnx/Converters.cpp
   import/onnx/ExternalFiles.cpp
   import/onnx/Functions.cpp
   import/onnx/Graph.cpp
@@ -63,31 +75,16 @@ opforge_layer(ops
   import/onnx/Nodes.cpp
   import/onnx/Order.cpp
   import/onnx/Regions.cpp
+  import/onnx/SlidingWindow.cpp
   import/onnx/TensorReader.cpp
   import/onnx/TypeCodes.cpp
   import/onnx/UnknownOps.cpp
-  import/onnx/converters/Activation.cpp
-  import/onnx/converters/Attention.cpp
-  import/onnx/converters/Conv.cpp
-  import/onnx/converters/Converters.cpp
-  import/onnx/converters/Einsum.cpp
-  import/onnx/converters/Elementwise.cpp
-  import/onnx/converters/Indexing.cpp
-  import/onnx/converters/MatMul.cpp
-  import/onnx/converters/Move.cpp
-  import/onnx/converters/Norm.cpp
-  import/onnx/converters/Pool.cpp
-  import/onnx/converters/Quantize.cpp
-  import/onnx/converters/Reduce.cpp
-  import/onnx/converters/Resize.cpp
-  import/onnx/converters/ShapeOps.cpp
-  import/onnx/converters/SlidingWindow.cpp
-  import/onnx/converters/TopK.cpp
   import/upstream/ImportUpstream.cpp
   ir/Adapter.cpp
   ir/Cast.cpp
   ir/ConstantFolding.cpp
   ir/Constants.cpp
+  ir/CreateOperator.cpp
   ir/DimNames.cpp
   ir/Folders.cpp
   ir/Fused.cpp
@@ -102,34 +99,22 @@ opforge_layer(ops
   linalg/Checks.cpp
   linalg/Cleanup.cpp
   linalg/Context.cpp
+  linalg/Converters.cpp
+  linalg/FromPlan.cpp
+  linalg/MapReduce.cpp
   linalg/Moves.cpp
+  linalg/Primitives.cpp
   linalg/Retype.cpp
   linalg/Scalars.cpp
   linalg/ToLinalg.cpp
-  linalg/converters/Broadcast.cpp
-  linalg/converters/Concat.cpp
-  linalg/converters/Contraction.cpp
-  linalg/converters/Elementwise.cpp
-  linalg/converters/Gather.cpp
-  linalg/converters/Norm.cpp
-  linalg/converters/Pad.cpp
-  linalg/converters/Reduce.cpp
-  linalg/converters/Reshape.cpp
-  linalg/converters/ShapeOps.cpp
-  linalg/converters/Slice.cpp
-  linalg/converters/Space.cpp
-  linalg/converters/StridedMap.cpp
-  linalg/converters/TExpandS.cpp
-  linalg/converters/TransData.cpp
-  linalg/converters/Transpose.cpp
   pto/ir/ChipRules.cpp
   pto/ir/DeviceState.cpp
   pto/ir/Dialect.cpp
   pto/ir/Hazards.cpp
-  pto/lowering/Elementwise.cpp
   pto/lowering/GatherSum.cpp
   pto/lowering/KernelBuilder.cpp
   pto/lowering/Lowering.cpp
+  pto/lowering/MapReduce.cpp
   pto/lowering/Move.cpp
   pto/lowering/Passes.cpp
   pto/lowering/Sync.cpp
@@ -139,8 +124,10 @@ opforge_layer(ops
   pto/sim/Transfers.cpp
   transforms/AssignFormats.cpp
   transforms/Conversions.cpp
+  transforms/Decompose.cpp
   transforms/Evaluate.cpp
   transforms/Fuse.cpp
+  transforms/FusionGroups.cpp
   transforms/HeavyFolds.cpp
   transforms/InferShapes.cpp
   transforms/Inlining.cpp

@@ -45,6 +45,9 @@ void addOptimizations(OpPassManager &manager, const std::string &name,
       manager.addPass(loaded ? createFusePass(*loaded, options)
                              : createFusePass(options));
   };
+  DecomposePassOptions parts{name, /*infer=*/false};
+  manager.addPass(loaded ? createDecomposePass(*loaded, parts)
+                         : createDecomposePass(parts));
   // What folds into a convolution then needs no format.
   addFusion(/*foldOnly=*/true);
   AssignFormatsPassOptions options{name, chosen.layout, /*infer=*/false,
@@ -99,7 +102,8 @@ void registerPasses() {
   mlir::registerPass(npu::createLimitInliningPass);
   PassPipelineRegistration<npu::CompileOptions>(
       "npu-compile",
-      "Inline, infer shapes, assign formats, fuse, tile and lower to calls",
+      "Inline, infer shapes, decompose, assign formats, fuse, tile and lower "
+      "to calls",
       [](OpPassManager &manager, const npu::CompileOptions &options) {
         npu::buildCompilePipeline(
             manager, {options.target, llvm::to_vector(options.plugins)},

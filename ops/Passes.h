@@ -16,6 +16,8 @@ enum class LayoutChoice : uint8_t { Best, Greedy, Local, None };
 
 // For a target that is already loaded.
 std::unique_ptr<mlir::Pass>
+createDecomposePass(Target target, const DecomposePassOptions &options);
+std::unique_ptr<mlir::Pass>
 createAssignFormatsPass(Target target, const AssignFormatsPassOptions &options);
 std::unique_ptr<mlir::Pass> createFusePass(Target target,
                                            const FusePassOptions &options);
@@ -31,7 +33,8 @@ struct Optimizations {
 /// Inlines calls and infers shapes, as `--npu-compile` starts by doing.
 void buildGraphPipeline(mlir::OpPassManager &manager);
 
-/// What follows that, up to launches: folds, formats, fusion and tiling.
+/// What follows that, up to launches: composites, folds, formats, fusion and
+/// tiling.
 void buildLaunchPipeline(mlir::OpPassManager &manager, const Target &target,
                          Optimizations optimizations = {});
 

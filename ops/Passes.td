@@ -17,6 +17,12 @@ def InferShapesPass : Pass<"npu-infer-shapes", "::mlir::ModuleOp"> {
   let options = [PluginsOption];
 }
 
+def DecomposePass : Pass<"npu-decompose", "::mlir::ModuleOp"> {
+  let summary = "Replace each composite of static shape that is more than one kernel by its parts";
+  let options = [TargetOption, InferOption, PluginsOption];
+  let dependentDialects = ["::opforge::npu::NpuDialect"];
+}
+
 def AssignFormatsPass : Pass<"npu-assign-formats", "::mlir::ModuleOp"> {
   let summary = "Give heavy ops the target's formats, and choose the rest so that the fewest bytes move";
   let options = [
@@ -31,7 +37,7 @@ def AssignFormatsPass : Pass<"npu-assign-formats", "::mlir::ModuleOp"> {
 }
 
 def FusePass : Pass<"npu-fuse", "::mlir::ModuleOp"> {
-  let summary = "Fold ops into convolutions, and group chains of moves and of elementwise ops";
+  let summary = "Fold ops into convolutions, and group those that run as one launch";
   let options = [
     TargetOption,
     Option<"foldOnly", "fold-only", "bool", "false", "Group nothing">,

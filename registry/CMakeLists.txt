@@ -7,7 +7,6 @@ opforge_layer(registry
   DType.cpp
   Format.cpp
   Layout.cpp
-  Log.cpp
   OpContext.cpp
   OpDef.cpp
   Plugin.cpp
@@ -15,6 +14,10 @@ opforge_layer(registry
   Scalar.cpp
   Shape.cpp
   TensorDesc.cpp
+  element/Builder.cpp
+  element/Element.cpp
+  element/Program.cpp
+  support/Log.cpp
   support/Text.cpp
   symbolic/Condition.cpp
   symbolic/Dim.cpp

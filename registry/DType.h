@@ -59,6 +59,15 @@ inline int64_t defaultC0(DType dtype) {
   return std::max(256 / storageBits(dtype), 16);
 }
 
+inline bool isHalf(DType dtype) {
+  return dtype == DType::F16 || dtype == DType::BF16;
+}
+
+/// The type that `dtype` computes in, and that its sums are kept in.
+inline DType accumulatorOf(DType dtype) {
+  return isHalf(dtype) ? DType::F32 : dtype;
+}
+
 /// MLIR's spelling: "bf16", "ui8", "complex<f32>".
 std::string_view toString(DType dtype);
 std::optional<DType> parseDType(std::string_view name);

@@ -105,6 +105,35 @@ OpDef &OpDef::oneOf(std::vector<std::string> choices) {
   return *this;
 }
 
+OpDef &OpDef::description(std::string text) {
+  descriptionText = std::move(text);
+  return *this;
+}
+
+OpDef &OpDef::elementwise(Formula formula) {
+  if (formula.numInputs() != inputs.size())
+    throw std::logic_error(fmt::format(
+        "the formula of '{}' takes {}, expected {} (the inputs declared before "
+        "it)",
+        opName, countOf(formula.numInputs(), "element"), inputs.size()));
+  elementFormula = std::move(formula);
+  for (InputDef &input : inputs) {
+    input.blockedFormats = allFormats();
+    std::erase_if(input.blockedFormats, std::not_fn(isBlocked));
+  }
+  return *this;
+}
+
+OpDef &OpDef::decompose(Decomposition rule) {
+  decomposition = std::move(rule);
+  return *this;
+}
+
+OpDef &OpDef::mapReduce(MapReduceRule rule) {
+  mapReduceRule = std::move(rule);
+  return *this;
+}
+
 OpDef &OpDef::inferShape(ShapeRule rule) {
   shapeRule = std::move(rule);
   return *this;

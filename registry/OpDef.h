@@ -4,6 +4,7 @@
 #define OPFORGE_REGISTRY_OPDEF_H
 
 #include "opforge/registry/Attributes.h"
+#include "opforge/registry/Element.h"
 #include "opforge/registry/TensorDesc.h"
 
 #include <functional>
@@ -15,12 +16,17 @@ namespace opforge {
 class InferContext;
 class FormatContext;
 class TilingContext;
+class Composer;
 class Kernel;
+class Registry;
+struct MapReduce;
 struct Plan;
 
 using ShapeRule = std::function<Status(InferContext &)>;
 using FormatRule = std::function<Status(FormatContext &)>;
 using TilingRule = std::function<Result<Plan>(const TilingContext &)>;
+using Decomposition = std::function<Status(Composer &)>;
+using MapReduceRule = std::function<Result<MapReduce>(const OpContext &)>;
 using KernelFactory = std::function<std::unique_ptr<Kernel>(const Plan &)>;
 
 /// What an operand of a convolution or a matrix product is. A target names the
@@ -61,6 +67,8 @@ public:
   // Declaration. Inputs and outputs are declared in order, optional and
   // variadic ones last.
   OpDef &summary(std::string text);
+  /// What the reference says beyond the summary.
+  OpDef &description(std::string text);
   OpDef &input(std::string name, DTypeSet dtypes);
   OpDef &optionalInput(std::string name, DTypeSet dtypes);
   OpDef &variadicInput(std::string name, DTypeSet dtypes);
@@ -83,16 +91,30 @@ public:
                       std::optional<AttrValue> defaultValue = std::nullopt);
   /// Limits the attribute declared last to these strings.
   OpDef &oneOf(std::vector<std::string> choices);
+
+  // What the op computes. Each of these three gives it the rules below, unless
+  // it has its own, and runs on every back end.
+
+  /// A formula over its inputs, which broadcast as in NumPy and may be in any
+  /// format. It follows their declarations.
+  OpDef &elementwise(Formula formula);
+  /// Builds the op from others. See infershape/Composer.h.
+  OpDef &decompose(Decomposition rule);
+  /// For built-in ops that work along rows. It gives no shape rule.
+  OpDef &mapReduce(MapReduceRule rule);
+
+  // Rules.
   OpDef &inferShape(ShapeRule rule);
   /// Says how the op runs on blocked inputs. Its shape rule then sees only
   /// plain ones.
   OpDef &formats(FormatRule rule);
   OpDef &tiling(TilingRule rule);
-  /// Not needed where the plan is a strided map.
+  /// Needed only for a type of plan that is the op's own.
   OpDef &kernel(KernelFactory factory);
 
   const std::string &getName() const { return opName; }
   const std::string &getSummary() const { return summaryText; }
+  const std::string &getDescription() const { return descriptionText; }
   const std::vector<InputDef> &getInputs() const { return inputs; }
   const std::vector<std::string> &getOutputs() const { return outputs; }
   bool hasVariadicOutput() const { return lastOutputIsVariadic; }
@@ -102,9 +124,17 @@ public:
   const std::vector<AttrDef> &getAttrs() const { return attrs; }
   /// Null if the op has no such attribute.
   const AttrDef *findAttr(std::string_view name) const;
-  const ShapeRule &getShapeRule() const { return shapeRule; }
-  const FormatRule &getFormatRule() const { return formatRule; }
-  const TilingRule &getTilingRule() const { return tilingRule; }
+  const Formula &getFormula() const { return elementFormula; }
+  const Decomposition &getDecomposition() const { return decomposition; }
+  const MapReduceRule &getMapReduceRule() const { return mapReduceRule; }
+  /// The op's own rule, or else the one that follows from what it computes.
+  /// Each is defined in the layer that runs it.
+  const ShapeRule &getShapeRule() const;
+  const FormatRule &getFormatRule() const;
+  const TilingRule &getTilingRule() const;
+  bool hasOwnShapeRule() const { return shapeRule != nullptr; }
+  /// The registry that holds it, if one does.
+  const Registry *getRegistry() const { return owner; }
   /// Whether any input has a role.
   bool isHeavy() const;
   const KernelFactory &getKernelFactory() const { return kernelFactory; }
@@ -115,12 +145,19 @@ public:
   Status checkAttributes(const Attributes &given) const;
 
 private:
+  friend class Registry;
+
+  const Registry *owner = nullptr;
   std::string opName;
   std::string summaryText;
+  std::string descriptionText;
   std::vector<InputDef> inputs;
   std::vector<std::string> outputs;
   bool lastOutputIsVariadic = false;
   std::vector<AttrDef> attrs;
+  Formula elementFormula;
+  Decomposition decomposition;
+  MapReduceRule mapReduceRule;
   ShapeRule shapeRule;
   FormatRule formatRule;
   TilingRule tilingRule;

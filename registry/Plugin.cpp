@@ -46,9 +46,11 @@ Result<void *> openLibrary(const std::string &path) {
 
 /// Catches what would otherwise surface as a puzzling error at each use.
 Status checkDeclaration(const OpDef &def) {
-  if (!def.getShapeRule() || def.getOutputs().empty())
-    return makeError("has no {}, expected every operator to have one",
-                     def.getShapeRule() ? "output" : "shape rule");
+  if (!def.hasOwnShapeRule() && !def.getFormula() && !def.getDecomposition())
+    return makeError("has no shape rule, expected every operator to have one, "
+                     "a formula or a decomposition");
+  if (def.getOutputs().empty())
+    return makeError("has no output, expected every operator to have one");
   std::set<std::string_view> names;
   const InputDef *before = nullptr;
   for (const InputDef &input : def.getInputs()) {
@@ -103,6 +105,7 @@ Status Registry::loadPlugin(const std::string &path) {
             "it defines '{}', expected a name that is not registered yet",
             entry.first);
     ops.merge(added.ops);
+    adoptEntries();
     plugins.push_back(library);
     return {};
   };

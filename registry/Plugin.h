@@ -7,7 +7,7 @@
 
 /// Rules exchange C++ objects with opforge, so a plugin loads only into a
 /// release with the same number here. Its source keeps working: rebuild it.
-#define OPFORGE_PLUGIN_ABI 2
+#define OPFORGE_PLUGIN_ABI 3
 
 /// Starts the function that fills `registry`, an `opforge::Registry &`:
 ///

@@ -12,16 +12,40 @@ static size_t editDistance(std::string_view a, std::string_view b) {
   std::iota(row.begin(), row.end(), 0);
   for (char letter : a) {
     size_t diagonal = row[0]++;
-    for (size_t index = 0; index < b.size(); ++index)
-      diagonal = std::exchange(
-          row[index + 1], std::min({diagonal + (letter == b[index] ? 0 : 1),
-                                    row[index] + 1, row[index + 1] + 1}));
+    for (size_t index = 0; index < b.size(); ++index) {
+      size_t changed = diagonal + (letter == b[index] ? 0 : 1);
+      diagonal = row[index + 1];
+      row[index + 1] = std::min({changed, row[index] + 1, row[index + 1] + 1});
+    }
   }
   return row.back();
 }
 
+Registry &Registry::operator=(const Registry &other) {
+  if (this != &other) {
+    ops = other.ops;
+    plugins = other.plugins;
+    adoptEntries();
+  }
+  return *this;
+}
+
+Registry &Registry::operator=(Registry &&other) noexcept {
+  ops = std::move(other.ops);
+  plugins = std::move(other.plugins);
+  adoptEntries();
+  return *this;
+}
+
+void Registry::adoptEntries() {
+  for (auto &[name, def] : ops)
+    def.owner = this;
+}
+
 OpDef &Registry::define(const std::string &name) {
-  return ops.try_emplace(name, name).first->second;
+  OpDef &def = ops.try_emplace(name, name).first->second;
+  def.owner = this;
+  return def;
 }
 
 const OpDef *Registry::find(std::string_view name) const {

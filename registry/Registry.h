@@ -16,6 +16,12 @@ class Registry {
 public:
   using Map = std::map<std::string, OpDef, std::less<>>;
 
+  Registry() = default;
+  Registry(const Registry &other) { *this = other; }
+  Registry &operator=(const Registry &other);
+  Registry(Registry &&other) noexcept { *this = std::move(other); }
+  Registry &operator=(Registry &&other) noexcept;
+
   /// The entry for `name`, created on first use. Each layer adds its rule to
   /// the same entry.
   OpDef &define(const std::string &name);
@@ -33,6 +39,9 @@ public:
   const Map &entries() const { return ops; }
 
 private:
+  /// A decomposition finds its parts through its entry's registry.
+  void adoptEntries();
+
   Map ops;
   std::vector<const void *> plugins;
 };

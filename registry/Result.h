@@ -23,9 +23,20 @@ struct InputAxis {
 
 /// Says what was found and what was expected. The caller adds the place.
 struct Error {
+  enum class Kind : uint8_t {
+    Plain,
+    /// A rule threw. That is the operator's fault, and never its inputs'.
+    Thrown,
+    /// The message already starts with the place and the name of an op.
+    Placed,
+    /// The message is the compiler's diagnostics, with their source lines.
+    Diagnostics,
+  };
+
   std::string message;
   /// The dims at fault, whose origins the compiler then points out.
   std::vector<InputAxis> culprits = {}; // NOLINT(*-redundant-member-init)
+  Kind kind = Kind::Plain;
 };
 
 template <typename... Args>

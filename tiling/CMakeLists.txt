@@ -12,7 +12,9 @@ foreach(path IN LISTS target_files)
 endforeach()
 file(CONFIGURE OUTPUT BuiltinTargets.inc CONTENT "@entries@" @ONLY)
 
+opforge_find_families(families ops/*/*.cpp TilingFamilies.inc)
 opforge_layer(tiling
+  ${families}
   Plan.cpp
   Rules.cpp
   StridedMap.cpp
@@ -22,9 +24,11 @@ opforge_layer(tiling
   Window.cpp
   common/HeavyOps.cpp
   common/Lines.cpp
+  common/MapReduce.cpp
   common/PlanCheck.cpp
   common/SlidingWindow.cpp
   fusion/Fusion.cpp
+  fusion/MapReduceFusion.cpp
   graph/ArenaPacking.cpp
   graph/FormatSearch.cpp
   graph/MinCut.cpp
@@ -33,31 +37,8 @@ opforge_layer(tiling
   maps/LayoutMap.cpp
   maps/MoveRules.cpp
   maps/MovedValues.cpp
-  ops/index/Gather.cpp
-  ops/index/NonZero.cpp
-  ops/index/Scatter.cpp
-  ops/index/ShapeOps.cpp
-  ops/math/Elementwise.cpp
-  ops/math/Norm.cpp
-  ops/math/Reduce.cpp
-  ops/math/Softmax.cpp
-  ops/math/TopK.cpp
-  ops/move/Broadcast.cpp
-  ops/move/Concat.cpp
-  ops/move/Pad.cpp
-  ops/move/Reshape.cpp
-  ops/move/Slice.cpp
-  ops/move/Space.cpp
-  ops/move/TExpandS.cpp
-  ops/move/TransData.cpp
-  ops/move/Transpose.cpp
-  ops/nn/Conv.cpp
-  ops/nn/MatMul.cpp
-  ops/nn/Pool.cpp
-  ops/nn/Resize.cpp
   targets/TargetFile.cpp)
 opforge_precompile_standard_headers(tiling)
-target_include_directories(opforge-tiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opforge-tiling
   PUBLIC opforge-infershape
   PRIVATE Boost::headers nlohmann_json::nlohmann_json)

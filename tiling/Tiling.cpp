@@ -7,6 +7,7 @@
 #include "opforge/registry/support/Guarded.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tiling/common/PlanCheck.h"
+#include "opforge/tiling/fusion/Fusion.h"
 
 namespace opforge {
 
@@ -91,6 +92,35 @@ Result<Plan> TilingContext::tile(Loops loops,
   Plan plan{std::move(loops), {std::move(grid)}};
   plan.shareAmong(target.coresFor(plan.bytesMoved()));
   return plan;
+}
+
+static Result<Plan> tileMapReduce(const TilingContext &ctx) {
+  OPFORGE_ASSIGN(MapReduce form, describeMapReduce(ctx, ctx.output(0).shape));
+  return planMapReduce(ctx, std::move(form));
+}
+
+static Result<Plan> tileComposite(const TilingContext &ctx) {
+  OPFORGE_ASSIGN(Fusion parts, Fusion::decompose(ctx));
+  for (size_t output = 0; output < parts.getOutputs().size(); ++output) {
+    const TensorDesc &found = parts.typeOf(parts.getOutputs()[output]);
+    if (output >= ctx.numOutputs() || !meet(found, ctx.output(output)))
+      return makeError("its decomposition gives {} as '{}', expected what its "
+                       "shape rule gives",
+                       found, ctx.getDef().outputAt(output));
+  }
+  if (parts.getOutputs().size() < ctx.numOutputs())
+    return makeError("has a decomposition that gave {}, expected {}",
+                     countOf(parts.getOutputs().size(), "output"),
+                     ctx.numOutputs());
+  return planFusion(std::make_shared<const Fusion>(std::move(parts)), ctx);
+}
+
+const TilingRule &OpDef::getTilingRule() const {
+  static const TilingRule kOfProgram = tileMapReduce;
+  static const TilingRule kOfDecomposition = tileComposite;
+  if (!tilingRule && isMapReduce(*this))
+    return kOfProgram;
+  return !tilingRule && decomposition ? kOfDecomposition : tilingRule;
 }
 
 bool canPlan(const OpContext &op) {

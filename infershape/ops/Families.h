@@ -1,6 +1,5 @@
-// One function for each family of operators. They are called from an explicit
-// list, because a linker may drop self-registering objects from a static
-// library.
+// What the families of operators share. Each Name.cpp in the folders here
+// defines `void registerNameShapes(Registry &)`, and the build finds it.
 
 #ifndef OPFORGE_INFERSHAPE_OPS_FAMILIES_H
 #define OPFORGE_INFERSHAPE_OPS_FAMILIES_H
@@ -12,30 +11,6 @@ namespace opforge {
 
 /// The first input of most operators.
 constexpr size_t kX = 0;
-
-void registerBroadcastShapes(Registry &registry);
-void registerConcatShapes(Registry &registry);
-void registerConvShapes(Registry &registry);
-void registerElementwiseShapes(Registry &registry);
-void registerGatherShapes(Registry &registry);
-void registerNormShapes(Registry &registry);
-void registerMatMulShapes(Registry &registry);
-void registerPadShapes(Registry &registry);
-void registerPoolShapes(Registry &registry);
-void registerReduceShapes(Registry &registry);
-void registerReshapeShapes(Registry &registry);
-void registerScanShapes(Registry &registry);
-void registerResizeShapes(Registry &registry);
-void registerScatterShapes(Registry &registry);
-void registerSearchShapes(Registry &registry);
-void registerSequenceShapes(Registry &registry);
-void registerShapeOpShapes(Registry &registry);
-void registerSliceShapes(Registry &registry);
-void registerSoftmaxShapes(Registry &registry);
-void registerSpaceShapes(Registry &registry);
-void registerTExpandSShapes(Registry &registry);
-void registerTransDataShapes(Registry &registry);
-void registerTransposeShapes(Registry &registry);
 
 } // namespace opforge
 

@@ -1,7 +1,7 @@
 #include "opforge/infershape/values/Ratios.h"
 
 #include "opforge/infershape/Infer.h"
-#include "opforge/infershape/values/ElementFormulas.h"
+#include "opforge/infershape/values/DimArithmetic.h"
 
 #include <algorithm>
 #include <bit>
@@ -10,7 +10,6 @@
 namespace opforge {
 namespace {
 
-constexpr Ratio kUnknown{Dim::unknown(), 1};
 /// Beyond it a constant such as 0.1f is no simple fraction.
 constexpr int64_t kLargestDenominator = 1 << 10;
 
@@ -53,26 +52,28 @@ std::optional<Scaled> overOneDenominator(std::span<const Ratio> ratios) {
   return scaled;
 }
 
-bool isOneOf(std::string_view op,
-             std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, op) != names.end();
-}
-
-/// These need no exact input.
-std::optional<Ratio> roundToInteger(std::string_view op, const Ratio &x,
+/// For a primitive that needs no exact operand, so that only the integer which
+/// comes out has to be certain.
+std::optional<Ratio> applyToNearest(Primitive primitive, const Ratio &x,
                                     DType dtype) {
-  if (op == "Floor")
+  Elements parts{x.numerator, x.denominator, 0};
+  switch (primitive) {
+  case Primitive::Floor:
     return Ratio{floorDiv(x.numerator, x.denominator), 1, x.holds};
-  if (op == "Ceil")
+  case Primitive::Ceil:
     return Ratio{ceilDiv(x.numerator, x.denominator), 1, x.holds};
-  if (op == "Cast" && kindOf(dtype) != DTypeKind::Float && dtype != DType::I1)
-    return Ratio{
-        findElementFormula("Div", dtype)({x.numerator, x.denominator, 0}), 1,
-        x.holds};
-  if (isOneOf(op, {"Abs", "Neg", "Sign"}))
-    return Ratio{findElementFormula(op, DType::I64)({x.numerator, 0, 0}),
-                 op == "Sign" ? 1 : x.denominator, x.holds};
-  return std::nullopt;
+  case Primitive::Abs:
+  case Primitive::Neg:
+    return Ratio{applyToDims(primitive, parts, dtype), x.denominator, x.holds};
+  case Primitive::Sign:
+    return Ratio{applyToDims(primitive, parts, dtype), 1, x.holds};
+  case Primitive::Cast:
+    if (kindOf(dtype) == DTypeKind::Float || dtype == DType::I1)
+      return std::nullopt;
+    return Ratio{applyToDims(Primitive::Div, parts, dtype), 1, x.holds};
+  default:
+    return std::nullopt;
+  }
 }
 
 } // namespace
@@ -83,46 +84,62 @@ bool carriesRatios(const TensorDesc &tensor) {
          (tensor.shape.numElements() <= kMaxTrackedValues).isProven();
 }
 
-Ratio ratioAt(const TensorDesc &tensor, int64_t index) {
-  if (tensor.values)
-    return {tensor.values->at(index), 1};
-  if (!tensor.floatValues)
-    return tensor.ratios ? tensor.ratios->at(index) : kUnknown;
+Ratio toRatio(const Scalar &number) {
+  if (const auto *integer = std::get_if<int64_t>(&number))
+    return {*integer, 1};
   for (int64_t denominator = 1; denominator <= kLargestDenominator;
        denominator *= 2) {
-    double numerator =
-        tensor.floatValues->at(index) * static_cast<double>(denominator);
+    double numerator = toDouble(number) * static_cast<double>(denominator);
     if (numerator == std::trunc(numerator) && std::abs(numerator) < 0x1p53)
       return {static_cast<int64_t>(numerator), denominator};
   }
-  return kUnknown;
+  return kUnknownRatio;
 }
 
-Ratio computeRatio(std::string_view op, std::span<const Ratio> inputs,
-                   DType dtype) {
-  if (std::optional<Ratio> rounded = roundToInteger(op, inputs[0], dtype))
-    return *rounded;
-  std::optional<Scaled> x = overOneDenominator(inputs);
+Ratio ratioAt(const TensorDesc &tensor, int64_t index) {
+  if (tensor.values)
+    return {tensor.values->at(index), 1};
+  if (tensor.floatValues)
+    return toRatio(tensor.floatValues->at(index));
+  return tensor.ratios ? tensor.ratios->at(index) : kUnknownRatio;
+}
+
+Ratio applyToRatios(Primitive primitive, std::span<const Ratio> operands,
+                    DType dtype) {
+  using enum Primitive;
+  if (std::optional<Ratio> result =
+          applyToNearest(primitive, operands[0], dtype))
+    return *result;
+  std::optional<Scaled> x = overOneDenominator(operands);
   if (!x)
-    return kUnknown;
-  if (op == "Mul")
-    return bounded({inputs[0].numerator * inputs[1].numerator,
-                    inputs[0].denominator * inputs[1].denominator, x->holds},
+    return kUnknownRatio;
+  // Scaling both sides leaves a comparison as it is.
+  if (dtype == DType::I1)
+    return {applyToDims(primitive, x->numerators, dtype), 1, x->holds};
+  switch (primitive) {
+  case Mul:
+    return bounded({operands[0].numerator * operands[1].numerator,
+                    operands[0].denominator * operands[1].denominator,
+                    x->holds},
                    dtype);
-  if (isOneOf(op, {"Div", "RealDiv"}))
+  case Div:
     return bounded(
         {x->numerators[0], x->numerators[1], x->holds && x->numerators[1] > 0},
         dtype);
-  // Scaling every input scales the result alike, or leaves it as it is.
-  bool scalesAlike = dtype != DType::I1 &&
-                     isOneOf(op, {"Add", "Sub", "Maximum", "Minimum",
-                                  "ClipByValue", "Relu", "Cast", "SelectV2"});
-  ElementFormula formula = findElementFormula(op, dtype);
-  if (!formula || (!scalesAlike && dtype != DType::I1))
-    return kUnknown;
-  Ratio result{formula(x->numerators), scalesAlike ? x->denominator : 1,
-               x->holds};
-  return scalesAlike ? bounded(result, dtype) : result;
+  // Scaling every operand of these scales the result alike.
+  case Add:
+  case Sub:
+  case Maximum:
+  case Minimum:
+  case Clip:
+  case Select:
+  case Cast:
+    return bounded({applyToDims(primitive, x->numerators, dtype),
+                    x->denominator, x->holds},
+                   dtype);
+  default:
+    return kUnknownRatio;
+  }
 }
 
 std::optional<std::vector<Dim>> assumeExact(std::span<const Ratio> ratios) {

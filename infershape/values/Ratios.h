@@ -5,11 +5,16 @@
 #ifndef OPFORGE_INFERSHAPE_VALUES_RATIOS_H
 #define OPFORGE_INFERSHAPE_VALUES_RATIOS_H
 
-#include "opforge/registry/TensorDesc.h"
+#include "opforge/registry/element/Program.h"
 
 #include <span>
 
 namespace opforge {
+
+constexpr Ratio kUnknownRatio{Dim::unknown(), 1};
+
+/// Unknown unless it is a simple fraction.
+Ratio toRatio(const Scalar &number);
 
 /// Whether a tensor is small enough, and of a type, to carry `ratios`.
 bool carriesRatios(const TensorDesc &tensor);
@@ -17,10 +22,9 @@ bool carriesRatios(const TensorDesc &tensor);
 /// An element of any small tensor. Its numerator may be unknown.
 Ratio ratioAt(const TensorDesc &tensor, int64_t index);
 
-/// What the elementwise operator `op` makes of one element of each input, for a
-/// result of `dtype`.
-Ratio computeRatio(std::string_view op, std::span<const Ratio> inputs,
-                   DType dtype);
+/// A primitive that reads or gives floats, for a result of `dtype`.
+Ratio applyToRatios(Primitive primitive, std::span<const Ratio> operands,
+                    DType dtype);
 
 /// The numerators over one denominator, if all are exact. It assumes what that
 /// takes.

@@ -142,11 +142,7 @@ bool agrees(const TensorDesc &real, const TensorDesc &claim) {
           std::ranges::equal(*real.values, *claim.values, isSame));
 }
 
-/// Whether `guarded` made the error. An exception is the operator's fault, and
-/// never its inputs'.
-bool wasThrown(const Error &error) {
-  return error.message.find(" threw an exception") != std::string::npos;
-}
+bool wasThrown(const Error &error) { return error.kind == Error::Kind::Thrown; }
 
 Dim countAll(std::span<const TensorDesc> tensors) {
   Dim total = 0;

@@ -13,12 +13,12 @@ namespace opforge {
 class F32Conversion {
 public:
   static F32Conversion toF32(DType dtype) {
-    return F32Conversion(isSmallFloat(dtype) ? findStripLoop("Widen", dtype)
-                                             : findCastLoop(dtype, DType::F32));
+    return F32Conversion(isHalf(dtype) ? findWideningLoop(dtype)
+                                       : findCastLoop(dtype, DType::F32));
   }
   static F32Conversion fromF32(DType dtype) {
-    return F32Conversion(isSmallFloat(dtype) ? findStripLoop("Narrow", dtype)
-                                             : findCastLoop(DType::F32, dtype));
+    return F32Conversion(isHalf(dtype) ? findNarrowingLoop(dtype)
+                                       : findCastLoop(DType::F32, dtype));
   }
 
   void run(std::byte *out, const std::byte *in, int64_t count,
@@ -33,9 +33,6 @@ public:
 
 private:
   explicit F32Conversion(StripLoop loop) : loop(loop) {}
-  static bool isSmallFloat(DType dtype) {
-    return dtype == DType::F16 || dtype == DType::BF16;
-  }
 
   StripLoop loop;
 };

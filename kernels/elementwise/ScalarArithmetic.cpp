@@ -3,12 +3,12 @@
 
 #include "opforge/kernels/elementwise/ScalarLoop.h"
 
-#include "opforge/infershape/ops/math/Activation.h"
 #include "opforge/registry/Scalar.h"
 
 #include <bit>
 #include <cmath>
 #include <concepts>
+#include <numbers>
 
 namespace opforge {
 namespace {
@@ -53,10 +53,6 @@ struct Mul {
     return {a.real * b.real - a.imaginary * b.imaginary,
             a.imaginary * b.real + a.real * b.imaginary};
   }
-};
-
-struct Square {
-  static auto apply(auto x) { return Mul::apply(x, x); }
 };
 
 struct Division {
@@ -146,20 +142,10 @@ struct Call {
   static double apply(double x) { return kFunction(x); }
 };
 
-double sigmoid(double x) {
-  double decay = std::exp(-std::abs(x));
-  return (x < 0 ? decay : 1) / (1 + decay);
-}
-
-/// -infinity gives 0, which is the limit.
-double gate(double x, double share) { return share == 0 ? 0 : x * share; }
-
-double gelu(double x) {
-  return gate(x, std::erfc(-x / std::numbers::sqrt2) / 2);
-}
-
-double geluTanh(double x) {
-  return gate(x, sigmoid(kGeluTanhScale * x * (1 + kGeluTanhCubic * x * x)));
+/// Unlike the formula, erfc keeps the tail's precision. -infinity gives 0.
+double geluOfDouble(double x) {
+  double share = std::erfc(-x / std::numbers::sqrt2) / 2;
+  return share == 0 ? 0 : x * share;
 }
 
 template <DType kType>
@@ -205,41 +191,68 @@ struct NarrowToFp8 {
 
 using ComplexTypes = Types<ComplexParts>;
 using F64Types = Types<double>;
-using ProductTypes = ComplexTypes::And<uint8_t, uint64_t>;
-
-constexpr auto kLoops = std::to_array<LoopEntry>({
-    {"Add", ComplexTypes::find<ScalarBinary<Add>>},
-    {"Sub", ComplexTypes::find<ScalarBinary<Sub>>},
-    {"Neg", ComplexTypes::find<ScalarUnary<Neg>>},
-    {"Equal", ComplexTypes::find<ScalarBinary<Equal>>},
-    {"NotEqual", ComplexTypes::find<ScalarBinary<NotEqual>>},
-    {"Mul", ProductTypes::find<ScalarBinary<Mul>>},
-    {"Square", ProductTypes::find<ScalarUnary<Square>>},
-    {"Div", IntegerTypes::And<ComplexParts>::find<ScalarBinary<Div>>},
-    {"Mod", RealTypes::find<ScalarBinary<Mod>>},
-    {"FloorDiv", IntegerTypes::find<ScalarBinary<FloorDiv>>},
-    {"FloorMod", RealTypes::find<ScalarBinary<FloorMod>>},
-    {"Pow", IntegerTypes::And<double>::find<ScalarBinary<Pow>>},
-    {"Exp", F64Types::find<ScalarUnary<Call<exp>>>},
-    {"Log", F64Types::find<ScalarUnary<Call<std::log>>>},
-    {"Sin", F64Types::find<ScalarUnary<Call<sin>>>},
-    {"Cos", F64Types::find<ScalarUnary<Call<cos>>>},
-    {"Tanh", F64Types::find<ScalarUnary<Call<tanh>>>},
-    {"Erf", F64Types::find<ScalarUnary<Call<erf>>>},
-    {"Sigmoid", F64Types::find<ScalarUnary<Call<sigmoid>>>},
-    {"GeluV2", F64Types::find<ScalarUnary<Call<gelu>>>},
-    {"GeluTanh", F64Types::find<ScalarUnary<Call<geluTanh>>>},
-    {"Widen",
-     Types<F8E4M3FNBits>::find<ScalarUnary<WidenFp8<DType::F8E4M3FN>>>},
-    {"Widen", Types<F8E5M2Bits>::find<ScalarUnary<WidenFp8<DType::F8E5M2>>>},
-    {"Narrow", Types<F8E4M3FNBits>::find<NarrowToFp8<3, 0x7F, 0x7F>>},
-    {"Narrow", Types<F8E5M2Bits>::find<NarrowToFp8<2, 0x7C, 0x7E>>},
-});
 
 } // namespace
 
-StripLoop findScalarLoop(std::string_view op, DType dtype) {
-  return findInTable(kLoops, op, dtype);
+StripLoop findScalarLoop(Primitive primitive, DType dtype) {
+  switch (primitive) {
+  case Primitive::Add:
+    return ComplexTypes::find<ScalarBinary<Add>>(dtype);
+  case Primitive::Sub:
+    return ComplexTypes::find<ScalarBinary<Sub>>(dtype);
+  case Primitive::Neg:
+    return ComplexTypes::find<ScalarUnary<Neg>>(dtype);
+  case Primitive::Equal:
+    return ComplexTypes::find<ScalarBinary<Equal>>(dtype);
+  case Primitive::NotEqual:
+    return ComplexTypes::find<ScalarBinary<NotEqual>>(dtype);
+  case Primitive::Mul:
+    return ComplexTypes::And<uint8_t, uint64_t>::find<ScalarBinary<Mul>>(dtype);
+  case Primitive::Div:
+    return IntegerTypes::And<ComplexParts>::find<ScalarBinary<Div>>(dtype);
+  case Primitive::Mod:
+    return RealTypes::find<ScalarBinary<Mod>>(dtype);
+  case Primitive::FloorDiv:
+    return IntegerTypes::find<ScalarBinary<FloorDiv>>(dtype);
+  case Primitive::FloorMod:
+    return RealTypes::find<ScalarBinary<FloorMod>>(dtype);
+  case Primitive::Pow:
+    return IntegerTypes::And<double>::find<ScalarBinary<Pow>>(dtype);
+  case Primitive::Exp:
+    return F64Types::find<ScalarUnary<Call<std::exp>>>(dtype);
+  case Primitive::Log:
+    return F64Types::find<ScalarUnary<Call<std::log>>>(dtype);
+  case Primitive::Sin:
+    return F64Types::find<ScalarUnary<Call<std::sin>>>(dtype);
+  case Primitive::Cos:
+    return F64Types::find<ScalarUnary<Call<std::cos>>>(dtype);
+  case Primitive::Tanh:
+    return F64Types::find<ScalarUnary<Call<std::tanh>>>(dtype);
+  case Primitive::Erf:
+    return F64Types::find<ScalarUnary<Call<std::erf>>>(dtype);
+  default:
+    return {};
+  }
+}
+
+StripLoop findScalarLoop(Routine routine, DType dtype) {
+  return routine == Routine::Gelu
+             ? F64Types::find<ScalarUnary<Call<geluOfDouble>>>(dtype)
+             : StripLoop();
+}
+
+StripLoop findFp8WideningLoop(DType from) {
+  return from == DType::F8E5M2
+             ? Types<F8E5M2Bits>::find<ScalarUnary<WidenFp8<DType::F8E5M2>>>(
+                   from)
+             : Types<F8E4M3FNBits>::find<
+                   ScalarUnary<WidenFp8<DType::F8E4M3FN>>>(from);
+}
+
+StripLoop findFp8NarrowingLoop(DType to) {
+  return to == DType::F8E5M2
+             ? Types<F8E5M2Bits>::find<NarrowToFp8<2, 0x7C, 0x7E>>(to)
+             : Types<F8E4M3FNBits>::find<NarrowToFp8<3, 0x7F, 0x7F>>(to);
 }
 
 } // namespace opforge

@@ -4,7 +4,7 @@
 #ifndef OPFORGE_KERNELS_ELEMENTWISE_SCALARLOOP_H
 #define OPFORGE_KERNELS_ELEMENTWISE_SCALARLOOP_H
 
-#include "opforge/kernels/elementwise/LoopTable.h"
+#include "opforge/kernels/elementwise/LoopTypes.h"
 
 #include <cstring>
 

@@ -1,7 +1,5 @@
 #include "opforge/kernels/elementwise/StripLoop.h"
 
-#include "opforge/kernels/elementwise/LoopTable.h"
-
 #include <algorithm>
 
 namespace opforge {
@@ -12,7 +10,8 @@ bool StripLoop::runPadded(const Strip &strip) const {
   Step output;
   Strip padded{.out = output.data(), .length = lanes};
   for (int64_t row = 0; row < strip.rows; ++row) {
-    for (size_t index = 0; index < kMaxStripInputs; ++index) {
+    for (size_t index = 0; index < kMaxStripInputs && inputWidths[index] > 0;
+         ++index) {
       const Strip::Input &input = strip.inputs[index];
       std::copy_n(input.data + row * input.rowStride,
                   strip.length * inputWidths[index], inputs[index].data());
@@ -24,25 +23,6 @@ bool StripLoop::runPadded(const Strip &strip) const {
     std::copy_n(output.data(), bytes, strip.out + row * bytes);
   }
   return true;
-}
-
-StripLoop findInTable(std::span<const LoopEntry> table, std::string_view op,
-                      DType dtype) {
-  for (const LoopEntry &entry : table)
-    if (StripLoop loop = entry.op == op ? entry.find(dtype) : StripLoop())
-      return loop;
-  return {};
-}
-
-StripLoop findStripLoop(std::string_view op, DType dtype) {
-  // The other operators keep 0 and 1 in range as they are.
-  if (dtype == DType::I1 && (op == "Add" || op == "Sub"))
-    op = op == "Add" ? "LogicalOr" : "LogicalXor";
-  for (auto *find :
-       {findArithmeticLoop, findLogicLoop, findMathLoop, findScalarLoop})
-    if (StripLoop loop = find(op, dtype))
-      return loop;
-  return {};
 }
 
 } // namespace opforge

@@ -1,17 +1,17 @@
-// The inner loops of elementwise operators: one for each operator and type that
-// is computed in. They know nothing of shapes.
+// The inner loops of element programs: one for each primitive and type that is
+// computed in. They know nothing of shapes.
 
 #ifndef OPFORGE_KERNELS_ELEMENTWISE_STRIPLOOP_H
 #define OPFORGE_KERNELS_ELEMENTWISE_STRIPLOOP_H
 
-#include "opforge/registry/DType.h"
+#include "opforge/registry/element/Program.h"
 
 #include <array>
 #include <cstddef>
 
 namespace opforge {
 
-constexpr size_t kMaxStripInputs = 3;
+constexpr size_t kMaxStripInputs = 4;
 /// No loop takes more elements at a time, nor more bytes of one input.
 constexpr int64_t kMaxStepBytes = 32;
 
@@ -51,11 +51,20 @@ private:
   bool runPadded(const Strip &strip) const;
 };
 
-/// The loop of operator `op` on elements of `dtype`, for the best instruction
-/// set that this CPU has, if there is one. "Widen" and "Narrow" convert a small
-/// float type to and from f32.
-StripLoop findStripLoop(std::string_view op, DType dtype);
+// Each of these is for the best instruction set that this CPU has, and is null
+// for a type that has no such loop.
 
+/// `dtype` is that of the last operand.
+StripLoop findStripLoop(Primitive primitive, DType dtype);
+/// `dtype` is that of the first operand.
+StripLoop findStripLoop(Routine routine, DType dtype);
+/// `x * a * b`. `x` and the result are `dtype`, and the others what it computes
+/// in.
+StripLoop findDoubleProductLoop(DType dtype);
+
+/// Between f32 and a float that is narrower.
+StripLoop findWideningLoop(DType from);
+StripLoop findNarrowingLoop(DType to);
 /// Between i1, the integers, f32, f64 and complex<f32>.
 StripLoop findCastLoop(DType from, DType to);
 /// From one of those to f32, rounding to odd, which a second rounding to a

@@ -9,7 +9,7 @@
 #define OPFORGE_KERNELS_ELEMENTWISE_VECTORLOOP_INL_H
 #endif
 
-#include "opforge/kernels/elementwise/LoopTable.h"
+#include "opforge/kernels/elementwise/LoopTypes.h"
 #include "opforge/kernels/simd/Widening-inl.h"
 
 HWY_BEFORE_NAMESPACE();

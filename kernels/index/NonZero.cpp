@@ -39,7 +39,7 @@ size_t findNonZero(const std::byte *x, Range strip, Word mask, Found &found) {
   return count;
 }
 
-class SearchKernel : public Kernel {
+class NonZeroKernel : public Kernel {
 public:
   using Kernel::Kernel;
 
@@ -121,7 +121,7 @@ private:
     }
   }
 
-  const SearchLoops &loops = getPlan().loops.get<SearchLoops>();
+  const NonZeroLoops &loops = getPlan().loops.get<NonZeroLoops>();
   int64_t width = storageBytes(loops.dtype, 1);
   uint64_t mask = significantBits(loops.dtype);
   Ints strides = denseStrides(loops.sizes);
@@ -129,8 +129,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Kernel> makeSearchKernel(const Plan &plan) {
-  return std::make_unique<SearchKernel>(plan);
+std::unique_ptr<Kernel> makeNonZeroKernel(const Plan &plan) {
+  return std::make_unique<NonZeroKernel>(plan);
 }
 
 } // namespace opforge

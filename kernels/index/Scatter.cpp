@@ -157,8 +157,8 @@ private:
   int64_t width = storageBytes(dtype, 1);
   bool inF32 = loops.reducesInF32();
   Updater update = selectUpdater(loops.reduction, dtype);
-  StripLoop widen = findStripLoop("Widen", dtype);
-  StripLoop narrow = findStripLoop("Narrow", dtype);
+  StripLoop widen = findWideningLoop(dtype);
+  StripLoop narrow = findNarrowingLoop(dtype);
 };
 
 } // namespace

@@ -1,15 +1,18 @@
-// The kernels behind the built-in operators.
+// The kernels of the built-in types of plan.
 
 #ifndef OPFORGE_KERNELS_LAUNCH_ENGINES_H
 #define OPFORGE_KERNELS_LAUNCH_ENGINES_H
 
 #include "opforge/kernels/Kernel.h"
-#include "opforge/tiling/common/Accumulator.h"
+#include "opforge/registry/OpDef.h"
 #include "opforge/tiling/maps/GatherMap.h"
 
 #include <memory>
 
 namespace opforge {
+
+/// Null for a view, and for a type of plan that is a plugin's own.
+KernelFactory findKernelFactory(const Loops &loops);
 
 /// Runs any strided map.
 std::unique_ptr<Kernel> makeMoveKernel(const Plan &plan);
@@ -19,18 +22,18 @@ std::unique_ptr<Kernel> makeGatherSumKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeConvKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeMatMulKernel(const Plan &plan);
 std::unique_ptr<Kernel> makePoolKernel(const Plan &plan);
-std::unique_ptr<Kernel> makeElementwiseKernel(const Plan &plan);
-std::unique_ptr<Kernel> makeChainKernel(const Plan &plan);
-std::unique_ptr<Kernel> makeSoftmaxKernel(const Plan &plan);
-std::unique_ptr<Kernel> makeNormKernel(const Plan &plan);
-std::unique_ptr<Kernel> makeRankKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeMapReduceKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeStridedRowsKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeEpilogueKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeSequenceKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeTopKKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeCumsumKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeReduceKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeGatherKernel(const Plan &plan);
 std::unique_ptr<Kernel> makePickKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeScatterKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeResizeKernel(const Plan &plan);
-std::unique_ptr<Kernel> makeSearchKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeNonZeroKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeShapeKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeRangeKernel(const Plan &plan);
 

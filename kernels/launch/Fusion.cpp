@@ -7,105 +7,142 @@
 #include "opforge/kernels/move/Rows.h"
 #include "opforge/tiling/fusion/Fusion.h"
 
+#include <memory_resource>
+
 namespace opforge {
 namespace {
 
 /// A step that runs its own kernel.
 class StepKernel {
 public:
-  explicit StepKernel(const PlannedStep &planned)
-      : step(*planned.step),
-        prepared(PreparedOp::fromPlan(*planned.def, {planned.output},
-                                      planned.plan)) {}
+  StepKernel(const PlannedSteps &planned, size_t index)
+      : step(planned.fusion->getSteps()[index]),
+        firstValue(planned.fusion->firstValueOf(index)),
+        prepared(PreparedOp::fromPlan(
+            planned.fusion->defOf(index),
+            {planned.resultsOf(index).begin(), planned.resultsOf(index).end()},
+            planned.plans[index])) {}
 
   int64_t workspaceBytes() const {
     return prepared.ok() ? prepared->getPlan().workspaceBytes : 0;
   }
 
-  /// `dataOf` gives a value's bytes by its number.
-  template <typename Function>
-  Status run(const Function &dataOf, std::byte *output, std::byte *workspace,
+  /// The two functions give a value's bytes by its number.
+  Status run(const auto &toRead, const auto &toWrite, std::byte *workspace,
              int threads) const {
-    // A kernel is shared by threads, and a repeated call allocates nothing.
-    thread_local std::vector<const std::byte *> inputs;
-    inputs.clear();
-    for (size_t value : step.inputs)
-      inputs.push_back(dataOf(value));
-    Status status =
-        prepared.ok()
-            ? prepared->run({inputs, {&output, 1}, workspace, threads})
-            : prepared.error();
+    // A repeated call allocates nothing, unless a step has very many tensors.
+    std::array<std::byte, 512> room;
+    std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+    std::pmr::vector<const std::byte *> inputs(step.inputs.size(), &memory);
+    std::pmr::vector<std::byte *> outputs(step.results.size(), &memory);
+    std::ranges::transform(step.inputs, inputs.begin(), toRead);
+    for (size_t result = 0; result < outputs.size(); ++result)
+      outputs[result] = toWrite(firstValue + result);
+    Status status = prepared.ok()
+                        ? prepared->run({inputs, outputs, workspace, threads})
+                        : prepared.error();
     return status.ok() ? status : step.explain(status.error());
   }
 
 private:
   const FusedStep &step;
+  size_t firstValue;
   Result<PreparedOp> prepared;
 };
 
 class EpilogueKernel : public Kernel, public SizesOwnWorkspace {
 public:
   EpilogueKernel(const Plan &plan, const EpilogueLoops &loops)
-      : Kernel(plan), head(loops.head), chain(makeChainKernel(loops.chain)) {}
+      : Kernel(plan), head(loops.steps, 0),
+        epilogue(makeMapReduceKernel(loops.epilogue)) {}
 
-  int64_t workspaceBytes() const override { return head.workspaceBytes(); }
+  int64_t workspaceBytes() const override {
+    return std::max(
+        head.workspaceBytes(),
+        dynamic_cast<const SizesOwnWorkspace &>(*epilogue).workspaceBytes());
+  }
 
   Status run(const KernelArgs &args) const override {
     OPFORGE_TRY(head.run([&](size_t value) { return args.inputs[value]; },
-                         args.outputs[0], args.workspace, args.threads));
-    return chain->run(args);
+                         [&](size_t) { return args.outputs[0]; },
+                         args.workspace, args.threads));
+    return epilogue->run(args);
   }
 
 private:
   StepKernel head;
-  std::unique_ptr<Kernel> chain;
+  std::unique_ptr<Kernel> epilogue;
 };
 
 class SequenceKernel : public Kernel, public SizesOwnWorkspace {
 public:
-  SequenceKernel(const Plan &plan, const SequenceLoops &loops) : Kernel(plan) {
-    for (const PlannedStep &step : loops.steps) {
-      stepBytes =
-          std::max(stepBytes, steps.emplace_back(step).workspaceBytes());
-      if (&step != &loops.steps.back())
-        offsets.push_back(offsets.back() +
-                          alignUp(step.output.numBytes(), kLineBytes));
+  SequenceKernel(const Plan &plan, const PlannedSteps &planned) : Kernel(plan) {
+    const std::vector<FusedStep> &all = planned.fusion->getSteps();
+    for (size_t index = 0; index < all.size(); ++index) {
+      if (all[index].isConstant()) {
+        homes.push_back(
+            {.constant = bytesOfConstant(planned.resultsOf(index).front())});
+        continue;
+      }
+      stepBytes = std::max(stepBytes,
+                           steps.emplace_back(planned, index).workspaceBytes());
+      for (size_t result = 0; result < all[index].results.size(); ++result) {
+        homes.push_back({all[index].results[result].output, valueBytes});
+        if (!homes.back().output)
+          valueBytes +=
+              alignUp(planned.resultsOf(index)[result].numBytes(), kLineBytes);
+      }
     }
   }
 
-  int64_t workspaceBytes() const override { return offsets.back() + stepBytes; }
+  int64_t workspaceBytes() const override { return valueBytes + stepBytes; }
 
   Status run(const KernelArgs &args) const override {
-    auto dataOf = [&](size_t value) -> const std::byte * {
-      return value < args.inputs.size()
-                 ? args.inputs[value]
-                 : args.workspace + offsets[value - args.inputs.size()];
+    size_t numInputs = args.inputs.size();
+    auto toWrite = [&](size_t value) {
+      const Home &home = homes[value - numInputs];
+      return home.output ? args.outputs[*home.output]
+                         : args.workspace + home.offset;
     };
-    for (size_t index = 0; index < steps.size(); ++index)
-      OPFORGE_TRY(steps[index].run(
-          dataOf,
-          index + 1 == steps.size() ? args.outputs[0]
-                                    : args.workspace + offsets[index],
-          args.workspace + offsets.back(), args.threads));
+    auto toRead = [&](size_t value) -> const std::byte * {
+      if (value < numInputs)
+        return args.inputs[value];
+      const std::vector<std::byte> &constant =
+          homes[value - numInputs].constant;
+      return constant.empty() ? toWrite(value) : constant.data();
+    };
+    for (const StepKernel &step : steps)
+      OPFORGE_TRY(
+          step.run(toRead, toWrite, args.workspace + valueBytes, args.threads));
     return {};
   }
 
 private:
+  /// A step's result is an output, a constant, or else in the workspace.
+  struct Home {
+    std::optional<size_t> output;
+    int64_t offset = 0;
+    std::vector<std::byte> constant;
+  };
+
   std::vector<StepKernel> steps;
-  /// In the workspace: each intermediate, and then the steps' own.
-  Ints offsets{0};
+  std::vector<Home> homes;
+  /// The workspace has the values, and then what any one step needs.
+  int64_t valueBytes = 0;
   int64_t stepBytes = 0;
 };
 
-std::unique_ptr<Kernel> makeFusedKernel(const Plan &plan) {
-  if (const auto *loops = plan.loops.find<EpilogueLoops>())
-    return std::make_unique<EpilogueKernel>(plan, *loops);
-  if (const auto *loops = plan.loops.find<SequenceLoops>())
-    return std::make_unique<SequenceKernel>(plan, *loops);
-  return makeChainKernel(plan);
+} // namespace
+
+std::unique_ptr<Kernel> makeEpilogueKernel(const Plan &plan) {
+  return std::make_unique<EpilogueKernel>(plan,
+                                          plan.loops.get<EpilogueLoops>());
 }
 
-} // namespace
+std::unique_ptr<Kernel> makeSequenceKernel(const Plan &plan) {
+  return std::make_unique<SequenceKernel>(
+      plan, plan.loops.get<SequenceLoops>().steps);
+}
 
 Result<std::shared_ptr<const OpDef>>
 fuseOperators(const Registry &registry, size_t numInputs,
@@ -117,13 +154,13 @@ fuseOperators(const Registry &registry, size_t numInputs,
   def->inferShape([fusion](InferContext &ctx) -> Status {
        OPFORGE_ASSIGN(std::vector<TensorDesc> values,
                       fusion->inferValues(ctx.getInputs()));
-       ctx.addOutput(std::move(values.back()));
+       for (size_t value : fusion->getOutputs())
+         ctx.addOutput(std::move(values[value]));
        return {};
      })
       .tiling([fusion](const TilingContext &ctx) {
-        return planFusion(*fusion, ctx);
-      })
-      .kernel(makeFusedKernel);
+        return planFusion(fusion, ctx);
+      });
   return def;
 }
 

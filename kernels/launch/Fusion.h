@@ -7,7 +7,7 @@
 
 namespace opforge {
 
-/// An operator with a shape rule, a tiling rule and a kernel, which does what
+/// An operator with a shape rule and a tiling rule, which does what
 /// the steps do. It plans them anew for each shape. Its errors are those that
 /// `FusedStep::explain` gives. The registry must outlive it.
 Result<std::shared_ptr<const OpDef>>

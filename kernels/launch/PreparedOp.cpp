@@ -51,8 +51,9 @@ Result<PreparedOp> PreparedOp::fromPlan(const OpDef &def,
   }
   if (plan.loops.find<View>())
     return PreparedOp(std::move(outputs), std::move(plan), nullptr);
+  bool usesOwnKernel = def.getKernelFactory() && !plan.loops.find<StridedMap>();
   KernelFactory makeKernel =
-      plan.loops.find<StridedMap>() ? makeMoveKernel : def.getKernelFactory();
+      usesOwnKernel ? def.getKernelFactory() : findKernelFactory(plan.loops);
   if (!makeKernel)
     return makeError("has no kernel, expected one for a plan that is not a "
                      "strided map or a view");

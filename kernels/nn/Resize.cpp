@@ -4,7 +4,7 @@
 
 #include "opforge/tiling/ops/nn/Resize.h"
 
-#include "opforge/kernels/elementwise/LoopTable.h"
+#include "opforge/kernels/elementwise/LoopTypes.h"
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/nn/ResizeTable.h"
 #include "opforge/kernels/simd/Unaligned.h"
@@ -288,7 +288,7 @@ private:
   int64_t width = storageBytes(loops.dtype, 1);
   int64_t computedWidth = narrows ? int64_t{sizeof(float)} : width;
   RowLoop rowLoop = selectRowLoop(loops);
-  StripLoop narrow = findStripLoop("Narrow", loops.dtype);
+  StripLoop narrow = findNarrowingLoop(loops.dtype);
   /// By axis of the grid. Nothing for one that is too long.
   std::vector<std::optional<Level>> wholeLevels;
   Ints outputStrides;

@@ -1,5 +1,5 @@
-// The one skeleton of every reduction. `F` is a fold from Folds-inl.h, and `L`
-// the lanes of its terms.
+// The one skeleton of every reduction. `F` is a fold from Reducers-inl.h, and
+// `L` the lanes of its terms.
 
 #include "opforge/kernels/reduce/Accumulation.h"
 
@@ -20,7 +20,7 @@ using Accumulator = L::Accumulator;
 
 template <typename F, typename L, int64_t kCount = kLanes<L>>
 HWY_INLINE auto loadTerms(const std::byte *row, int64_t index, uint64_t flip) {
-  return F::flipped(loadWide<L, kCount>(row, index), flip);
+  return F::term(F::flipped(loadWide<L, kCount>(row, index), flip));
 }
 
 /// Four vectors, `stride` bytes apart, as a tree.
@@ -229,6 +229,12 @@ static FoldLoops foldLoops(Reduction reduction, DType dtype) {
   });
 }
 
+static FoldLoops::Fold rowsOfSquaresLoop(DType dtype) {
+  return withFloatLanesOf(dtype, []<typename L>(L) -> FoldLoops::Fold {
+    return folds::foldRows<folds::SumOfSquares<typename L::Accumulator>, L>;
+  });
+}
+
 } // namespace opforge::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -236,9 +242,16 @@ HWY_AFTER_NAMESPACE();
 namespace opforge {
 
 HWY_EXPORT(foldLoops);
+HWY_EXPORT(rowsOfSquaresLoop);
 
 FoldLoops selectFoldLoops(Reduction reduction, DType dtype) {
+  if (reduction == Reduction::Mean && kindOf(dtype) <= DTypeKind::Unsigned)
+    return selectIntegerMeanLoops(dtype);
   return HWY_DYNAMIC_DISPATCH(foldLoops)(reduction, dtype);
+}
+
+FoldLoops::Fold selectRowsOfSquaresLoop(DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(rowsOfSquaresLoop)(dtype);
 }
 
 } // namespace opforge

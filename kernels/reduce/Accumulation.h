@@ -41,8 +41,11 @@ struct FoldLoops {
   uint64_t flip = 0;
 };
 
-/// For the best instruction set that this CPU has. Not for a mean of integers.
+/// For the best instruction set that this CPU has.
 FoldLoops selectFoldLoops(Reduction reduction, DType dtype);
+
+/// The `rows` of a sum of floats, with each term squared first.
+FoldLoops::Fold selectRowsOfSquaresLoop(DType dtype);
 
 /// Vectors have no lanes for its 128-bit sums.
 FoldLoops selectIntegerMeanLoops(DType dtype);

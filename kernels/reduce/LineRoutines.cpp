@@ -62,7 +62,7 @@ struct Line {
     int64_t index = 0;
     do {
       int64_t end = std::min(index + kSumBlock, whole);
-      V even = std::exchange(last, hn::Zero(D()));
+      V even = index == 0 ? last : hn::Zero(D());
       V odd = hn::Zero(D());
       for (; index + kCount < end; index += 2 * kCount) {
         even = hn::Add(even, term(at(index), index));
@@ -243,21 +243,16 @@ void cumsum(LineBlock lines, bool isExclusive, bool isReversed) {
 /// Two passes, each over differences, so that a large mean costs no precision
 /// and a constant line has a variance of exactly 0.
 template <typename L>
-Moments measure(const std::byte *x, int64_t size, bool centres) {
+Moments measure(const std::byte *x, int64_t size) {
   using V = Line<L>::V;
   using Wide = L::Wide;
-  if (size == 0)
-    return {NAN, NAN};
   const Line<L> line(x, size);
   auto count = static_cast<double>(size);
-  double mean = 0;
-  if (centres) {
-    Wide first = hn::GetLane(loadWide<L, 1>(x));
-    first = std::isfinite(first) ? first : 0;
-    V pivot = hn::Set(WideTag<L>(), first);
-    auto offset = [&](V v, int64_t) HWY_ATTR { return hn::Sub(v, pivot); };
-    mean = first + line.sum(offset(line.tail(pivot), 0), offset) / count;
-  }
+  Wide first = hn::GetLane(loadWide<L, 1>(x));
+  first = std::isfinite(first) ? first : 0;
+  V pivot = hn::Set(WideTag<L>(), first);
+  auto offset = [&](V v, int64_t) HWY_ATTR { return hn::Sub(v, pivot); };
+  double mean = first + line.sum(offset(line.tail(pivot), 0), offset) / count;
   V centre = hn::Set(WideTag<L>(), static_cast<Wide>(mean));
   auto square = [&](V v, int64_t) HWY_ATTR {
     return hn::Mul(hn::Sub(v, centre), hn::Sub(v, centre));
@@ -271,8 +266,7 @@ HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
                             const Affine &affine) {
   using Wide = L::Accumulator;
   auto reader = [](Affine::Operand operand) HWY_ATTR {
-    auto single =
-        operand.data ? hn::GetLane(loadWide<Wide, 1>(operand.data)) : 0;
+    auto single = hn::GetLane(loadWide<Wide, 1>(operand.data));
     return [operand, single]<int64_t kCount>(
                int64_t index, std::integral_constant<int64_t, kCount>)
                HWY_ATTR {
@@ -281,12 +275,13 @@ HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
                             : hn::Set(WideTag<L, kCount>(), single);
                };
   };
-  auto mean = reader(affine.mean);
   auto gamma = reader(affine.gamma);
   auto beta = reader(affine.beta);
+  auto mean = static_cast<L::Wide>(affine.mean);
   auto rstd = static_cast<L::Wide>(affine.rstd);
   forEachGroup<L>(size, [&](int64_t index, auto lanes) HWY_ATTR {
-    auto centred = hn::Sub(loadWide<L, lanes()>(x, index), mean(index, lanes));
+    auto elements = loadWide<L, lanes()>(x, index);
+    auto centred = hn::Sub(elements, like(elements, mean));
     auto factor = hn::Mul(gamma(index, lanes), like(centred, rstd));
     storeWide<L>(hn::MulAdd(centred, factor, beta(index, lanes)), y, index);
   });
@@ -295,20 +290,9 @@ HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
 template <typename L>
 void apply(std::byte *y, const std::byte *x, int64_t size,
            const Affine &affine) {
-  if (affine.mean.step == 0 && affine.gamma.step == 0 && affine.beta.step == 0)
+  if (affine.gamma.step == 0 && affine.beta.step == 0)
     return applyAffine<L, false>(y, x, size, affine);
   applyAffine<L, true>(y, x, size, affine);
-}
-
-template <typename Wide>
-void foldVariance(std::byte *factor, const std::byte *scale,
-                  const std::byte *variance, int64_t size, double epsilon) {
-  forEachGroup<Wide>(size, [&](int64_t index, auto lanes) HWY_ATTR {
-    auto spread = loadWide<Wide, lanes()>(variance, index);
-    storeWide<Wide>(hn::Div(loadWide<Wide, lanes()>(scale, index),
-                            hn::Sqrt(hn::Add(spread, like(spread, epsilon)))),
-                    factor, index);
-  });
 }
 
 SoftmaxLoop softmaxLoop(DType dtype) {
@@ -322,10 +306,8 @@ CumsumLoop cumsumLoop(DType dtype) {
 }
 
 NormLineLoops normLoops(DType dtype) {
-  return withFloatLanesOf(dtype, []<typename L>(L) {
-    return NormLineLoops{measure<L>, apply<L>,
-                         foldVariance<typename L::Accumulator>};
-  });
+  return withFloatLanesOf(
+      dtype, []<typename L>(L) { return NormLineLoops{measure<L>, apply<L>}; });
 }
 
 } // namespace

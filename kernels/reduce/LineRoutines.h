@@ -35,27 +35,24 @@ struct Moments {
 
 /// `(x - mean) * rstd * gamma + beta`.
 struct Affine {
-  /// Wide elements. Null stands for 0.
+  /// Wide elements.
   struct Operand {
-    const std::byte *data = nullptr;
+    const std::byte *data;
     /// 1, or 0 for a single element.
-    int64_t step = 0;
+    int64_t step;
   };
 
-  Operand mean;
-  double rstd = 1;
+  double mean;
+  double rstd;
   Operand gamma;
   Operand beta;
 };
 
+/// For lines that are not empty.
 struct NormLineLoops {
-  /// Unless `centres`, the mean is taken to be 0.
-  Moments (*measure)(const std::byte *x, int64_t size, bool centres);
+  Moments (*measure)(const std::byte *x, int64_t size);
   void (*apply)(std::byte *y, const std::byte *x, int64_t size,
                 const Affine &affine);
-  /// `scale / sqrt(variance + epsilon)`, of wide elements.
-  void (*foldVariance)(std::byte *factor, const std::byte *scale,
-                       const std::byte *variance, int64_t size, double epsilon);
 };
 NormLineLoops selectNormLoops(DType dtype);
 

@@ -1,23 +1,22 @@
-// The kernels that turn each line into one of the same length.
+// The kernels that turn each line into one of the same length, where lines may
+// lie side by side: running sums, and a softmax over an outer axis.
 
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/reduce/LineRoutines.h"
-#include "opforge/tiling/ops/math/Softmax.h"
-#include "opforge/tiling/ops/math/TopK.h"
+#include "opforge/tiling/common/MapReduce.h"
+#include "opforge/tiling/ops/math/Cumsum.h"
 
 namespace opforge {
 namespace {
 
-/// Calls `Loop` with each block of lines, and the nest.
-template <typename Nest, typename Loop>
 class LineKernel : public Kernel {
 public:
-  LineKernel(const Plan &plan, Loop loop)
-      : Kernel(plan), nest(plan.loops.get<Nest>()), loop(loop) {}
+  LineKernel(const Plan &plan, Lines lines, DType dtype,
+             std::function<void(LineBlock)> loop)
+      : Kernel(plan), lines(lines), width(storageBytes(dtype, 1)),
+        loop(std::move(loop)) {}
 
   Status run(const KernelArgs &args) const override {
-    const Lines &lines = nest.lines;
-    int64_t width = storageBytes(nest.dtype, 1);
     auto runFrom = [&](int64_t outer, int64_t inner, int64_t count) {
       int64_t offset = (outer * lines.size * lines.inner + inner) * width;
       loop({args.outputs[0] + offset, args.inputs[0] + offset, lines.size,
@@ -33,25 +32,33 @@ public:
   }
 
 private:
-  const Nest &nest;
-  Loop loop;
+  Lines lines;
+  int64_t width;
+  std::function<void(LineBlock)> loop;
 };
 
 } // namespace
 
-std::unique_ptr<Kernel> makeSoftmaxKernel(const Plan &plan) {
-  const auto &nest = plan.loops.get<SoftmaxLoops>();
-  auto loop = [&nest, softmax = selectSoftmaxLoop(nest.dtype)](
-                  LineBlock block) { softmax(block, nest.takesLog); };
-  return std::make_unique<LineKernel<SoftmaxLoops, decltype(loop)>>(plan, loop);
+std::unique_ptr<Kernel> makeStridedRowsKernel(const Plan &plan) {
+  // Such rows never fuse, and only a softmax has them.
+  const auto &nest = plan.loops.get<MapReduceLoops>();
+  DType dtype = nest.reads.front().dtype;
+  bool takesLog = nest.program.routines.front().routine == Routine::LogSoftmax;
+  Lines lines{nest.axes.front().size, nest.rowLength(), nest.axes.back().size};
+  return std::make_unique<LineKernel>(
+      plan, lines, dtype,
+      [takesLog, softmax = selectSoftmaxLoop(dtype)](LineBlock block) {
+        softmax(block, takesLog);
+      });
 }
 
 std::unique_ptr<Kernel> makeCumsumKernel(const Plan &plan) {
   const auto &nest = plan.loops.get<CumsumLoops>();
-  auto loop = [&nest, cumsum = selectCumsumLoop(nest.dtype)](LineBlock block) {
-    cumsum(block, nest.isExclusive, nest.isReversed);
-  };
-  return std::make_unique<LineKernel<CumsumLoops, decltype(loop)>>(plan, loop);
+  return std::make_unique<LineKernel>(
+      plan, nest.lines, nest.dtype,
+      [&nest, cumsum = selectCumsumLoop(nest.dtype)](LineBlock block) {
+        cumsum(block, nest.isExclusive, nest.isReversed);
+      });
 }
 
 } // namespace opforge

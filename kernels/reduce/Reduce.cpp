@@ -19,11 +19,9 @@ class ReduceKernel : public Kernel {
 public:
   explicit ReduceKernel(const Plan &plan)
       : Kernel(plan), nest(plan.loops.get<ReduceLoops>()),
-        loops(nest.isIntegerMean()
-                  ? selectIntegerMeanLoops(nest.dtype)
-                  : selectFoldLoops(nest.reduction, nest.dtype)),
+        loops(selectFoldLoops(nest.reduction, nest.dtype)),
         width(storageBytes(nest.dtype, 1)),
-        accumulatorWidth(nest.accumulatorBytes()),
+        accumulatorWidth(accumulatorBytes(nest.reduction, nest.dtype)),
         joinedRows(countJoinedRows()) {
     for (const ReduceLoops::Axis &axis : nest.kept)
       numOutputs *= axis.size;

@@ -33,6 +33,11 @@ struct Fold {
   static HWY_INLINE V flipped(V value, uint64_t /*flip*/) {
     return value;
   }
+  /// Applied to each term alone.
+  template <typename V>
+  static HWY_INLINE V term(V value) {
+    return value;
+  }
   template <typename V>
   static HWY_INLINE V finish(V total, int64_t /*terms*/) {
     return total;
@@ -49,6 +54,14 @@ struct Sum : Fold {
       return hn::BitCast(hn::DFromV<V>(), hn::Add(partsOf(a), partsOf(b)));
     else
       return hn::Add(a, b);
+  }
+};
+
+template <typename L>
+struct SumOfSquares : Sum<L> {
+  template <typename V>
+  static HWY_INLINE V term(V value) {
+    return hn::Mul(value, value);
   }
 };
 

@@ -15,7 +15,7 @@ namespace {
 template <typename Bits>
 class Ranking {
 public:
-  explicit Ranking(const RankLoops &nest)
+  explicit Ranking(const TopKLoops &nest)
       : isFloat(kindOf(nest.dtype) == DTypeKind::Float),
         flip(nest.prefersGreatest ? 0 : kAll),
         notANumber(nest.prefersGreatest || nest.prefersNaN ? kAll : 0) {
@@ -58,13 +58,13 @@ struct [[gnu::packed]] Candidate {
     return key != other.key ? key > other.key : index < other.index;
   }
 };
-static_assert(sizeof(Candidate) == RankLoops::kCandidateBytes);
+static_assert(sizeof(Candidate) == TopKLoops::kCandidateBytes);
 
 template <typename Bits>
-class RankKernel : public Kernel {
+class TopKKernel : public Kernel {
 public:
-  explicit RankKernel(const Plan &plan)
-      : Kernel(plan), nest(plan.loops.get<RankLoops>()), ranking(nest),
+  explicit TopKKernel(const Plan &plan)
+      : Kernel(plan), nest(plan.loops.get<TopKLoops>()), ranking(nest),
         stride(nest.lines.inner * sizeof(Bits)) {}
 
   Status run(const KernelArgs &args) const override {
@@ -130,23 +130,23 @@ private:
     std::ranges::sort(best, std::less<>());
   }
 
-  const RankLoops &nest;
+  const TopKLoops &nest;
   Ranking<Bits> ranking;
   int64_t stride;
 };
 
 } // namespace
 
-std::unique_ptr<Kernel> makeRankKernel(const Plan &plan) {
-  switch (storageBits(plan.loops.get<RankLoops>().dtype)) {
+std::unique_ptr<Kernel> makeTopKKernel(const Plan &plan) {
+  switch (storageBits(plan.loops.get<TopKLoops>().dtype)) {
   case 8:
-    return std::make_unique<RankKernel<uint8_t>>(plan);
+    return std::make_unique<TopKKernel<uint8_t>>(plan);
   case 16:
-    return std::make_unique<RankKernel<uint16_t>>(plan);
+    return std::make_unique<TopKKernel<uint16_t>>(plan);
   case 32:
-    return std::make_unique<RankKernel<uint32_t>>(plan);
+    return std::make_unique<TopKKernel<uint32_t>>(plan);
   default:
-    return std::make_unique<RankKernel<uint64_t>>(plan);
+    return std::make_unique<TopKKernel<uint64_t>>(plan);
   }
 }
 

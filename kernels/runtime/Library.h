@@ -27,7 +27,7 @@ struct OpforgeLibrary {
 
 namespace opforge {
 
-constexpr int64_t kLibraryVersion = 1;
+constexpr int64_t kLibraryVersion = 2;
 
 struct StoredProgram {
   Program program;

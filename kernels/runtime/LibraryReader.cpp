@@ -203,10 +203,26 @@ private:
                                 .frees = slotsAt(object, "frees"),
                                 .location = object.at("location"),
                                 .isConditional = object.at("conditional")});
-    for (const Json &step : object.value("steps", Json::array_t()))
+    const auto steps = object.value("steps", Json::array_t());
+    for (const Json &step : steps)
       program.launches.back().steps.push_back(
           {step.at("op"), readAttributes(step), step.at("inputs"),
-           readType(step.at("type")), step.at("location")});
+           readResults(step, &step == &steps.back()), step.at("location")});
+  }
+
+  static std::vector<FusedStep::Value> readResults(const Json &step,
+                                                   bool isLast) {
+    // In version 1 a step has one result, and the last is the one output.
+    if (step.contains("type"))
+      return {{readType(step.at("type")),
+               isLast ? std::optional<size_t>(0) : std::nullopt}};
+    std::vector<FusedStep::Value> results;
+    for (const Json &result : step.at("results")) {
+      results.push_back({readType(result.at("type"))});
+      if (const Json &output = result.at("output"); !output.is_null())
+        results.back().output = output.get<size_t>();
+    }
+    return results;
   }
 
   const OpforgeLibrary &library;

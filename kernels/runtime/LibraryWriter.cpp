@@ -68,12 +68,17 @@ Json toJson(const Attributes &attributes) {
 
 Json toJson(const Program::Launch &launch) {
   Json steps = Json::array();
-  for (const FusedStep &step : launch.steps)
+  for (const FusedStep &step : launch.steps) {
+    Json results = Json::array();
+    for (const auto &[type, output] : step.results)
+      results.push_back({{"type", toJson(type)},
+                         {"output", output ? Json(*output) : Json()}});
     steps.push_back({{"op", step.op},
                      {"attributes", toJson(step.attributes)},
                      {"inputs", step.inputs},
-                     {"type", toJson(step.type)},
+                     {"results", std::move(results)},
                      {"location", step.location}});
+  }
   return {{"op", launch.op},
           {"attributes", toJson(launch.attributes)},
           {"steps", std::move(steps)},

@@ -42,9 +42,8 @@ struct Program {
 
     /// `error`, led by the place and the name of the op that it is about.
     Error explain(const Error &error) const {
-      for (const FusedStep &step : steps)
-        if (error.message.starts_with(step.explain({}).message))
-          return error;
+      if (error.kind == Error::Kind::Placed)
+        return error;
       return makeError("{}: {}: {}", location, op, error.message);
     }
   };

@@ -14,9 +14,9 @@ LogicalResult FusedOp::verifyRegions() {
   if (!yield)
     return emitOpError("ends with '")
            << getBody()->back().getName() << "', expected 'npu.yield'";
-  if (yield.getValue().getType() != getType())
+  if (yield.getOperandTypes() != getResultTypes())
     return yield.emitOpError("gives ")
-           << yield.getValue().getType() << ", expected " << getType();
+           << yield.getOperandTypes() << ", expected " << getResultTypes();
   return success();
 }
 
@@ -30,7 +30,7 @@ void dissolveFusions(Operation *root) {
   });
 }
 
-FusedLaunch FusedLaunch::of(ArrayRef<Operation *> ops) {
+FusedLaunch FusedLaunch::of(ArrayRef<Operation *> ops, ValueRange outputs) {
   llvm::SetVector<Value> inputs;
   for (Operation *op : ops)
     for (Value operand : op->getOperands())
@@ -44,13 +44,20 @@ FusedLaunch FusedLaunch::of(ArrayRef<Operation *> ops) {
   SmallVector<Attribute> steps;
   for (Operation *op : ops) {
     auto step = cast<OperatorInterface>(op);
+    SmallVector<int64_t> outputNumbers;
+    for (Value result : op->getResults()) {
+      auto found = llvm::find(outputs, result);
+      outputNumbers.push_back(found == outputs.end() ? -1
+                                                     : found - outputs.begin());
+      numbers.try_emplace(result, numbers.size());
+    }
     steps.push_back(StepAttr::get(
         op->getContext(), step.getOperatorName(),
         builder.getDenseI64ArrayAttr(llvm::map_to_vector(
             op->getOperands(), [&](Value value) { return numbers.at(value); })),
-        step.getOperatorAttrs(), cast<TensorType>(op->getResult(0).getType()),
+        step.getOperatorAttrs(), builder.getTypeArrayAttr(op->getResultTypes()),
+        builder.getDenseI64ArrayAttr(outputNumbers),
         builder.getStringAttr(describePlace(op->getLoc()))));
-    numbers.try_emplace(op->getResult(0), numbers.size());
   }
   return {SmallVector<Value>(inputs.getArrayRef()),
           builder.getArrayAttr(steps)};
@@ -62,11 +69,22 @@ Result<std::vector<FusedStep>> readSteps(ArrayAttr steps) {
     return read;
   for (StepAttr step : steps.getAsRange<StepAttr>()) {
     OPFORGE_ASSIGN(Attributes attributes, toAttributes(step.getAttrs()));
-    OPFORGE_ASSIGN(TensorDesc type, describeType(step.getResult()));
+    std::vector<FusedStep::Value> results;
+    for (auto [entry, output] :
+         llvm::zip(step.getResults(), step.getOutputs().asArrayRef())) {
+      auto type = dyn_cast<TypeAttr>(entry);
+      if (!type)
+        return makeError("has a step with the result {}, expected a type",
+                         printed(entry));
+      OPFORGE_ASSIGN(results.emplace_back().type,
+                     describeType(type.getValue()));
+      if (output >= 0)
+        results.back().output = output;
+    }
     ArrayRef<int64_t> inputs = step.getInputs();
     read.push_back({step.getOp().str(), std::move(attributes),
                     std::vector<size_t>(inputs.begin(), inputs.end()),
-                    std::move(type), step.getPlace().str()});
+                    std::move(results), step.getPlace().str()});
   }
   return read;
 }

@@ -17,8 +17,10 @@ struct FusedLaunch {
   /// Of StepAttr.
   mlir::ArrayAttr steps;
 
-  /// For operators of one result each, in the order that they run in.
-  static FusedLaunch of(llvm::ArrayRef<mlir::Operation *> ops);
+  /// For operators in the order that they run in. `outputs` are among their
+  /// results.
+  static FusedLaunch of(llvm::ArrayRef<mlir::Operation *> ops,
+                        mlir::ValueRange outputs);
 };
 
 /// `steps` may be null.

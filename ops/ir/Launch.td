@@ -33,11 +33,13 @@ def Npu_PlanAttr : AttrDef<Npu_Dialect, "Plan"> {
 def Npu_StepAttr : AttrDef<Npu_Dialect, "Step"> {
   let mnemonic = "step";
   let summary = "One operator of a fused launch, whose inputs and then steps number its values";
+  let description = "Each result has a type, and the number of the output that it is, or -1.";
   let parameters = (ins
     StringRefParameter<>:$op,
     "::mlir::DenseI64ArrayAttr":$inputs,
     "::mlir::DictionaryAttr":$attrs,
-    "::mlir::TensorType":$result,
+    "::mlir::ArrayAttr":$results,
+    "::mlir::DenseI64ArrayAttr":$outputs,
     "::mlir::StringAttr":$place);
   let assemblyFormat = "`<` struct(params) `>`";
 }

@@ -2,11 +2,27 @@
 
 #include "opforge/ops/ir/Types.h"
 
+#include <mlir/IR/Builders.h>
+
 using namespace mlir;
 
 namespace opforge::npu {
 
+constexpr StringLiteral kPartOf = "npu.part_of";
+
+Location asPartOf(Location loc, StringRef composite) {
+  Builder builder(loc.getContext());
+  return FusedLoc::get(loc.getContext(), {loc},
+                       builder.getDictionaryAttr(builder.getNamedAttr(
+                           kPartOf, builder.getStringAttr(composite))));
+}
+
 std::string describePlace(Location loc) {
+  if (auto part = loc->findInstanceOf<FusedLocWith<DictionaryAttr>>();
+      part && !part.getLocations().empty())
+    if (auto composite = part.getMetadata().getAs<StringAttr>(kPartOf))
+      return describePlace(part.getLocations().front()) + ": " +
+             composite.str();
   if (auto place = loc->findInstanceOf<FileLineColLoc>())
     return fmt::format("{}:{}:{}", place.getFilename().str(), place.getLine(),
                        place.getColumn());

@@ -15,6 +15,9 @@ std::string describePlace(mlir::Location loc);
 /// "first.y".
 std::string nameIn(mlir::Location loc);
 
+/// For the parts of a composite. `describePlace` then ends with its name.
+mlir::Location asPartOf(mlir::Location loc, llvm::StringRef composite);
+
 } // namespace opforge::npu
 
 #endif // OPFORGE_OPS_IR_LOCATIONS_H

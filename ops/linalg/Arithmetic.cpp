@@ -1,5 +1,7 @@
 #include "opforge/ops/linalg/Arithmetic.h"
 
+#include "opforge/infershape/ops/math/Reduce.h"
+
 #include <mlir/Dialect/Complex/IR/Complex.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 
@@ -18,6 +20,22 @@ Value add(ImplicitLocOpBuilder &builder, DType dtype, ValueRange operands) {
                 complex::AddOp>(builder, dtype, operands);
 }
 
+Reducer reducerOf(Reduction reduction) {
+  using namespace arith;
+  switch (reduction) {
+  case Reduction::Product:
+    return {reduction, byKind<AndIOp, MulIOp, MulIOp, MulFOp, complex::MulOp>};
+  case Reduction::Max:
+    return {reduction, byKind<OrIOp, MaxSIOp, MaxUIOp, MaximumFOp>};
+  case Reduction::Min:
+    return {reduction, byKind<AndIOp, MinSIOp, MinUIOp, MinimumFOp>};
+  case Reduction::Sum:
+  case Reduction::Mean:
+    break;
+  }
+  return kSum;
+}
+
 Status checkArithmeticTypes(const LoweringContext &ctx) {
   for (std::span<const TensorDesc> tensors :
        {ctx.getInputs(), ctx.getOutputs()})
@@ -27,18 +45,6 @@ Status checkArithmeticTypes(const LoweringContext &ctx) {
                          "can only move fp8",
                          tensor.dtype);
   return {};
-}
-
-DType widened(DType dtype) {
-  return dtype == DType::F16 || dtype == DType::BF16 ? DType::F32 : dtype;
-}
-
-Tensor number(LoweringContext &ctx, DType dtype, double value) {
-  ImplicitLocOpBuilder &builder = ctx.getBuilder();
-  DType wide = widened(dtype);
-  return fill(ctx, wide, {},
-              arith::ConstantOp::create(
-                  builder, builder.getFloatAttr(ctx.getType(wide), value)));
 }
 
 Tensor narrow(LoweringContext &ctx, const Tensor &x, DType dtype) {
@@ -53,11 +59,11 @@ Tensor compute(LoweringContext &ctx, ArrayRef<Tensor> inputs, DType dtype,
                function_ref<std::remove_pointer_t<ScalarBuilder>> element) {
   ImplicitLocOpBuilder &builder = ctx.getBuilder();
   return map(ctx, inputs, dtype, shape, [&](ValueRange scalars) -> Value {
-    Value result = element(builder, widened(inputs.front().dtype),
+    Value result = element(builder, accumulatorOf(inputs.front().dtype),
                            llvm::map_to_vector(scalars, [&](Value scalar) {
                              return widen(builder, scalar);
                            }));
-    if (widened(dtype) == dtype)
+    if (accumulatorOf(dtype) == dtype)
       return result;
     return arith::TruncFOp::create(builder, ctx.getType(dtype), result);
   });
@@ -69,9 +75,10 @@ Tensor reduce(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes,
   for (auto [axis, size] : llvm::enumerate(x.shape.dims()))
     if (!llvm::is_contained(axes, axis))
       shape.append(size);
-  DType dtype = widened(x.dtype);
+  DType dtype = accumulatorOf(x.dtype);
   Tensor init =
-      fill(ctx, dtype, shape, constant(ctx, dtype, reducer.identity(dtype)));
+      fill(ctx, dtype, shape,
+           constant(ctx, dtype, identityOf(reducer.reduction, dtype)));
   if (x.shape.numElements().is(0))
     return init;
   auto body = [&](OpBuilder &inside, Location location, ValueRange arguments) {

@@ -5,6 +5,7 @@
 #define OPFORGE_OPS_LINALG_ARITHMETIC_H
 
 #include "opforge/ops/linalg/Moves.h"
+#include "opforge/registry/Axes.h"
 
 namespace opforge::npu::upstream {
 
@@ -47,19 +48,17 @@ mlir::Value add(mlir::ImplicitLocOpBuilder &builder, DType dtype,
                 mlir::ValueRange operands);
 
 struct Reducer {
-  /// The bits to start from, for the type that is computed in.
-  uint64_t (*identity)(DType);
+  Reduction reduction;
   ScalarBuilder combine;
 };
-constexpr Reducer kSum{[](DType) { return uint64_t{0}; }, add};
+constexpr Reducer kSum{Reduction::Sum, add};
+
+/// That of a mean only sums.
+Reducer reducerOf(Reduction reduction);
 
 /// Refuses the element types that upstream can move but not compute with.
 Status checkArithmeticTypes(const LoweringContext &ctx);
 
-/// f32 for f16 and bf16.
-DType widened(DType dtype);
-/// A tensor of rank 0, in the type that `dtype` computes in.
-Tensor number(LoweringContext &ctx, DType dtype, double value);
 /// `x` as `dtype`, which it was widened from.
 Tensor narrow(LoweringContext &ctx, const Tensor &x, DType dtype);
 

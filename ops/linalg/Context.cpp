@@ -21,6 +21,24 @@ LoweringContext::LoweringContext(const OpContext &op,
         describe(value, input.dtype, input.storageShape()));
 }
 
+LoweringContext::LoweringContext(const OpContext &op,
+                                 std::span<const TensorDesc> outputs,
+                                 ValueRange operands, LoweringContext &whole)
+    : LoweringContext(op, outputs, operands, whole.symbols, whole.checks,
+                      whole.builder) {
+  outermost = whole.outermost;
+}
+
+Status LoweringContext::nameUnknowns(TensorDesc &tensor, Value value,
+                                     const InputDef &input) {
+  if (tensor.values &&
+      llvm::any_of(*tensor.values, std::mem_fn(&Dim::isUnknown)))
+    tensor.values.reset();
+  if (input.needsValue)
+    symbols.nameElements(tensor, value, input.name);
+  return symbols.nameSizes(tensor, value, input.name);
+}
+
 Dim LoweringContext::bind(Value integer, Interval range,
                           std::string_view name) {
   return symbols.bind(getValueOrCreateCastToIndexLike(builder, builder.getLoc(),
@@ -49,14 +67,14 @@ Dim LoweringContext::select(const Condition &condition, Dim then,
 Value LoweringContext::emit(Dim dim) {
   if (OpFoldResult size = symbols.emit(builder, dim))
     return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size);
-  hasUnknown = true;
+  outermost->hasUnknown = true;
   return emit(Dim(0));
 }
 
 Value LoweringContext::emit(const Condition &condition) {
   if (Value holds = symbols.emit(builder, condition))
     return holds;
-  hasUnknown = true;
+  outermost->hasUnknown = true;
   return emit(Condition(false));
 }
 

@@ -26,6 +26,10 @@ public:
                   mlir::ValueRange operands, IndexSymbols &symbols,
                   Checks &checks, mlir::ImplicitLocOpBuilder &builder);
 
+  /// For a part of the composite `whole`.
+  LoweringContext(const OpContext &op, std::span<const TensorDesc> outputs,
+                  mlir::ValueRange operands, LoweringContext &whole);
+
   mlir::ImplicitLocOpBuilder &getBuilder() const { return builder; }
   /// For what the shape rule could not require, and what the kernel checks.
   Checks &getChecks() const { return checks; }
@@ -43,6 +47,10 @@ public:
   /// A symbol for a signless integer or an index.
   Dim bind(mlir::Value integer, Interval range = {},
            std::string_view name = "a size");
+  /// Gives a symbol to each size of a part's input that has none, and to each
+  /// element that its rules need.
+  Status nameUnknowns(TensorDesc &tensor, mlir::Value value,
+                      const InputDef &input);
   /// Computes `dim` here, and gives a symbol for it. An expression that grows
   /// too large becomes unknown, and is computed anew wherever it is emitted.
   Dim compute(Dim dim);
@@ -69,6 +77,8 @@ private:
   std::vector<Tensor> operands;
   std::vector<mlir::Value> results;
   bool hasUnknown = false;
+  /// That of the op in the IR.
+  LoweringContext *outermost = this;
 };
 
 /// Emits nothing if `value` has that type already.

@@ -9,8 +9,8 @@
 #include "opforge/ops/analysis/Reify.h"
 #include "opforge/ops/ir/Locations.h"
 #include "opforge/ops/linalg/Cleanup.h"
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Retype.h"
-#include "opforge/ops/linalg/converters/Families.h"
 #include "opforge/registry/support/Guarded.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
@@ -30,26 +30,6 @@ namespace opforge::npu {
 using namespace upstream;
 
 namespace {
-
-Converters builtinConverters() {
-  Converters converters;
-  registerBroadcastConverters(converters);
-  registerConcatConverters(converters);
-  registerContractionConverters(converters);
-  registerElementwiseConverters(converters);
-  registerGatherConverters(converters);
-  registerNormConverters(converters);
-  registerPadConverters(converters);
-  registerReduceConverters(converters);
-  registerReshapeConverters(converters);
-  registerShapeOpConverters(converters);
-  registerSliceConverters(converters);
-  registerSpaceConverters(converters);
-  registerTExpandSConverters(converters);
-  registerTransDataConverters(converters);
-  registerTransposeConverters(converters);
-  return converters;
-}
 
 Status checkTypes(std::string_view role, TypeRange types) {
   for (auto [index, type] : llvm::enumerate(types)) {
@@ -145,11 +125,7 @@ private:
                   keepsChecks);
     checks.requireFacts();
     LoweringContext ctx(use, outputs, operands, symbols, checks, builder);
-    auto converter = converters.find(op.getOperatorName());
-    OPFORGE_TRY(guarded("converter", [&] {
-      return converter == converters.end() ? convertFromPlan(ctx)
-                                           : converter->second(ctx);
-    }));
+    OPFORGE_TRY(guarded("converter", [&] { return convertOperator(ctx); }));
     if (ctx.emittedUnknown() || checks.missedOne())
       return makeError("has a size that its shape rule cannot express, "
                        "expected static sizes and constant operands");
@@ -190,7 +166,6 @@ private:
   }
 
   bool keepsChecks;
-  Converters converters = builtinConverters();
   SmallVector<std::pair<Operation *, SmallVector<Value>>> replacements;
   /// The origin sizes of blocked results. An unknown one is null.
   DenseMap<Value, SmallVector<OpFoldResult>> origins;

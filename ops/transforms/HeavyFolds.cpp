@@ -1,7 +1,6 @@
 #include "opforge/ops/transforms/HeavyFolds.h"
 
 #include "opforge/infershape/common/SlidingWindow.h"
-#include "opforge/infershape/ops/math/Norm.h"
 #include "opforge/infershape/ops/move/Pad.h"
 #include "opforge/infershape/ops/nn/MatMul.h"
 #include "opforge/kernels/elementwise/F32Conversion.h"
@@ -162,7 +161,7 @@ private:
           return std::ssize(list) != channels;
         }))
       return std::nullopt;
-    double epsilon = readEpsilon(use->getContext());
+    double epsilon = toDouble(use->getContext().getNumber("epsilon"));
     Affine affine;
     for (auto [scale, offset, mean, variance] : llvm::zip_equal(
              parameters[0], parameters[1], parameters[2], parameters[3])) {

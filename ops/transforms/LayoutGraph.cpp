@@ -2,7 +2,6 @@
 
 #include "opforge/infershape/FormatRule.h"
 #include "opforge/infershape/Infer.h"
-#include "opforge/infershape/ops/math/Elementwise.h"
 #include "opforge/infershape/ops/move/TransData.h"
 #include "opforge/ops/Ops.h"
 #include "opforge/ops/analysis/CostShapes.h"
@@ -301,7 +300,7 @@ private:
   bool isTransient(Value value) const {
     auto isElementwise = [&](Operation *op) {
       const OpDef *def = findDef(op);
-      return def && llvm::is_contained(elementwise, def->getName());
+      return def && def->getFormula();
     };
     Operation *producer = value.getDefiningOp();
     const OpDef *def = producer ? findDef(producer) : nullptr;
@@ -338,7 +337,6 @@ private:
   FunctionOpInterface function;
   const Target &target;
   CostShapes shapes;
-  std::vector<std::string_view> elementwise = elementwiseOps();
   LayoutGraph graph;
   DenseMap<Value, size_t> tensorOf;
   /// By node: the layouts as written, or as the target wants them.

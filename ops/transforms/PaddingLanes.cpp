@@ -75,7 +75,9 @@ public:
     if (isa<TransDataOp>(op))
       states[op->getResult(0)] = State::Zero;
     else if (isa<YieldOp>(op))
-      copyState(op->getOperand(0), op->getParentOp()->getResult(0));
+      for (auto [inner, outer] :
+           llvm::zip_equal(op->getOperands(), op->getParentOp()->getResults()))
+        copyState(inner, outer);
     else if (llvm::any_of(op->getOperandTypes(), getLayoutAttr))
       visitConsumer(op);
     if (isa<tensor::CastOp>(op))

@@ -73,21 +73,21 @@ Status checkCanLaunch(OperatorInterface op) {
 /// changed them since they were grouped.
 bool canLaunchWhole(FusedOp fused) {
   auto ops = fused.getBody()->without_terminator();
-  Operation *yield = fused.getBody()->getTerminator();
   auto isStep = [](Operation &op) {
     return isa<OperatorInterface>(op) && !isa<LaunchOp>(op) &&
-           op.getNumResults() == 1 &&
            checkCanLaunch(cast<OperatorInterface>(op)).ok();
   };
-  if (ops.empty() || !llvm::all_of(ops, isStep) ||
-      yield->getOperand(0).getDefiningOp() != yield->getPrevNode())
+  ValueRange outputs = fused.getBody()->getTerminator()->getOperands();
+  if (ops.empty() || !llvm::all_of(ops, isStep))
     return false;
   FusedLaunch launch =
-      FusedLaunch::of(llvm::to_vector(llvm::make_pointer_range(ops)));
+      FusedLaunch::of(llvm::to_vector(llvm::make_pointer_range(ops)), outputs);
   Result<OperatorUse> use = OperatorUse::fromSteps(
       launch.steps, launch.inputs.size(),
       [&](size_t index) { return describeValue(launch.inputs[index]); });
-  return use.ok() && inferShapes(use->getContext(), LogLevel::Trace).ok();
+  return use.ok() &&
+         use->getContext().getDef().getOutputs().size() == outputs.size() &&
+         inferShapes(use->getContext(), LogLevel::Trace).ok();
 }
 
 class Tiler {
@@ -123,7 +123,8 @@ public:
       if (auto cause = op->getDiscardableAttr(kForcedByAttr))
         causes.push_back(cast<StringAttr>(cause));
     }
-    auto [inputs, steps] = FusedLaunch::of(ops);
+    auto [inputs, steps] =
+        FusedLaunch::of(ops, fused.getBody()->getTerminator()->getOperands());
     IRRewriter rewriter(fused);
     auto launch = rewriter.replaceOpWithNewOp<LaunchOp>(
         fused, fused->getResultTypes(), joinNames(*readSteps(steps)), inputs,

@@ -16,9 +16,12 @@ auto guarded(std::string_view what, const Call &call) -> decltype(call()) {
   try {
     return call();
   } catch (const std::exception &exception) {
-    return makeError("its {} threw an exception: {}", what, exception.what());
+    return Error{.message = fmt::format("its {} threw an exception: {}", what,
+                                        exception.what()),
+                 .kind = Error::Kind::Thrown};
   } catch (...) {
-    return makeError("its {} threw an exception", what);
+    return Error{.message = fmt::format("its {} threw an exception", what),
+                 .kind = Error::Kind::Thrown};
   }
 }
 

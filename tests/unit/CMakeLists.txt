@@ -20,10 +20,12 @@ add_executable(opforge-unit-tests
   kernels/elementwise/ArithmeticTest.cpp
   kernels/elementwise/CastTest.cpp
   kernels/elementwise/ElementwiseTest.cpp
+  kernels/elementwise/FormulaTest.cpp
   kernels/elementwise/MathTest.cpp
   kernels/index/GatherTest.cpp
   kernels/index/IndexingTest.cpp
   kernels/index/ShapeOpsTest.cpp
+  kernels/launch/CompositeTest.cpp
   kernels/launch/FusionTest.cpp
   kernels/move/BlockedTest.cpp
   kernels/move/MoveOpsTest.cpp

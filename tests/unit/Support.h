@@ -5,7 +5,6 @@
 
 #include "opforge/registry/Registry.h"
 #include "opforge/tiling/Plan.h"
-#include "opforge/tiling/common/Accumulator.h"
 #include "opforge/tiling/maps/GatherMap.h"
 
 #include <gmock/gmock.h>

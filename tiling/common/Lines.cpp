@@ -1,14 +1,15 @@
 #include "opforge/tiling/common/Lines.h"
 
-#include "opforge/tiling/common/Accumulator.h"
+#include "opforge/registry/Axes.h"
 
 namespace opforge {
 
-Lines Lines::along(const Ints &sizes, Range axes) {
+Result<Lines> linesAlong(const TilingContext &ctx, int64_t axis) {
+  Ints sizes = ctx.inputSizes(0);
+  OPFORGE_ASSIGN(size_t index, normalizeAxis(axis, sizes.size()));
   std::span all(sizes);
-  return {product(all.first(axes.begin)),
-          product(all.subspan(axes.begin, axes.size())),
-          product(all.subspan(axes.end))};
+  return Lines{product(all.first(index)), sizes[index],
+               product(all.subspan(index + 1))};
 }
 
 std::vector<std::string> Lines::describeAxes(std::string_view verb) const {
@@ -18,7 +19,7 @@ std::vector<std::string> Lines::describeAxes(std::string_view verb) const {
 }
 
 Result<Plan> tileLines(const TilingContext &ctx, Loops loops,
-                       const Lines &lines, const LineCost &cost) {
+                       const Lines &lines) {
   const Target &target = ctx.getTarget();
   DType dtype = ctx.dtype(0);
   DType wide = accumulatorOf(dtype);
@@ -28,8 +29,7 @@ Result<Plan> tileLines(const TilingContext &ctx, Loops loops,
     Ints block =
         lines.inner == 1 ? Ints{tile[0], held} : Ints{tile[0], held, tile[1]};
     return 2 * kDoubleBuffer * alignedTileBytes(block, dtype, target) +
-           (wide == dtype ? 0 : alignedTileBytes(block, wide, target)) +
-           cost.sharedLines * alignedTileBytes({held}, wide, target);
+           (wide == dtype ? 0 : alignedTileBytes(block, wide, target));
   };
 
   int64_t bytesMoved = 0;
@@ -41,11 +41,8 @@ Result<Plan> tileLines(const TilingContext &ctx, Loops loops,
   // Fewer strided lines side by side would waste most of each read.
   constexpr int64_t kLeastColumns = 16;
   Ints least{1, std::clamp<int64_t>(lines.inner, 1, kLeastColumns)};
-  if (bufferBytes(least) > target.bufferBytes) {
-    bytesMoved += (cost.passes - 1) * ctx.input(0).numBytes();
-    while (held > 1 && bufferBytes(least) > target.bufferBytes)
-      held = divideCeil(held, 2);
-  }
+  while (held > 1 && bufferBytes(least) > target.bufferBytes)
+    held = divideCeil(held, 2);
   return ctx.tile(std::move(loops),
                   {{lines.outer, lines.inner}, bytesMoved, dtype, bufferBytes});
 }

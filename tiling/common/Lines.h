@@ -14,23 +14,17 @@ struct Lines {
   int64_t size;
   int64_t inner;
 
-  /// The lines that run along `axes`.
-  static Lines along(const Ints &sizes, Range axes);
   /// `verb` says what is done to each line.
   std::vector<std::string> describeAxes(std::string_view verb) const;
 };
 
-struct LineCost {
-  /// How often a line is read, if it is too long to stay in the buffer.
-  int64_t passes = 1;
-  /// The operands that are held beside the lines, each as long as one.
-  int64_t sharedLines = 0;
-};
+/// The lines of input 0 along an axis, which may count from the back.
+Result<Lines> linesAlong(const TilingContext &ctx, int64_t axis);
 
 /// Cuts the lines of input 0 into tiles, and never a line apart, so that tiling
 /// cannot change a result. Lines that do not fit stream through in slices.
 Result<Plan> tileLines(const TilingContext &ctx, Loops loops,
-                       const Lines &lines, const LineCost &cost);
+                       const Lines &lines);
 
 } // namespace opforge
 

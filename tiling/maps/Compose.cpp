@@ -150,9 +150,9 @@ struct Place {
   }
 };
 
-class Composer {
+class MapComposer {
 public:
-  explicit Composer(const StridedMap &inner) : innerPieces(inner.pieces) {
+  explicit MapComposer(const StridedMap &inner) : innerPieces(inner.pieces) {
     for (MapPiece &piece : innerPieces)
       std::ranges::sort(piece.axes, std::greater(), &MapAxis::outputStride);
   }
@@ -381,7 +381,7 @@ std::optional<StridedMap> composeMaps(const StridedMap &outer, size_t between,
 
   const StridedMap &filler = outerFills ? reader : writer;
   StridedMap both{reader.dtype, {}, filler.fillInput, filler.fillBits};
-  Composer composer(writer);
+  MapComposer composer(writer);
   for (const MapPiece &piece : reader.pieces) {
     if (piece.input != between || piece.elementsRead() == 0) {
       both.pieces.push_back(piece);

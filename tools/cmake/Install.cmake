@@ -29,9 +29,9 @@ endmacro()
 
 opforge_install_library(Rules)
 opforge_install_headers(${PROJECT_SOURCE_DIR} registry
-  Attributes.h Axes.h AxisValues.h DType.h Dim.h Format.h Formats.def Formatting.h Layout.h Log.h Math.h
+  Attributes.h Axes.h AxisValues.h DType.h Dim.h Element.h Format.h Formats.def Formatting.h Layout.h Log.h Math.h
   OpContext.h OpDef.h Plugin.h Registry.h Result.h Scalar.h Shape.h TensorDesc.h)
-opforge_install_headers(${PROJECT_SOURCE_DIR} infershape FormatRule.h Infer.h Rules.h)
+opforge_install_headers(${PROJECT_SOURCE_DIR} infershape Composer.h FormatRule.h Infer.h Rules.h)
 opforge_install_headers(${PROJECT_SOURCE_DIR} tiling Plan.h Rules.h StridedMap.h Target.h TileGrid.h Tiling.h Window.h)
 
 if(OPFORGE_RUNTIME)
@@ -48,8 +48,8 @@ if(OPFORGE_COMPILER)
     Dialect.h Dialect.td Init.h Onnx.h Ops.h Ops.td Passes.h Passes.td ShapeAnalysis.h)
   opforge_install_headers(${PROJECT_SOURCE_DIR} ops/ir Layout.td)
   opforge_install_headers(${PROJECT_SOURCE_DIR} ops/ir/operators ${operators})
-  opforge_install_headers(${PROJECT_BINARY_DIR}/include/generated/opforge ops
-    Attrs.h.inc Dialect.h.inc Interfaces.h.inc Ops.h.inc Passes.h.inc)
+  opforge_install_headers(${generated_root}/opforge ops
+    Attrs.h.inc Derived.td Dialect.h.inc Interfaces.h.inc Ops.h.inc Passes.h.inc)
 
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   foreach(tool opforge opforge-opt)

@@ -50,7 +50,17 @@ function(opforge_layer folder)
   cmake_parse_arguments(layer "" "" ALONE ${ARGN})
   add_library(opforge-${folder} OBJECT ${layer_UNPARSED_ARGUMENTS} ${layer_ALONE})
   opforge_batch(opforge-${folder} ${layer_ALONE})
-  target_include_directories(opforge-${folder} PUBLIC $<BUILD_INTERFACE:${root}>)
+  target_include_directories(opforge-${folder} PUBLIC $<BUILD_INTERFACE:${root}> PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+# The folders of operators are the only list of their families. Sets `variable` to the sources that match `pattern`,
+# and writes `list_file` with a line `OPFORGE_FAMILY(Name)` for each Name.cpp.
+function(opforge_find_families variable pattern list_file)
+  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${pattern})
+  list(TRANSFORM sources REPLACE ".*/(.*)\\.cpp" "OPFORGE_FAMILY(\\1)\n" OUTPUT_VARIABLE lines)
+  list(JOIN lines "" text)
+  file(CONFIGURE OUTPUT ${list_file} CONTENT "@text@#undef OPFORGE_FAMILY\n" @ONLY)
+  set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
 # Parsing these is most of the time that a file below MLIR takes to compile and to lint.

@@ -10,13 +10,15 @@ add_library(opforge-mlir INTERFACE)
 target_include_directories(opforge-mlir SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_link_libraries(opforge-mlir INTERFACE MLIR LLVM)
 
+set(generated_root ${PROJECT_BINARY_DIR}/include/generated)
+
 # Runs mlir-tblgen on `source` in ops/. Further arguments choose the generator.
 function(opforge_tablegen output source)
   list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
   file(GLOB_RECURSE definitions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.td)
   add_custom_command(OUTPUT ${output}
-    COMMAND mlir-tblgen ${ARGN} ${includes} -I${PROJECT_BINARY_DIR}/include/ops
+    COMMAND mlir-tblgen ${ARGN} ${includes} -I${PROJECT_BINARY_DIR}/include/ops -I${generated_root}
             --write-if-changed -o ${output} ${PROJECT_SOURCE_DIR}/ops/${source}
-    DEPENDS ${definitions}
+    DEPENDS ${definitions} ${generated_root}/opforge/ops/Derived.td
     VERBATIM)
 endfunction()

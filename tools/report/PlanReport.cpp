@@ -133,9 +133,9 @@ LaunchReport describeLaunch(LaunchOp launch) {
     return report;
   }
   for (auto step : launch.getStepsAttr().getAsRange<npu::StepAttr>()) {
-    types.push_back(step.getResult());
+    llvm::append_range(types, step.getResults().getAsValueRange<TypeAttr>());
     if (!step.getInputs().empty())
-      count(step.getOp(), types[step.getInputs()[0]], step.getResult());
+      count(step.getOp(), types[step.getInputs()[0]], types.back());
   }
   return report;
 }

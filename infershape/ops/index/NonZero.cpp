@@ -1,4 +1,5 @@
-// Ops whose results are as long as what they find.
+// NonZero and non-maximum suppression, whose results are as long as what they
+// find.
 
 #include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/ops/Families.h"
@@ -49,7 +50,7 @@ Status inferNonMaxSuppression(InferContext &ctx) {
 
 } // namespace
 
-void registerSearchShapes(Registry &registry) {
+void registerNonZeroShapes(Registry &registry) {
   registry.define("NonZero")
       .summary("Lists the coordinates of the elements that are not zero")
       .input("x", DTypeSet::all() - DTypeSet::fourBit())

@@ -129,7 +129,7 @@ Status inferRange(InferContext &ctx) {
 
 } // namespace
 
-void registerShapeOpShapes(Registry &registry) {
+void registerShapeOpsShapes(Registry &registry) {
   registry.define("Rank")
       .summary("The number of dimensions, as an i32 scalar")
       .shapeInput("x")

@@ -3,7 +3,7 @@
 #include "opforge/infershape/ops/math/Norm.h"
 
 #include "opforge/infershape/ops/Families.h"
-#include "opforge/registry/Axes.h"
+#include "opforge/registry/element/Builder.h"
 
 namespace opforge {
 namespace {
@@ -37,24 +37,6 @@ Status requireBroadcastsToX(const InferContext &ctx, size_t input) {
         "axis {} of '{}' has size {}, expected 1 or {} (axis {} of 'x')", axis,
         ctx.inputName(input), own[axis], x[xAxis], xAxis));
   }
-  return {};
-}
-
-Status inferOverLastAxes(InferContext &ctx) {
-  OPFORGE_ASSIGN(DType wide, checkTypes(ctx));
-  for (size_t input = kGamma; ctx.hasInput(input); ++input)
-    OPFORGE_TRY(requireBroadcastsToX(ctx, input));
-  const Shape &x = ctx.shape(kX);
-  Shape statistics = x.hasRank() ? Shape::ofRank(x.rank()) : x;
-  if (x.hasRank() &&
-      (ctx.hasAttr("begin_norm_axis") || ctx.shape(kGamma).hasRank())) {
-    OPFORGE_ASSIGN(size_t first, readFirstNormAxis(ctx));
-    for (size_t axis = 0; axis < x.rank(); ++axis)
-      statistics[axis] = axis < first ? x[axis] : 1;
-  }
-  ctx.addOutput(ctx.dtype(kX), x);
-  for (size_t output = 1; output < ctx.getDef().getOutputs().size(); ++output)
-    ctx.addOutput(wide, statistics);
   return {};
 }
 
@@ -120,17 +102,117 @@ Status inferGroupNorm(InferContext &ctx) {
   return {};
 }
 
+enum class SecondStatistic : uint8_t { Variance, InverseDeviation };
+
+/// y = (x - mean) / sqrt(variance + epsilon) * gamma + beta along each row,
+/// then the mean and one more statistic.
+Result<ElementProgram> standardize(const OpContext &op, const Scalar &epsilon,
+                                   SecondStatistic second) {
+  ElementBuilder builder(op, 3);
+  Element x = builder.getInputs()[kX];
+  DType wide = accumulatorOf(x.dtype());
+  Element gamma = cast(builder.getInputs()[kGamma], wide);
+  Element beta = cast(builder.getInputs()[kGamma + 1], wide);
+  Element mean = builder.reduce(Reduction::Mean, cast(x, wide));
+  Element centred = cast(x, wide) - mean;
+  Element variance = builder.reduce(Reduction::Mean, centred * centred);
+  Element rstd = 1 / sqrt(variance + epsilon);
+  Element y = cast(centred * rstd * gamma + beta, x.dtype());
+  builder.mark(Routine::Standardize,
+               {x, gamma, beta, builder.constant(epsilon, DType::F64)},
+               {y, mean, variance, rstd});
+  return builder.finish(std::array{
+      y, mean, second == SecondStatistic::Variance ? variance : rstd});
+}
+
+Result<MapReduce> describeLayerNorm(const OpContext &op) {
+  OPFORGE_ASSIGN(size_t first, readFirstNormAxis(op));
+  OPFORGE_ASSIGN(ElementProgram program,
+                 standardize(op, op.getNumber("epsilon"),
+                             SecondStatistic::InverseDeviation));
+  const Shape &x = op.shape(kX);
+  return MapReduce{std::move(program),
+                   x,
+                   {x, op.shape(kGamma), op.shape(kGamma + 1)},
+                   first,
+                   x.rank()};
+}
+
+/// `channels`, and a 1 for each axis of `x` after its channels.
+Shape perChannel(const OpContext &op, std::vector<Dim> channels) {
+  channels.insert(channels.end(), op.shape(kX).rank() - (kChannelAxis + 1), 1);
+  return channels;
+}
+
+/// Sees the channels of `x` as `split`: the groups, and perhaps those in each.
+Result<MapReduce> describeOverGroups(const OpContext &op,
+                                     const std::vector<Dim> &split,
+                                     const Scalar &epsilon) {
+  OPFORGE_ASSIGN(ElementProgram program,
+                 standardize(op, epsilon, SecondStatistic::Variance));
+  std::vector<Dim> x = op.shape(kX).dims();
+  x.insert(x.erase(x.begin() + kChannelAxis), split.begin(), split.end());
+  Shape affine = perChannel(op, split);
+  return MapReduce{
+      std::move(program), x, {x, affine, affine}, kChannelAxis + 1, x.size()};
+}
+
+Result<MapReduce> describeInstanceNorm(const OpContext &op) {
+  return describeOverGroups(op, {op.shape(kX)[kChannelAxis]},
+                            op.getNumber("epsilon"));
+}
+
+Result<MapReduce> describeGroupNorm(const OpContext &op) {
+  Dim groups = op.getInt("num_groups");
+  return describeOverGroups(
+      op, {groups, floorDiv(op.shape(kX)[kChannelAxis], groups)},
+      op.getNumber("eps"));
+}
+
+/// y = (x - mean) * (scale / sqrt(variance + epsilon)) + offset.
+Result<MapReduce> describeBatchNorm(const OpContext &op) {
+  ElementBuilder builder(op, 5);
+  Element x = builder.getInputs()[kX];
+  auto wide = [&](size_t input) {
+    return cast(builder.getInputs()[input], accumulatorOf(x.dtype()));
+  };
+  Element offset = wide(2);
+  Element mean = wide(3);
+  Element factor = wide(1) / sqrt(wide(4) + op.getNumber("epsilon"));
+  Element y = cast((wide(kX) - mean) * factor + offset, x.dtype());
+  builder.mark(Routine::Rescale, {x, mean, factor, offset}, {y});
+  OPFORGE_ASSIGN(ElementProgram program, builder.finish({&y, 1}));
+  Shape affine = perChannel(op, {op.shape(kX)[kChannelAxis]});
+  return MapReduce{std::move(program),
+                   op.shape(kX),
+                   {op.shape(kX), affine, affine, affine, affine}};
+}
+
 } // namespace
+
+Status inferOverLastAxes(InferContext &ctx) {
+  OPFORGE_ASSIGN(DType wide, checkTypes(ctx));
+  for (size_t input = kGamma; ctx.hasInput(input); ++input)
+    OPFORGE_TRY(requireBroadcastsToX(ctx, input));
+  const Shape &x = ctx.shape(kX);
+  Shape statistics = x.hasRank() ? Shape::ofRank(x.rank()) : x;
+  if (x.hasRank() &&
+      (ctx.hasAttr("begin_norm_axis") || ctx.shape(kGamma).hasRank())) {
+    OPFORGE_ASSIGN(size_t first, readFirstNormAxis(ctx));
+    for (size_t axis = 0; axis < x.rank(); ++axis)
+      statistics[axis] = axis < first ? x[axis] : 1;
+  }
+  ctx.addOutput(ctx.dtype(kX), x);
+  for (size_t output = 1; output < ctx.getDef().getOutputs().size(); ++output)
+    ctx.addOutput(wide, statistics);
+  return {};
+}
 
 Result<size_t> readFirstNormAxis(const OpContext &op) {
   size_t rank = op.shape(kX).rank();
   if (op.hasAttr("begin_norm_axis"))
     return normalizeAxis(op.getInt("begin_norm_axis"), rank);
   return rank - op.shape(kGamma).rank();
-}
-
-double readEpsilon(const OpContext &op) {
-  return toDouble(op.getNumber(op.hasAttr("eps") ? "eps" : "epsilon"));
 }
 
 void registerNormShapes(Registry &registry) {
@@ -148,25 +230,24 @@ void registerNormShapes(Registry &registry) {
          {"x", "gamma", "beta"}, {"y", "mean", "rstd"})
       .optionalAttr("begin_norm_axis", AttrKind::Int, Scalar(int64_t{0}))
       .optionalAttr("epsilon", AttrKind::Number, Scalar(1e-5))
-      .inferShape(inferOverLastAxes);
-  define("RmsNorm", "Divides by the root mean square over the last axes",
-         {"x", "gamma"}, {"y", "rstd"})
-      .optionalAttr("begin_norm_axis", AttrKind::Int)
-      .optionalAttr("epsilon", AttrKind::Number, Scalar(1e-6))
-      .inferShape(inferOverLastAxes);
+      .inferShape(inferOverLastAxes)
+      .mapReduce(describeLayerNorm);
   define("InstanceNorm", "Standardizes each channel of each sample",
          {"x", "gamma", "beta"}, {"y", "mean", "variance"})
       .optionalAttr("epsilon", AttrKind::Number, Scalar(1e-6))
-      .inferShape(inferInstanceNorm);
+      .inferShape(inferInstanceNorm)
+      .mapReduce(describeInstanceNorm);
   define("GroupNorm", "Standardizes each group of channels of each sample",
          {"x", "gamma", "beta"}, {"y", "mean", "variance"})
       .requiredAttr("num_groups", AttrKind::Int)
       .optionalAttr("eps", AttrKind::Number, Scalar(1e-4))
-      .inferShape(inferGroupNorm);
+      .inferShape(inferGroupNorm)
+      .mapReduce(describeGroupNorm);
   define("BNInfer", "Standardizes each channel by given statistics",
          {"x", "scale", "offset", "mean", "variance"}, {"y"})
       .requiredAttr("epsilon", AttrKind::Number)
-      .inferShape(inferBatchNorm);
+      .inferShape(inferBatchNorm)
+      .mapReduce(describeBatchNorm);
 }
 
 } // namespace opforge

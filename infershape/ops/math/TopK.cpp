@@ -1,4 +1,4 @@
-// Operators that go through each line along one axis, in order.
+// The best elements along an axis: TopKV2, ArgMaxV2 and ArgMin.
 
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/registry/Axes.h"
@@ -92,19 +92,9 @@ Status inferTopK(InferContext &ctx) {
   return {};
 }
 
-Status inferCumsum(InferContext &ctx) {
-  OPFORGE_TRY(checkOperands(ctx));
-  const Shape &x = ctx.shape(kX);
-  if (std::optional<Ints> axis = ctx.constants(kScalar); axis && x.hasRank())
-    OPFORGE_TRY(normalizeAxis(axis->front(), x.rank()));
-  ctx.addOutput(ctx.dtype(kX), x);
-  return {};
-}
-
 } // namespace
 
-void registerScanShapes(Registry &registry) {
-  constexpr DTypeSet kNumbers = DTypeSet::arithmetic() - DTypeSet{DType::I1};
+void registerTopKShapes(Registry &registry) {
   constexpr DTypeSet kOrdered =
       DTypeSet::arithmetic() - DTypeSet{DType::ComplexF32};
   auto defineArg = [&](const char *name, const char *summary) {
@@ -132,14 +122,6 @@ void registerScanShapes(Registry &registry) {
       .optionalAttr("largest", AttrKind::Bool, true)
       .optionalAttr("indices_dtype", AttrKind::Type)
       .inferShape(inferTopK);
-  registry.define("Cumsum")
-      .summary("Running sums along an axis")
-      .input("x", kNumbers)
-      .valueInput("axis")
-      .output("y")
-      .optionalAttr("exclusive", AttrKind::Bool, false)
-      .optionalAttr("reverse", AttrKind::Bool, false)
-      .inferShape(inferCumsum);
 }
 
 } // namespace opforge

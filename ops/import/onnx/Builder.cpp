@@ -1,13 +1,11 @@
 #include "opforge/ops/import/onnx/Builder.h"
 
 #include "opforge/infershape/Infer.h"
-#include "opforge/kernels/Builtins.h"
 #include "opforge/kernels/launch/CarriedValues.h"
 #include "opforge/kernels/launch/PreparedOp.h"
 #include "opforge/ops/ir/Adapter.h"
 #include "opforge/ops/ir/Constants.h"
 #include "opforge/ops/ir/Types.h"
-#include "opforge/tiling/common/Accumulator.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
@@ -17,8 +15,6 @@ using namespace mlir;
 
 namespace opforge::npu::importer {
 namespace {
-
-constexpr StringLiteral kCustomOp = "npu.custom";
 
 /// The elements of a constant that is too long to carry them.
 template <typename Number>
@@ -62,26 +58,6 @@ std::optional<Floats> Tensor::floatConstants() const {
   return desc.floatValues ? desc.floatValues : readLongConstant<double>(*this);
 }
 
-BuiltinOps listBuiltinOps(MLIRContext *context) {
-  // A mnemonic is its operator's name, but for case and underscores.
-  llvm::StringMap<OperationName> byLetters;
-  for (RegisteredOperationName op : context->getRegisteredOperations()) {
-    if (!isa<NpuDialect>(op.getDialect()))
-      continue;
-    std::string letters = op.stripDialect().str();
-    std::erase(letters, '_');
-    byLetters.try_emplace(letters, op);
-  }
-  Registry registry;
-  registerBuiltinOps(registry);
-  BuiltinOps builtins;
-  for (const auto &[name, def] : registry.entries())
-    builtins.try_emplace(
-        name, byLetters.try_emplace(StringRef(name).lower(), kCustomOp, context)
-                  .first->second);
-  return builtins;
-}
-
 Location Builder::locate(StringRef what) {
   return NameLoc::get(builder.getStringAttr(stem + ":" + what), place);
 }
@@ -89,19 +65,10 @@ Location Builder::locate(StringRef what) {
 Operation *Builder::create(StringRef name, ArrayRef<Tensor> inputs,
                            const Attributes &attributes,
                            ArrayRef<TensorDesc> outputs) {
-  MLIRContext *context = builder.getContext();
-  auto builtin = builtins.find(name);
-  OperationState state(locate(name), builtin == builtins.end()
-                                         ? OperationName(kCustomOp, context)
-                                         : builtin->second);
-  for (const Tensor &input : inputs)
-    state.addOperands(input.value);
-  for (const TensorDesc &output : outputs)
-    state.addTypes(toTensorType(output, context));
-  state.addAttributes(toDictionary(attributes, context).getValue());
-  if (state.name.getStringRef() == kCustomOp)
-    state.attributes.set("operator_name", builder.getStringAttr(name));
-  return builder.create(state);
+  return createOperator(
+      builder, builtins, locate(name), name,
+      llvm::map_to_vector(inputs, std::mem_fn(&Tensor::value)), attributes,
+      outputs);
 }
 
 std::vector<Tensor> Builder::results(StringRef name, ArrayRef<Tensor> inputs,

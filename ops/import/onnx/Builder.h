@@ -4,12 +4,7 @@
 #ifndef OPFORGE_OPS_IMPORT_ONNX_BUILDER_H
 #define OPFORGE_OPS_IMPORT_ONNX_BUILDER_H
 
-#include "opforge/registry/Attributes.h"
-#include "opforge/registry/Result.h"
-#include "opforge/registry/TensorDesc.h"
-
-#include <llvm/ADT/StringMap.h>
-#include <mlir/IR/Builders.h>
+#include "opforge/ops/ir/CreateOperator.h"
 
 namespace opforge::npu::importer {
 
@@ -28,11 +23,6 @@ struct Tensor {
   std::optional<Ints> constants() const;
   std::optional<Floats> floatConstants() const;
 };
-
-/// The built-in operators by name, each with its op, or `npu.custom` if it has
-/// none.
-using BuiltinOps = llvm::StringMap<mlir::OperationName>;
-BuiltinOps listBuiltinOps(mlir::MLIRContext *context);
 
 /// The first error sticks, and later calls give null tensors of unknown rank.
 /// So a formula reads as one expression.

@@ -1,7 +1,7 @@
 // Importing one node: its parts, its converter, and the names of its outputs.
 
+#include "opforge/ops/import/onnx/Converters.h"
 #include "opforge/ops/import/onnx/Importer.h"
-#include "opforge/ops/import/onnx/converters/Families.h"
 #include "opforge/ops/ir/Adapter.h"
 #include "opforge/ops/ir/Names.h"
 #include "opforge/registry/support/Guarded.h"

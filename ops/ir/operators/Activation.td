@@ -20,22 +20,6 @@ def Npu_GeluV2Op : Npu_UnaryOperator<"gelu_v2", "GeluV2"> {
   let arguments = (ins AnyTensor:$x, DefaultValuedStrAttr<StrAttr, "none">:$approximate);
 }
 
-def Npu_LeakyReluOp : Npu_UnaryOperator<"leaky_relu", "LeakyRelu"> {
-  let summary = "Scales the negative elements";
-  let description = "`x * negative_slope` where `x < 0`, and otherwise `x`. The slope defaults to 0.";
-  let arguments = (ins AnyTensor:$x, OptionalAttr<Npu_FloatAttr>:$negative_slope);
-}
-
-def Npu_PReluOp : Npu_Operator<"p_relu", "PRelu"> {
-  let summary = "Scales the negative elements by a tensor, with NumPy broadcasting";
-  let description = [{
-    `x * weight` where `x < 0`, and otherwise `x`. A weight for each channel of an
-    image is `[C, 1, 1]`, where CANN's op takes `[C]`.
-  }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$weight);
-  let assemblyFormat = "$x `,` $weight attr-dict `:` functional-type(operands, results)";
-}
-
 def Npu_ClipByValueOp : Npu_Operator<"clip_by_value", "ClipByValue"> {
   let summary = "Limits each element to a range, with NumPy broadcasting";
   let description = [{
@@ -55,17 +39,6 @@ def Npu_ClipByValueOp : Npu_Operator<"clip_by_value", "ClipByValue"> {
   let assemblyFormat = [{
     $x `from` $clip_value_min `to` $clip_value_max attr-dict `:` functional-type(operands, results)
   }];
-}
-
-def Npu_HardSigmoidOp : Npu_UnaryOperator<"hard_sigmoid", "HardSigmoid"> {
-  let summary = "A linear function of each element, clipped to [0, 1]";
-  let description = "The function is `alpha * x + beta`, by default `x / 6 + 0.5`. A NaN stays NaN.";
-  let arguments = (ins AnyTensor:$x, OptionalAttr<Npu_FloatAttr>:$alpha, OptionalAttr<Npu_FloatAttr>:$beta);
-}
-
-def Npu_HardSwishOp : Npu_UnaryOperator<"hard_swish", "HardSwish"> {
-  let summary = "Each element times its hard sigmoid";
-  let description = "`x * min(max(x / 6 + 0.5, 0), 1)`.";
 }
 
 #endif // OPFORGE_OPS_IR_OPERATORS_ACTIVATION_TD

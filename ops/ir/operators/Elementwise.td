@@ -1,3 +1,6 @@
+// The elementwise operators that need an example or a syntax of their own. The
+// others are generated from the registry.
+
 #ifndef OPFORGE_OPS_IR_OPERATORS_ELEMENTWISE_TD
 #define OPFORGE_OPS_IR_OPERATORS_ELEMENTWISE_TD
 
@@ -34,24 +37,6 @@ def Npu_AddOp : Npu_BinaryOperator<"add", "Add"> {
   }];
 }
 
-def Npu_SubOp : Npu_BinaryOperator<"sub", "Sub"> {
-  let summary = "Subtracts one tensor from another, with NumPy broadcasting";
-  let description = "Integers wrap, and i1 subtracts as an exclusive or.";
-}
-
-def Npu_MulOp : Npu_BinaryOperator<"mul", "Mul"> {
-  let summary = "Multiplies two tensors, with NumPy broadcasting";
-  let description = [{
-    Element types are as for `npu.add`. Integers wrap, and i1 multiplies as a
-    logical and.
-  }];
-}
-
-def Npu_RealDivOp : Npu_BinaryOperator<"real_div", "RealDiv"> {
-  let summary = "Divides two tensors, even of i1, with NumPy broadcasting";
-  let description = "As `npu.div`, but i1 operands are taken too, and give f32.";
-}
-
 def Npu_DivOp : Npu_BinaryOperator<"div", "Div"> {
   let summary = "Divides two tensors, with NumPy broadcasting";
   let description = [{
@@ -67,39 +52,6 @@ def Npu_DivOp : Npu_BinaryOperator<"div", "Div"> {
     }
     ```
   }];
-}
-
-def Npu_FloorDivOp : Npu_BinaryOperator<"floor_div", "FloorDiv"> {
-  let summary = "Divides and rounds down, with NumPy broadcasting";
-  let description = "For floats, it is the floor of the rounded quotient.";
-}
-
-def Npu_FloorModOp : Npu_BinaryOperator<"floor_mod", "FloorMod"> {
-  let summary = "The remainder with the divisor's sign, with NumPy broadcasting";
-  let description = "As Python's `%`: -7 and 2 give 1.";
-}
-
-def Npu_ModOp : Npu_BinaryOperator<"mod", "Mod"> {
-  let summary = "The remainder with the dividend's sign, with NumPy broadcasting";
-  let description = "As C's `%` and `fmod`: -7 and 2 give -1.";
-}
-
-def Npu_PowOp : Npu_BinaryOperator<"pow", "Pow"> {
-  let summary = "Raises to a power, with NumPy broadcasting";
-  let description = [{
-    Floats follow C's `pow`, to within 2 ULP. Integers wrap. A negative integer
-    power truncates towards zero, and is an error for a base of 0.
-  }];
-}
-
-def Npu_MaximumOp : Npu_BinaryOperator<"maximum", "Maximum"> {
-  let summary = "The larger of two tensors' elements, with NumPy broadcasting";
-  let description = "A NaN in either gives NaN, and +0 is larger than -0.";
-}
-
-def Npu_MinimumOp : Npu_BinaryOperator<"minimum", "Minimum"> {
-  let summary = "The smaller of two tensors' elements, with NumPy broadcasting";
-  let description = "A NaN in either gives NaN, and -0 is smaller than +0.";
 }
 
 def Npu_EqualOp : Npu_BinaryOperator<"equal", "Equal"> {
@@ -120,85 +72,6 @@ def Npu_EqualOp : Npu_BinaryOperator<"equal", "Equal"> {
   }];
 }
 
-def Npu_NotEqualOp : Npu_BinaryOperator<"not_equal", "NotEqual"> {
-  let summary = "Whether x1 != x2, with NumPy broadcasting";
-  let description = "True where either is NaN.";
-}
-
-def Npu_LessOp : Npu_BinaryOperator<"less", "Less"> {
-  let summary = "Whether x1 < x2, with NumPy broadcasting";
-  let description = "False where either is NaN.";
-}
-
-def Npu_LessEqualOp : Npu_BinaryOperator<"less_equal", "LessEqual"> {
-  let summary = "Whether x1 <= x2, with NumPy broadcasting";
-  let description = "False where either is NaN.";
-}
-
-def Npu_GreaterOp : Npu_BinaryOperator<"greater", "Greater"> {
-  let summary = "Whether x1 > x2, with NumPy broadcasting";
-  let description = "False where either is NaN.";
-}
-
-def Npu_GreaterEqualOp : Npu_BinaryOperator<"greater_equal", "GreaterEqual"> {
-  let summary = "Whether x1 >= x2, with NumPy broadcasting";
-  let description = "False where either is NaN.";
-}
-
-def Npu_LogicalAndOp : Npu_BinaryOperator<"logical_and", "LogicalAnd"> {
-  let summary = "Whether both are true, with NumPy broadcasting";
-}
-
-def Npu_LogicalOrOp : Npu_BinaryOperator<"logical_or", "LogicalOr"> {
-  let summary = "Whether either is true, with NumPy broadcasting";
-}
-
-def Npu_LogicalXorOp : Npu_BinaryOperator<"logical_xor", "LogicalXor"> {
-  let summary = "Whether just one is true, with NumPy broadcasting";
-}
-
-def Npu_LogicalNotOp : Npu_UnaryOperator<"logical_not", "LogicalNot"> {
-  let summary = "Whether each element is false";
-}
-
-def Npu_AbsOp : Npu_UnaryOperator<"abs", "Abs"> {
-  let summary = "The magnitude of each element";
-  let description = "The smallest signed integer wraps to itself.";
-}
-
-def Npu_NegOp : Npu_UnaryOperator<"neg", "Neg"> {
-  let summary = "Negates each element";
-  let description = "Integers wrap.";
-}
-
-def Npu_SignOp : Npu_UnaryOperator<"sign", "Sign"> {
-  let summary = "The sign of each element, as -1, 0 or 1";
-  let description = "A NaN or a zero stays as it is.";
-}
-
-def Npu_SquareOp : Npu_UnaryOperator<"square", "Square"> {
-  let summary = "Multiplies each element by itself";
-  let description = "Integers wrap.";
-}
-
-def Npu_ReluOp : Npu_UnaryOperator<"relu", "Relu"> {
-  let summary = "The larger of each element and 0";
-  let description = "A NaN stays NaN.";
-}
-
-def Npu_ReciprocalOp : Npu_UnaryOperator<"reciprocal", "Reciprocal"> {
-  let summary = "Divides 1 by each element";
-}
-
-def Npu_SqrtOp : Npu_UnaryOperator<"sqrt", "Sqrt"> {
-  let summary = "The square root of each element";
-}
-
-def Npu_RsqrtOp : Npu_UnaryOperator<"rsqrt", "Rsqrt"> {
-  let summary = "The reciprocal of each element's square root";
-  let description = "Within 2 ULP.";
-}
-
 def Npu_ExpOp : Npu_UnaryOperator<"exp", "Exp"> {
   let summary = "Raises e to each element";
   let description = [{
@@ -214,57 +87,6 @@ def Npu_ExpOp : Npu_UnaryOperator<"exp", "Exp"> {
     }
     ```
   }];
-}
-
-def Npu_LogOp : Npu_UnaryOperator<"log", "Log"> {
-  let summary = "The natural logarithm of each element";
-  let description = "Within 4 ULP in f32.";
-}
-
-def Npu_SinOp : Npu_UnaryOperator<"sin", "Sin"> {
-  let summary = "The sine of each element";
-  let description = "Within 4 ULP in f32.";
-}
-
-def Npu_CosOp : Npu_UnaryOperator<"cos", "Cos"> {
-  let summary = "The cosine of each element";
-  let description = "Within 4 ULP in f32.";
-}
-
-def Npu_TanhOp : Npu_UnaryOperator<"tanh", "Tanh"> {
-  let summary = "The hyperbolic tangent of each element";
-  let description = "Within 4 ULP in f32.";
-}
-
-def Npu_ErfOp : Npu_UnaryOperator<"erf", "Erf"> {
-  let summary = "The error function of each element";
-  let description = "Within 3 ULP in f32.";
-}
-
-def Npu_SigmoidOp : Npu_UnaryOperator<"sigmoid", "Sigmoid"> {
-  let summary = "The logistic function of each element";
-  let description = "`1 / (1 + exp(-x))`, within 4 ULP in f32.";
-}
-
-def Npu_FloorOp : Npu_UnaryOperator<"floor", "Floor"> {
-  let summary = "Rounds each element down";
-}
-
-def Npu_CeilOp : Npu_UnaryOperator<"ceil", "Ceil"> {
-  let summary = "Rounds each element up";
-}
-
-def Npu_RoundOp : Npu_UnaryOperator<"round", "Round"> {
-  let summary = "Rounds each element to nearest, and halves to even";
-}
-
-def Npu_IsNanOp : Npu_UnaryOperator<"is_nan", "IsNan"> {
-  let summary = "Whether each element is NaN";
-}
-
-def Npu_IsInfOp : Npu_UnaryOperator<"is_inf", "IsInf"> {
-  let summary = "Whether each element is infinite";
-  let description = "Either sign counts.";
 }
 
 def Npu_SelectV2Op : Npu_Operator<"select_v2", "SelectV2"> {

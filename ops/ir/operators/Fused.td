@@ -21,16 +21,16 @@ def Npu_FusedOp : Npu_Op<"fused", [RecursiveMemoryEffects, SingleBlock, NoRegion
     }
     ```
   }];
-  let results = (outs AnyTensor:$y);
+  let results = (outs Variadic<AnyTensor>:$outputs);
   let regions = (region SizedRegion<1>:$steps);
-  let assemblyFormat = "attr-dict `:` type($y) $steps";
+  let assemblyFormat = "attr-dict `:` type($outputs) $steps";
   let hasRegionVerifier = 1;
 }
 
 def Npu_YieldOp : Npu_Op<"yield", [Pure, Terminator, HasParent<"FusedOp">]> {
-  let summary = "The result of an `npu.fused`";
-  let arguments = (ins AnyTensor:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+  let summary = "The results of an `npu.fused`";
+  let arguments = (ins Variadic<AnyTensor>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 #endif // OPFORGE_OPS_IR_OPERATORS_FUSED_TD

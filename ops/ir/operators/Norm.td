@@ -38,21 +38,6 @@ def Npu_LayerNormV3Op : Npu_Normalization<"layer_norm_v3", "LayerNormV3"> {
   let results = (outs AnyTensor:$y, AnyTensor:$mean, AnyTensor:$rstd);
 }
 
-def Npu_RmsNormOp : Npu_Normalization<"rms_norm", "RmsNorm"> {
-  let summary = "Divides by the root mean square over the last axes";
-  let description = [{
-    As `npu.layer_norm_v3`, with a mean of 0 and no `beta`. It covers as many axes
-    as `gamma` has, or those from `begin_norm_axis` on, which CANN's op lacks.
-    `epsilon` defaults to 1e-6.
-  }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$gamma,
-    OptionalAttr<I64Attr>:$begin_norm_axis,
-    OptionalAttr<Npu_FloatAttr>:$epsilon);
-  let results = (outs AnyTensor:$y, AnyTensor:$rstd);
-}
-
 def Npu_InstanceNormOp : Npu_Normalization<"instance_norm", "InstanceNorm"> {
   let summary = "Standardizes each channel of each sample";
   let description = [{

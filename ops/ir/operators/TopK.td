@@ -63,27 +63,4 @@ def Npu_TopKV2Op : Npu_Operator<"top_k_v2", "TopKV2"> {
   let assemblyFormat = "$x `,` $k attr-dict `:` functional-type(operands, results)";
 }
 
-def Npu_CumsumOp : Npu_Operator<"cumsum", "Cumsum"> {
-  let summary = "Running sums along an axis";
-  let description = [{
-    With `exclusive` a sum leaves out its own element, and with `reverse` the sums
-    run from the end. Integers wrap. f16 and bf16 sum in f32, and round each result
-    once.
-
-    ```mlir
-    func.func @positions(%mask: tensor<?x?xi64>) -> tensor<?x?xi64> {
-      %axis = arith.constant dense<1> : tensor<i32>
-      %y = npu.cumsum %mask along %axis {exclusive = true} : (tensor<?x?xi64>, tensor<i32>) -> tensor<?x?xi64>
-      return %y : tensor<?x?xi64>
-    }
-    ```
-  }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$axis,
-    DefaultValuedAttr<BoolAttr, "false">:$exclusive,
-    DefaultValuedAttr<BoolAttr, "false">:$reverse);
-  let assemblyFormat = "$x `along` $axis attr-dict `:` functional-type(operands, results)";
-}
-
 #endif // OPFORGE_OPS_IR_OPERATORS_TOPK_TD

@@ -2,9 +2,9 @@
 
 #include "opforge/infershape/ops/move/Broadcast.h"
 
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Lists.h"
 #include "opforge/ops/linalg/Moves.h"
-#include "opforge/ops/linalg/converters/Families.h"
 
 namespace opforge::npu::upstream {
 namespace {

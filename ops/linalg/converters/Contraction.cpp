@@ -5,8 +5,8 @@
 #include "opforge/infershape/ops/math/Reduce.h"
 #include "opforge/infershape/ops/nn/MatMul.h"
 #include "opforge/ops/linalg/Arithmetic.h"
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Scalars.h"
-#include "opforge/ops/linalg/converters/Families.h"
 
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 
@@ -233,8 +233,8 @@ Status convertMaxPool(LoweringContext &ctx) {
     return constant(ctx, dtype, identityOf(Reduction::Max, dtype));
   };
   Value padding = least(x.dtype);
-  Tensor start =
-      fill(ctx, widened(x.dtype), ctx.output(0).shape, least(widened(x.dtype)));
+  Tensor start = fill(ctx, accumulatorOf(x.dtype), ctx.output(0).shape,
+                      least(accumulatorOf(x.dtype)));
   Tensor y = windows.pool(
       windows.padded(x, padding, padding), start,
       byKind<NoOp, arith::MaxSIOp, arith::MaxUIOp, arith::MaximumFOp>);

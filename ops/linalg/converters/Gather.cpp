@@ -2,8 +2,8 @@
 
 #include "opforge/infershape/ops/index/Gather.h"
 
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Moves.h"
-#include "opforge/ops/linalg/converters/Families.h"
 #include "opforge/registry/Axes.h"
 
 namespace opforge::npu::upstream {

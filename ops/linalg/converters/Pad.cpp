@@ -5,7 +5,7 @@
 
 #include "opforge/infershape/Infer.h"
 #include "opforge/ops/linalg/Arithmetic.h"
-#include "opforge/ops/linalg/converters/Families.h"
+#include "opforge/ops/linalg/Converters.h"
 
 using namespace mlir;
 
@@ -192,7 +192,7 @@ Status convertPadGrad(LoweringContext &ctx) {
     return {};
   }
   // Every sum starts from +0, even that of one term.
-  DType wide = widened(x.dtype);
+  DType wide = accumulatorOf(x.dtype);
   Tensor sums = compute(ctx, {x, fill(ctx, wide, Shape(), constant(ctx, wide))},
                         wide, x.shape, add);
   for (auto [axis, sides] : llvm::enumerate(padding.axes))

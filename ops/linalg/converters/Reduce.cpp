@@ -3,8 +3,8 @@
 #include "opforge/infershape/ops/math/Reduce.h"
 
 #include "opforge/ops/linalg/Arithmetic.h"
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Lists.h"
-#include "opforge/ops/linalg/converters/Families.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Complex/IR/Complex.h>
@@ -21,15 +21,9 @@ constexpr size_t kAxes = 1;
 using Fold = Tensor (*)(LoweringContext &, const Tensor &x,
                         ArrayRef<int64_t> axes);
 
-template <Reduction kReduction, typename... OpsByKind>
+template <Reduction kReduction>
 Tensor foldWith(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes) {
-  Reducer reducer{[](DType dtype) { return identityOf(kReduction, dtype); },
-                  byKind<OpsByKind...>};
-  return narrow(ctx, reduce(ctx, x, axes, reducer), x.dtype);
-}
-
-Tensor sum(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes) {
-  return narrow(ctx, reduce(ctx, x, axes, kSum), x.dtype);
+  return narrow(ctx, reduce(ctx, x, axes, reducerOf(kReduction)), x.dtype);
 }
 
 /// Sums in a type too wide to wrap, which may be one that `DType` lacks.
@@ -156,16 +150,11 @@ Converter reduction(Fold fold) {
 } // namespace
 
 void registerReduceConverters(Converters &converters) {
-  using namespace arith;
-  converters["ReduceSum"] = reduction(sum);
+  converters["ReduceSum"] = reduction(foldWith<Reduction::Sum>);
   converters["ReduceMean"] = reduction(mean);
-  converters["ReduceProd"] =
-      reduction(foldWith<Reduction::Product, AndIOp, MulIOp, MulIOp, MulFOp,
-                         complex::MulOp>);
-  converters["ReduceMax"] =
-      reduction(foldWith<Reduction::Max, OrIOp, MaxSIOp, MaxUIOp, MaximumFOp>);
-  converters["ReduceMin"] =
-      reduction(foldWith<Reduction::Min, AndIOp, MinSIOp, MinUIOp, MinimumFOp>);
+  converters["ReduceProd"] = reduction(foldWith<Reduction::Product>);
+  converters["ReduceMax"] = reduction(foldWith<Reduction::Max>);
+  converters["ReduceMin"] = reduction(foldWith<Reduction::Min>);
 }
 
 } // namespace opforge::npu::upstream

@@ -1,7 +1,7 @@
 // Operators that turn a shape into numbers, or numbers into a sequence.
 
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Moves.h"
-#include "opforge/ops/linalg/converters/Families.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
@@ -118,7 +118,7 @@ Status convertRange(LoweringContext &ctx) {
 
 } // namespace
 
-void registerShapeOpConverters(Converters &converters) {
+void registerShapeOpsConverters(Converters &converters) {
   converters["Rank"] = shapeQuery(
       [](const Shape &x) { return Position{static_cast<int64_t>(x.rank())}; });
   converters["Shape"] = shapeQuery([](const Shape &x) { return x.dims(); });

@@ -3,9 +3,9 @@
 
 #include "opforge/infershape/ops/move/Space.h"
 
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Lists.h"
 #include "opforge/ops/linalg/Moves.h"
-#include "opforge/ops/linalg/converters/Families.h"
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
 

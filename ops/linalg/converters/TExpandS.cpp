@@ -2,8 +2,8 @@
 
 #include "opforge/infershape/ops/move/TExpandS.h"
 
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Moves.h"
-#include "opforge/ops/linalg/converters/Families.h"
 
 namespace opforge::npu::upstream {
 

@@ -4,8 +4,8 @@
 
 #include "opforge/infershape/ops/move/TransData.h"
 
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Moves.h"
-#include "opforge/ops/linalg/converters/Families.h"
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
 

@@ -4,9 +4,9 @@
 #include "opforge/infershape/ops/move/Transpose.h"
 
 #include "opforge/infershape/common/MoveOperands.h"
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Lists.h"
 #include "opforge/ops/linalg/Moves.h"
-#include "opforge/ops/linalg/converters/Families.h"
 
 namespace opforge::npu::upstream {
 namespace {

@@ -76,15 +76,6 @@ Result<Recipe> prepareMove(LaunchOp launch, const OpContext &op, Plan plan,
       [=](KernelBuilder &builder) { buildMove(builder, plan, inputs); }, moved};
 }
 
-Result<Recipe> prepareChain(const ChainLoops &chain, const Plan &plan) {
-  for (const ChainLoops::Step &step : chain.steps)
-    OPFORGE_TRY(checkElementwise(step.loops));
-  return Recipe{plan.blockDim(),
-                [chain, grid = plan.grids.front()](KernelBuilder &builder) {
-                  buildChain(builder, chain, grid);
-                }};
-}
-
 Result<Recipe> prepare(LaunchOp launch, const Target &target) {
   OPFORGE_ASSIGN(npu::OperatorUse use, npu::OperatorUse::fromOperands(launch));
   OPFORGE_ASSIGN(std::vector<TensorDesc> outputs,
@@ -107,17 +98,17 @@ Result<Recipe> prepare(LaunchOp launch, const Target &target) {
 
   if (plan.loops.find<View>() || plan.loops.find<StridedMap>())
     return prepareMove(launch, op, std::move(plan), target);
-  if (const auto *chain = plan.loops.find<ChainLoops>())
-    return prepareChain(*chain, plan);
-  if (const auto *loops = plan.loops.find<ElementwiseLoops>())
-    return prepareChain(
-        {inputs,
-         false,
-         {{*loops, {llvm::seq(inputs).begin(), llvm::seq(inputs).end()}}}},
-        plan);
+  if (const auto *given = plan.loops.find<MapReduceLoops>()) {
+    Result<MapReduceLoops> nest = legalizeMapReduce(*given);
+    if (!nest.ok())
+      return makeError("{} {}", name, nest.error().message);
+    return Recipe{plan.blockDim(), [=](KernelBuilder &builder) {
+                    buildMapReduce(builder, *nest, plan.grids.front(), inputs);
+                  }};
+  }
   if (!plan.loops.find<GatherMap>())
-    return makeError("{} has no tile program, expected a move, PadV3Grad, Add, "
-                     "Sub, Mul or Cast",
+    return makeError("{} has no tile program, expected a move, PadV3Grad or an "
+                     "elementwise op",
                      name);
   if (!isa<FloatType>(elementFor(op.dtype(0), launch.getContext())))
     return makeError(

@@ -5,7 +5,7 @@
 #define OPFORGE_OPS_PTO_LOWERING_SCHEMES_H
 
 #include "opforge/ops/pto/lowering/KernelBuilder.h"
-#include "opforge/tiling/fusion/Fusion.h"
+#include "opforge/tiling/common/MapReduce.h"
 #include "opforge/tiling/maps/GatherMap.h"
 
 namespace opforge::pto {
@@ -15,10 +15,11 @@ void buildMove(KernelBuilder &builder, const Plan &plan, size_t numInputs);
 /// For f32, f16 and bf16.
 void buildGatherSum(KernelBuilder &builder, const Plan &plan, size_t numInputs);
 
-/// Fails, naming the operator or the type, unless `buildChain` covers it.
-Status checkElementwise(const ElementwiseLoops &loops);
-void buildChain(KernelBuilder &builder, const ChainLoops &chain,
-                const TileGrid &grid);
+/// The nest as `buildMapReduce` takes it. Fails, naming the primitive or the
+/// type, if it has no tile program.
+Result<MapReduceLoops> legalizeMapReduce(MapReduceLoops nest);
+void buildMapReduce(KernelBuilder &builder, const MapReduceLoops &nest,
+                    const TileGrid &grid, size_t numInputs);
 
 /// Of the axes before the last, the first that makes a tile the most rows.
 inline size_t longestOuterAxis(llvm::ArrayRef<Span> box) {

@@ -10,7 +10,7 @@ from cli import BUILD, SOURCE, CliTest
 
 class Agreement(CliTest):
     def test_every_operator(self):
-        includes = [BUILD / "include/ops", *os.environ["MLIR_INCLUDE_DIR"].split(";")]
+        includes = [BUILD / "include/ops", BUILD / "include/generated", *os.environ["MLIR_INCLUDE_DIR"].split(";")]
         flags = [f"-I{folder}" for folder in includes]
         records = json.loads(self.succeeds("llvm-tblgen", "--dump-json", *flags, SOURCE / "ops/Ops.td"))
         declared = {}

@@ -13,7 +13,7 @@
 
 // CHECK: target ascend910b: 48 cores, 184.0 KiB of buffer each
 // CHECK: wide ConstantPadNd f32[512, 1024] move 48
-// CHECK: twice Add f32[512, 1024] elementwise 48
+// CHECK: twice Add f32[512, 1024] map-reduce 48
 // CHECK: cut ConstantPadNd f32[512, 512] move 48
 // CHECK: moved: 11.0 MiB
 // CHECK: peak memory: 4.0 MiB
@@ -56,9 +56,9 @@ func.func @named(%x: tensor<1x3x2x2xf16>) -> tensor<*xf16> {
 }
 
 // DYNAMIC: costed at x_0=64;
-// DYNAMIC: y Add i8[64] elementwise
+// DYNAMIC: y Add i8[64] map-reduce
 // GIVEN-NOT: costed
-// GIVEN: y Add i8[5] elementwise
+// GIVEN: y Add i8[5] map-reduce
 func.func @dynamic(%x: tensor<?xi8>) -> tensor<*xi8> {
   %y = npu.add %x, %x : (tensor<?xi8>, tensor<?xi8>) -> tensor<*xi8>
   return %y : tensor<*xi8>

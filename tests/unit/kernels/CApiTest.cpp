@@ -258,7 +258,7 @@ TEST(Library, RefusesDamage) {
                                  damaged);
     return errorOf(readLibrary(compiled.library));
   };
-  EXPECT_THAT(readWith(R"("version":1)", R"("version":0)"),
+  EXPECT_THAT(readWith(R"("version":2)", R"("version":0)"),
               HasSubstr("damaged: it has format version 0"));
   EXPECT_THAT(readWith("[0,1]", "[0,7]"),
               HasSubstr("damaged: it names slot 7"));

@@ -1,5 +1,6 @@
 #include "kernels/Harness.h"
 
+#include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/move/Rows.h"
 #include "opforge/kernels/simd/SimdTargets.h"
 
@@ -107,7 +108,8 @@ HostTensor runOnEveryThread(const char *op,
   const TensorDesc &desc = prepared.getOutputs().front();
   HostTensor result{desc, std::vector(desc.numBytes(), std::byte{0xFF})};
   std::vector<std::byte> workspace(prepared.getPlan().workspaceBytes);
-  std::unique_ptr<Kernel> kernel = def.getKernelFactory()(prepared.getPlan());
+  std::unique_ptr<Kernel> kernel =
+      findKernelFactory(prepared.getPlan().loops)(prepared.getPlan());
   EXPECT_EQ(errorOf(kernel->run({pointers, std::array{result.bytes.data()},
                                  workspace.data(), threads})),
             "no error");

@@ -8,11 +8,10 @@
 namespace opforge::test {
 
 /// Runs into buffers full of junk, with a workspace that is not aligned.
-inline std::vector<HostTensor> runAll(const char *op,
-                                      const std::vector<HostTensor> &inputs,
-                                      const Attributes &attributes = {},
-                                      const Target &target = Target::host(),
-                                      int threads = 1) {
+inline std::vector<HostTensor>
+runAll(const OpDef &def, const std::vector<HostTensor> &inputs,
+       const Attributes &attributes = {}, const Target &target = Target::host(),
+       int threads = 1, std::string *engine = nullptr) {
   std::vector<TensorDesc> descs;
   std::vector<const std::byte *> sources;
   for (const HostTensor &input : inputs) {
@@ -20,8 +19,10 @@ inline std::vector<HostTensor> runAll(const char *op,
     sources.push_back(input.bytes.data());
   }
   Result<PreparedOp> prepared =
-      PreparedOp::prepare({*builtins().find(op), descs, attributes}, target);
+      PreparedOp::prepare({def, descs, attributes}, target);
   EXPECT_TRUE(prepared.ok()) << errorOf(prepared);
+  if (engine)
+    *engine = prepared->getPlan().engine();
   constexpr std::byte kJunk{0xA5};
   std::vector<HostTensor> outputs;
   std::vector<std::byte *> places;
@@ -34,6 +35,14 @@ inline std::vector<HostTensor> runAll(const char *op,
       errorOf(prepared->run({sources, places, workspace.data() + 1, threads})),
       "no error");
   return outputs;
+}
+
+inline std::vector<HostTensor> runAll(const char *op,
+                                      const std::vector<HostTensor> &inputs,
+                                      const Attributes &attributes = {},
+                                      const Target &target = Target::host(),
+                                      int threads = 1) {
+  return runAll(*builtins().find(op), inputs, attributes, target, threads);
 }
 
 } // namespace opforge::test

@@ -15,8 +15,8 @@ static Result<Plan> tileNonZero(const TilingContext &ctx) {
                              ctx.getTarget()));
   };
   OPFORGE_ASSIGN(Plan plan,
-                 ctx.tile(SearchLoops{x.dtype, ctx.inputSizes(0), y.dtype,
-                                      ctx.getBool("transpose")},
+                 ctx.tile(NonZeroLoops{x.dtype, ctx.inputSizes(0), y.dtype,
+                                       ctx.getBool("transpose")},
                           {{x.numStored()},
                            2 * x.numBytes() + y.numBytes(),
                            x.dtype,
@@ -25,11 +25,11 @@ static Result<Plan> tileNonZero(const TilingContext &ctx) {
   return plan;
 }
 
-std::vector<std::string> SearchLoops::describeAxes(size_t /*grid*/) const {
+std::vector<std::string> NonZeroLoops::describeAxes(size_t /*grid*/) const {
   return {fmt::format("count {}, then list", product(sizes))};
 }
 
-void registerSearchTiling(Registry &registry) {
+void registerNonZeroTiling(Registry &registry) {
   registry.define("NonZero").tiling(tileNonZero);
 }
 

@@ -10,7 +10,7 @@ namespace opforge {
 /// The grid is the input, flat, and is read twice. Each core counts what its
 /// tiles hold into the workspace, and then lists it after what the cores before
 /// it found.
-struct SearchLoops {
+struct NonZeroLoops {
   static constexpr std::string_view kEngine = "search";
 
   DType dtype;

@@ -34,7 +34,7 @@ Result<Plan> tileRange(const TilingContext &ctx) {
 
 } // namespace
 
-void registerShapeOpTiling(Registry &registry) {
+void registerShapeOpsTiling(Registry &registry) {
   registry.define("Rank").tiling(tileRank);
   registry.define("Shape").tiling(tileShape);
   registry.define("Size").tiling(tileSize);

@@ -3,7 +3,8 @@
 #include "opforge/tiling/ops/math/Reduce.h"
 
 #include "opforge/infershape/ops/math/Reduce.h"
-#include "opforge/tiling/common/Accumulator.h"
+#include "opforge/registry/element/Builder.h"
+#include "opforge/tiling/common/MapReduce.h"
 #include "opforge/tiling/ops/Families.h"
 
 #include <limits>
@@ -56,6 +57,15 @@ uint64_t resultOfNothing(Reduction reduction, DType dtype) {
   return dtype == DType::ComplexF32 ? bits | bits << 32 : bits;
 }
 
+/// The contiguous rows of `loops` as a map-reduce plan, which can fuse.
+Result<Plan> tileRows(const TilingContext &ctx, const ReduceLoops &loops) {
+  ElementBuilder builder(ctx, 1);
+  Element result = builder.reduce(loops.reduction, builder.getInputs().front());
+  OPFORGE_ASSIGN(ElementProgram program, builder.finish({&result, 1}));
+  Shape rows{loops.kept.front().size, loops.reduced.front().size};
+  return planMapReduce(ctx, MapReduce{std::move(program), rows, {rows}, 1, 2});
+}
+
 Result<Plan> tileReduce(const TilingContext &ctx, Reduction reduction) {
   DType dtype = ctx.dtype(0);
   Ints sizes = ctx.inputSizes(0);
@@ -69,10 +79,13 @@ Result<Plan> tileReduce(const TilingContext &ctx, Reduction reduction) {
 
   OPFORGE_ASSIGN(std::vector<size_t> reducedAxes, readReduceAxes(ctx));
   ReduceLoops loops = mergedLoops(reduction, dtype, sizes, reducedAxes);
+  auto [length, stride] = loops.reduced.front();
+  if (stride == 1 && length <= kLongestWholeRow)
+    return tileRows(ctx, loops);
   loops.parts = countParts(loops, inputs, outputs);
-  int64_t accumulatorBytes = loops.accumulatorBytes();
+  int64_t partialBytes = accumulatorBytes(reduction, dtype);
   int64_t workspaceBytes =
-      loops.parts > 1 ? loops.parts * outputs * accumulatorBytes : 0;
+      loops.parts > 1 ? loops.parts * outputs * partialBytes : 0;
 
   GridRequest request{{loops.parts},
                       storageBytes(dtype, inputs + outputs) +
@@ -86,7 +99,7 @@ Result<Plan> tileReduce(const TilingContext &ctx, Reduction reduction) {
   bool termsAreContiguous = loops.reduced.back().inputStride == 1;
   request.bufferBytes = [&](Ints tile) {
     Ints accumulators = tile;
-    accumulators.back() *= accumulatorBytes;
+    accumulators.back() *= partialBytes;
     int64_t bytes = alignedTileBytes(accumulators, DType::UI8, target) +
                     kDoubleBuffer * alignedTileBytes(tile, dtype, target);
     if (termsAreContiguous)
@@ -100,8 +113,11 @@ Result<Plan> tileReduce(const TilingContext &ctx, Reduction reduction) {
 
 } // namespace
 
-int64_t ReduceLoops::accumulatorBytes() const {
-  return isIntegerMean() ? 16 : storageBytes(accumulatorOf(dtype), 1);
+int64_t accumulatorBytes(Reduction reduction, DType dtype) {
+  // Such a mean is summed in 128 bits, so that it never wraps.
+  bool isIntegerMean =
+      reduction == Reduction::Mean && kindOf(dtype) <= DTypeKind::Unsigned;
+  return isIntegerMean ? 16 : storageBytes(accumulatorOf(dtype), 1);
 }
 
 std::vector<std::string> ReduceLoops::describeAxes(size_t /*grid*/) const {

@@ -1,4 +1,4 @@
-// The loop nest of a reduction.
+// The loop nest of a reduction that is not one of whole, contiguous rows.
 
 #ifndef OPFORGE_TILING_OPS_MATH_REDUCE_H
 #define OPFORGE_TILING_OPS_MATH_REDUCE_H
@@ -27,14 +27,11 @@ struct ReduceLoops {
   /// axis of the tile grid.
   int64_t parts = 1;
 
-  /// Such a mean is summed in 128 bits, so that it never wraps.
-  bool isIntegerMean() const {
-    return reduction == Reduction::Mean && kindOf(dtype) <= DTypeKind::Unsigned;
-  }
-  /// The size of one partial result.
-  int64_t accumulatorBytes() const;
   std::vector<std::string> describeAxes(size_t grid) const;
 };
+
+/// The size of one partial result.
+int64_t accumulatorBytes(Reduction reduction, DType dtype);
 
 } // namespace opforge
 

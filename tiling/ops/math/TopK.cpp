@@ -1,6 +1,5 @@
 #include "opforge/tiling/ops/math/TopK.h"
 
-#include "opforge/registry/Axes.h"
 #include "opforge/tiling/ops/Families.h"
 
 namespace opforge {
@@ -10,28 +9,12 @@ int64_t scalarOperand(const TilingContext &ctx) {
   return ctx.constants(1).value().front();
 }
 
-Result<Lines> linesAlong(const TilingContext &ctx, int64_t given) {
-  Ints sizes = ctx.inputSizes(0);
-  OPFORGE_ASSIGN(int64_t axis, normalizeAxis(given, sizes.size()));
-  return Lines::along(sizes, {axis, axis + 1});
-}
-
-Result<Plan> tileCumsum(const TilingContext &ctx) {
-  if (ctx.output(0).numStored() == 0)
-    return ctx.move({ctx.dtype(0)});
-  OPFORGE_ASSIGN(Lines lines, linesAlong(ctx, scalarOperand(ctx)));
-  return tileLines(ctx,
-                   CumsumLoops{ctx.dtype(0), lines, ctx.getBool("exclusive"),
-                               ctx.getBool("reverse")},
-                   lines, {});
-}
-
-Result<Plan> tileRanking(const TilingContext &ctx, const RankLoops &loops) {
+Result<Plan> tileRanking(const TilingContext &ctx, const TopKLoops &loops) {
   if (ctx.output(0).numStored() == 0)
     return Plan{loops};
-  OPFORGE_ASSIGN(Plan plan, tileLines(ctx, loops, loops.lines, {}));
+  OPFORGE_ASSIGN(Plan plan, tileLines(ctx, loops, loops.lines));
   if (loops.count > 1) {
-    int64_t lineBytes = loops.count * RankLoops::kCandidateBytes;
+    int64_t lineBytes = loops.count * TopKLoops::kCandidateBytes;
     plan.workspaceBytes = plan.blockDim() * lineBytes;
     plan.grids.front().bytesMoved +=
         2 * loops.lines.outer * loops.lines.inner * lineBytes;
@@ -62,11 +45,10 @@ Result<Plan> tileTopK(const TilingContext &ctx) {
 
 } // namespace
 
-void registerScanTiling(Registry &registry) {
+void registerTopKTiling(Registry &registry) {
   registry.define("ArgMaxV2").tiling(tileArgExtremum);
   registry.define("ArgMin").tiling(tileArgExtremum);
   registry.define("TopKV2").tiling(tileTopK);
-  registry.define("Cumsum").tiling(tileCumsum);
 }
 
 } // namespace opforge

@@ -1,4 +1,4 @@
-// The loop nests of running sums, and of finding a line's best elements.
+// The loop nest that finds a line's best elements.
 
 #ifndef OPFORGE_TILING_OPS_MATH_TOPK_H
 #define OPFORGE_TILING_OPS_MATH_TOPK_H
@@ -7,21 +7,8 @@
 
 namespace opforge {
 
-struct CumsumLoops {
-  static constexpr std::string_view kEngine = "scan";
-
-  DType dtype;
-  Lines lines;
-  bool isExclusive;
-  bool isReversed;
-
-  std::vector<std::string> describeAxes(size_t /*grid*/) const {
-    return lines.describeAxes("accumulate");
-  }
-};
-
 /// Writes the indices of each line's first `count` elements by rank.
-struct RankLoops {
+struct TopKLoops {
   static constexpr std::string_view kEngine = "rank";
   /// The workspace has a key and an index for each of `count`, for each core.
   static constexpr int64_t kCandidateBytes = 16;

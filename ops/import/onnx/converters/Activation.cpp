@@ -1,88 +1,35 @@
-// The common activations as operators, and the others as formulas.
+// The activations.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 namespace opforge::npu::importer {
 namespace {
 
-/// `x` and a number, in that order.
-Tensor with(Node &node, const char *name, const Tensor &x, double number) {
-  return node.op(name, {x, node.scalar(number, x.dtype())});
-}
+/// An attribute of ONNX's operator, its default, and our name for it.
+struct FloatAttribute {
+  const char *name;
+  float absent;
+  const char *ours = name;
+};
 
-/// Computes f16 and bf16 in f32.
-Converter formula(Tensor (*build)(Node &, const Tensor &)) {
-  return [build](Node &node) {
-    const Tensor &x = node.input(0);
-    return node.give(node.cast(build(node, node.widen(x)), x.dtype()));
+Converter withFloats(const char *name,
+                     const std::vector<FloatAttribute> &floats) {
+  return [=](Node &node) {
+    Attributes attributes;
+    for (const FloatAttribute &attribute : floats)
+      attributes.set(attribute.ours,
+                     node.getFloat(attribute.name, attribute.absent));
+    return node.give(node.op(name, node.inputs(), attributes));
   };
-}
-
-/// max(x, 0) + alpha * (exp(min(x, 0) / width) - 1). The difference is taken as
-/// tanh(t / 2) * (exp(t) + 1), which keeps its precision near 0.
-Tensor exponentialLinear(Node &node, const Tensor &x, double alpha,
-                         double width = 1) {
-  Tensor t = with(node, "Minimum", x, 0);
-  if (width != 1)
-    t = with(node, "Div", t, width);
-  Tensor less = node.op("Mul", {node.op("Tanh", with(node, "Mul", t, 0.5)),
-                                with(node, "Add", node.op("Exp", t), 1)});
-  return node.op("Add", {node.op("Relu", x), with(node, "Mul", less, alpha)});
-}
-
-Tensor elu(Node &node, const Tensor &x) {
-  return exponentialLinear(node, x, node.getFloat("alpha", 1));
-}
-
-Tensor celu(Node &node, const Tensor &x) {
-  double alpha = node.getFloat("alpha", 1);
-  return exponentialLinear(node, x, alpha, alpha);
-}
-
-Tensor selu(Node &node, const Tensor &x) {
-  return with(node, "Mul",
-              exponentialLinear(node, x, node.getFloat("alpha", 1.67326319F)),
-              node.getFloat("gamma", 1.05070102F));
-}
-
-/// max(x, 0) + log(1 + exp(-|x|)), which cannot overflow. What the sum with 1
-/// rounds away is put back to first order.
-Tensor softplus(Node &node, const Tensor &x) {
-  Tensor decay = node.op("Exp", node.op("Neg", node.op("Abs", x)));
-  Tensor sum = with(node, "Add", decay, 1);
-  Tensor lost = node.op("Sub", {decay, with(node, "Sub", sum, 1)});
-  Tensor rest =
-      node.op("Add", {node.op("Log", sum), node.op("Div", {lost, sum})});
-  return node.op("Add", {node.op("Relu", x), rest});
-}
-
-Tensor softsign(Node &node, const Tensor &x) {
-  return node.op("Div", {x, with(node, "Add", node.op("Abs", x), 1)});
-}
-
-Tensor mish(Node &node, const Tensor &x) {
-  return node.op("Mul", {x, node.op("Tanh", softplus(node, x))});
-}
-
-Tensor swish(Node &node, const Tensor &x) {
-  double alpha = node.getFloat("alpha", 1);
-  return node.op(
-      "Mul",
-      {x, node.op("Sigmoid", alpha == 1 ? x : with(node, "Mul", x, alpha))});
-}
-
-Tensor thresholdedRelu(Node &node, const Tensor &x) {
-  return node.op("SelectV2",
-                 {with(node, "Greater", x, node.getFloat("alpha", 1)), x,
-                  node.scalar(0, x.dtype())});
 }
 
 Status convertPRelu(Node &node) {
   const Tensor &x = node.input(0);
   if (kindOf(x.dtype()) == DTypeKind::Float)
     return node.give(node.op("PRelu", node.inputs()));
-  return node.give(node.op("SelectV2", {with(node, "Less", x, 0),
-                                        node.op("Mul", node.inputs()), x}));
+  return node.give(
+      node.op("SelectV2", {node.op("Less", {x, node.scalar(0, x.dtype())}),
+                           node.op("Mul", node.inputs()), x}));
 }
 
 /// Before opset 11 the bounds are f32 attributes, which f16 may not hold.
@@ -94,9 +41,10 @@ Tensor clipByAttributes(Node &node, const Tensor &x) {
 }
 
 Status convertClip(Node &node) {
-  if (node.opset() < 11)
-    return formula(clipByAttributes)(node);
   Tensor x = node.input(0);
+  if (node.opset() < 11)
+    return node.give(
+        node.cast(clipByAttributes(node, node.widen(x)), x.dtype()));
   auto bound = [&](size_t index) {
     const Tensor &given = node.input(index);
     return given.shape().hasRank() && given.shape().rank() == 0
@@ -118,32 +66,23 @@ Status convertClip(Node &node) {
 } // namespace
 
 void registerActivationConverters(Converters &converters) {
-  converters["Celu"] = formula(celu);
+  converters["Celu"] = withFloats("Celu", {{"alpha", 1}});
   converters["Clip"] = convertClip;
-  converters["Elu"] = formula(elu);
+  converters["Elu"] = withFloats("Elu", {{"alpha", 1}});
   converters["Gelu"] = [](Node &node) {
     return node.give(
         node.op("GeluV2", node.inputs(),
                 {{"approximate", node.getString("approximate", "none")}}));
   };
-  converters["HardSigmoid"] = [](Node &node) {
-    return node.give(node.op("HardSigmoid", node.inputs(),
-                             {{"alpha", node.getFloat("alpha", 0.2F)},
-                              {"beta", node.getFloat("beta", 0.5)}}));
-  };
-  converters["HardSwish"] = sameAs("HardSwish");
-  converters["LeakyRelu"] = [](Node &node) {
-    return node.give(
-        node.op("LeakyRelu", node.inputs(),
-                {{"negative_slope", node.getFloat("alpha", 0.01F)}}));
-  };
-  converters["Mish"] = formula(mish);
+  converters["HardSigmoid"] =
+      withFloats("HardSigmoid", {{"alpha", 0.2F}, {"beta", 0.5F}});
+  converters["LeakyRelu"] =
+      withFloats("LeakyRelu", {{"alpha", 0.01F, "negative_slope"}});
   converters["PRelu"] = convertPRelu;
-  converters["Selu"] = formula(selu);
-  converters["Softplus"] = formula(softplus);
-  converters["Softsign"] = formula(softsign);
-  converters["Swish"] = formula(swish);
-  converters["ThresholdedRelu"] = formula(thresholdedRelu);
+  converters["Selu"] =
+      withFloats("Selu", {{"alpha", 1.67326319F}, {"gamma", 1.05070102F}});
+  converters["Swish"] = withFloats("Swish", {{"alpha", 1, "scale"}});
+  converters["ThresholdedRelu"] = withFloats("ThresholdedRelu", {{"alpha", 1}});
 }
 
 } // namespace opforge::npu::importer

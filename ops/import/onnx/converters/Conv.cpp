@@ -1,8 +1,8 @@
 // Convolutions, and their transposes.
 
 #include "opforge/infershape/ops/nn/MatMul.h"
-#include "opforge/ops/import/onnx/converters/Families.h"
-#include "opforge/ops/import/onnx/converters/SlidingWindow.h"
+#include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/import/onnx/SlidingWindow.h"
 
 namespace opforge::npu::importer {
 namespace {

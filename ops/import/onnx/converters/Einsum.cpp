@@ -1,7 +1,7 @@
 // Einsum, as transposes, sums and matrix products from left to right.
 
 #include "opforge/infershape/ops/nn/MatMul.h"
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 #include <llvm/ADT/StringExtras.h>
 

@@ -1,6 +1,7 @@
 // Arithmetic, comparisons and casts.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/infershape/Rules.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 namespace opforge::npu::importer {
 namespace {
@@ -96,13 +97,6 @@ Status convertIsInf(Node &node) {
   return node.give(found);
 }
 
-Status convertTan(Node &node) {
-  Tensor x = node.widen(node.input(0));
-  return node.give(
-      node.cast(node.op("Div", {node.op("Sin", x), node.op("Cos", x)}),
-                node.input(0).dtype()));
-}
-
 Status castTo(Node &node, DType dtype) {
   // It concerns only a type that we lack.
   node.ignore({"round_mode"});
@@ -140,12 +134,21 @@ Status convertDropout(Node &node) {
 } // namespace
 
 void registerElementwiseConverters(Converters &converters) {
+  // ONNX's elementwise operators that have no attributes. Each is imported if a
+  // built-in one has its name.
+  Registry builtins;
+  registerShapeRules(builtins);
   for (const char *name :
-       {"Abs",  "Add", "Ceil",       "Cos",     "Div",   "Equal",
-        "Erf",  "Exp", "Floor",      "Greater", "Less",  "Log",
-        "Mul",  "Neg", "Reciprocal", "Relu",    "Round", "Sigmoid",
-        "Sign", "Sin", "Sqrt",       "Sub",     "Tanh"})
-    converters[name] = sameAs(name);
+       {"Abs",       "Acos",       "Acosh",      "Add",        "Asin",
+        "Asinh",     "Atan",       "Atanh",      "BitwiseAnd", "BitwiseNot",
+        "BitwiseOr", "BitwiseXor", "Ceil",       "Cos",        "Cosh",
+        "Div",       "Equal",      "Erf",        "Exp",        "Floor",
+        "Greater",   "HardSwish",  "Less",       "Log",        "Mish",
+        "Mul",       "Neg",        "Reciprocal", "Relu",       "Round",
+        "Sigmoid",   "Sign",       "Sin",        "Sinh",       "Softplus",
+        "Softsign",  "Sqrt",       "Sub",        "Tan",        "Tanh"})
+    if (builtins.find(name))
+      converters[name] = sameAs(name);
   converters["And"] = sameAs("LogicalAnd");
   converters["GreaterOrEqual"] = sameAs("GreaterEqual");
   converters["IsNaN"] = sameAs("IsNan");
@@ -162,7 +165,6 @@ void registerElementwiseConverters(Converters &converters) {
   converters["Mod"] = convertMod;
   converters["Pow"] = convertPow;
   converters["IsInf"] = convertIsInf;
-  converters["Tan"] = convertTan;
   converters["Dropout"] = convertDropout;
   converters["Identity"] = [](Node &node) { return node.give(node.input(0)); };
   converters["Cast"] = [](Node &node) {

@@ -1,6 +1,6 @@
 // The operators that read, write, find or mark elements by their coordinates.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 #include "opforge/registry/Axes.h"
 

@@ -2,8 +2,8 @@
 
 #include "opforge/infershape/ops/nn/MatMul.h"
 
-#include "opforge/ops/import/onnx/converters/Families.h"
-#include "opforge/ops/import/onnx/converters/SlidingWindow.h"
+#include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/import/onnx/SlidingWindow.h"
 
 namespace opforge::npu::importer {
 namespace {

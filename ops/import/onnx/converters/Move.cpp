@@ -1,6 +1,6 @@
 // The operators that move elements without changing them.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 #include <llvm/ADT/Sequence.h>
 

@@ -1,7 +1,6 @@
 // Softmax and the normalizations.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
-#include "opforge/tiling/common/Accumulator.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 #include <llvm/ADT/Sequence.h>
 
@@ -130,24 +129,10 @@ Status convertBatchNorm(Node &node) {
       node.cast(node.op("Add", {scaled, operands[2]}), node.input(0).dtype()));
 }
 
-/// A norm of 0 gives 0.
 Status convertLpNorm(Node &node) {
-  int64_t p = node.getInt("p", 2);
-  if (p != 1 && p != 2)
-    return makeError("'p' is {}, expected 1 or 2", p);
-  Tensor x = node.widen(node.input(0));
-  Tensor norm = node.op("ReduceSum",
-                        {node.op(p == 1 ? "Abs" : "Square", x),
-                         node.ints(node.getInt("axis", -1))},
-                        {{"keep_dims", true}});
-  if (p == 2)
-    norm = node.op("Sqrt", norm);
-  Tensor isZero = node.op("Equal", {norm, node.scalar(0, x.dtype())});
-  norm = node.op(
-      "SelectV2",
-      {isZero, node.scalar(std::numeric_limits<double>::infinity(), x.dtype()),
-       norm});
-  return node.give(node.cast(node.op("Div", {x, norm}), node.input(0).dtype()));
+  return node.give(
+      node.op("LpNormalize", node.inputs(),
+              {{"p", node.getInt("p", 2)}, {"axis", node.getInt("axis", -1)}}));
 }
 
 } // namespace

@@ -1,8 +1,8 @@
 // The maximum or the mean of each window, or of a whole plane.
 
 #include "opforge/infershape/common/SlidingWindow.h"
-#include "opforge/ops/import/onnx/converters/Families.h"
-#include "opforge/ops/import/onnx/converters/SlidingWindow.h"
+#include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/import/onnx/SlidingWindow.h"
 
 namespace opforge::npu::importer {
 namespace {

@@ -1,6 +1,6 @@
 // Linear quantization, as arithmetic in f32. The cast to an integer saturates.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 namespace opforge::npu::importer {
 namespace {

@@ -1,6 +1,6 @@
-// The reductions.
+// The reductions, and running sums.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 namespace opforge::npu::importer {
 namespace {
@@ -68,9 +68,16 @@ Tensor logSumExp(Node &node, const Reduction &reduce, const Tensor &x) {
   return node.op("Add", {shifted, reduce("ReduceMax", shift)});
 }
 
+Status convertCumSum(Node &node) {
+  return node.give(node.op("Cumsum", node.inputs(),
+                           {{"exclusive", node.getBool("exclusive")},
+                            {"reverse", node.getBool("reverse")}}));
+}
+
 } // namespace
 
 void registerReduceConverters(Converters &converters) {
+  converters["CumSum"] = convertCumSum;
   for (const char *name :
        {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"})
     converters[name] = [name](Node &node) {

@@ -1,7 +1,7 @@
 // The operators that resample.
 
 #include "opforge/infershape/values/Values.h"
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 namespace opforge::npu::importer {
 namespace {

@@ -1,6 +1,6 @@
 // Constants, and the operators that read or change only a shape.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 namespace opforge::npu::importer {
 namespace {
@@ -78,7 +78,7 @@ Status convertUnsqueeze(Node &node) {
 
 } // namespace
 
-void registerShapeOpConverters(Converters &converters) {
+void registerShapeOpsConverters(Converters &converters) {
   converters["Constant"] = convertConstant;
   converters["ConstantOfShape"] = convertConstantOfShape;
   converters["Flatten"] = convertFlatten;

@@ -1,6 +1,6 @@
-// Rankings and running sums.
+// The best elements along an axis.
 
-#include "opforge/ops/import/onnx/converters/Families.h"
+#include "opforge/ops/import/onnx/Converters.h"
 
 namespace opforge::npu::importer {
 namespace {
@@ -23,18 +23,11 @@ Status convertTopK(Node &node) {
                                  {"indices_dtype", DType::I64}}));
 }
 
-Status convertCumSum(Node &node) {
-  return node.give(node.op("Cumsum", node.inputs(),
-                           {{"exclusive", node.getBool("exclusive")},
-                            {"reverse", node.getBool("reverse")}}));
-}
-
 } // namespace
 
-void registerScanConverters(Converters &converters) {
+void registerTopKConverters(Converters &converters) {
   converters["ArgMax"] = argExtremum("ArgMaxV2");
   converters["ArgMin"] = argExtremum("ArgMin");
-  converters["CumSum"] = convertCumSum;
   converters["TopK"] = convertTopK;
 }
 

@@ -1,4 +1,3 @@
-#include "opforge/infershape/ops/math/Elementwise.h"
 #include "opforge/infershape/Infer.h"
 
 #include "kernels/Numbers.h"
@@ -179,9 +178,10 @@ TEST_P(ElementwiseKernel, EdgeValuesOfEveryTypeEqualAnOracle) {
 }
 
 TEST(Elementwise, HasALoopForEveryTypeThatItTakes) {
-  for (std::string_view name : elementwiseOps()) {
-    std::string op(name);
-    const std::vector<InputDef> &declared = builtins().find(op)->getInputs();
+  for (const auto &[op, def] : builtins().entries()) {
+    if (!def.getFormula())
+      continue;
+    const std::vector<InputDef> &declared = def.getInputs();
     for (DType dtype : declared.back().dtypes.members()) {
       std::vector<HostTensor> inputs;
       inputs.reserve(declared.size());

@@ -227,7 +227,7 @@ TEST(PickKernel, ReportsTheFirstIndexOutOfRange) {
               HasSubstr("has size 0"));
 }
 
-TEST(SearchKernel, EqualsANaiveLoop) {
+TEST(NonZeroKernel, EqualsANaiveLoop) {
   Random random(3);
   for (int trial = 0; trial < 150; ++trial) {
     Ints sizes = random.shape(random.between(0, 4), 5000);

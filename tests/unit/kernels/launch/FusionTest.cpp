@@ -4,7 +4,9 @@
 
 #include "opforge/tiling/common/PlanCheck.h"
 
-#include "kernels/Harness.h"
+#include "kernels/Outputs.h"
+
+#include <set>
 
 namespace opforge::test {
 namespace {
@@ -20,7 +22,7 @@ public:
   const HostTensor &last() const { return results.back(); }
   const std::string &describe() const { return text; }
 
-  /// An operand: a new input, or the result of the step so many back.
+  /// An operand: a new input, or the result so many back.
   using Operand = std::variant<HostTensor, size_t>;
   static constexpr size_t kLast = 0;
 
@@ -38,16 +40,28 @@ public:
         given.push_back(results[index]);
       }
     }
-    results.push_back(run(op, given, attributes));
-    results.back().desc.values.reset();
-    steps.push_back({op, attributes, {}, last().desc, "here"});
+    FusedStep &step =
+        steps.emplace_back(FusedStep{op, attributes, {}, {}, "here"});
+    for (HostTensor &result : runAll(op, given, attributes)) {
+      result.desc.values.reset();
+      step.results.push_back({result.desc});
+      results.push_back(std::move(result));
+    }
     text += fmt::format("{} {} of {} -> {}\n", op, toString(attributes),
                         given.front().desc, last().desc);
   }
 
+  /// Makes the result so many back an output. The last always is.
+  void keep(size_t back) { kept.insert(results.size() - 1 - back); }
+
   /// Returns the engine.
   std::string expectFusesAlike(const Target &target, int threads = 1) {
+    keep(kLast);
+    size_t number = 1;
     for (size_t step = 0; step < steps.size(); ++step) {
+      for (FusedStep::Value &result : steps[step].results)
+        if (auto found = kept.find(number++); found != kept.end())
+          result.output = std::distance(kept.begin(), found);
       steps[step].inputs.clear();
       for (int64_t source : sourcesBySteps[step])
         steps[step].inputs.push_back(source >= 0 ? source
@@ -65,7 +79,11 @@ public:
     if (plan.loops.find<StridedMap>() && storageBits(last().desc.dtype) >= 8)
       EXPECT_EQ(errorOf(checkCoverage(plan, {last().size()})), "no error")
           << text;
-    EXPECT_TRUE(sameBits(run(*fused, inputs, threads), last())) << text;
+    if (kept.size() == 1)
+      EXPECT_TRUE(sameBits(run(*fused, inputs, threads), last())) << text;
+    auto expected = kept.begin();
+    for (const HostTensor &output : runAll(*def, inputs, {}, target, threads))
+      EXPECT_TRUE(sameBits(output, results[*expected++])) << text;
     return std::string(plan.engine());
   }
 
@@ -75,6 +93,7 @@ private:
   std::vector<FusedStep> steps;
   /// An input's number, or minus that of a result.
   std::vector<Ints> sourcesBySteps;
+  std::set<size_t> kept;
   std::string text;
 };
 
@@ -221,18 +240,125 @@ TEST_P(FusedKernel, ChainsOfElementwiseOps) {
                   {HostTensor::randomValues(dtype, other, random), kLast});
     }
     std::string engine = chain.expectFusesAlike(Target::host(), 2);
-    EXPECT_EQ(engine, product(sizes) == 0 ? engine : "chain")
+    EXPECT_EQ(engine, product(sizes) == 0 ? engine : "map-reduce")
         << chain.describe();
     chain.expectFusesAlike(random.target());
   }
 }
 
-TEST(FusedPlan, AnIntermediateThatIsBroadcastRunsInSequence) {
-  Random random(5);
-  Recorder chain(HostTensor::randomValues(F32, {5, 1}, random));
+/// One of the ops that work along the last axis. The last result is then one
+/// that has the shape of `x`.
+void addRowOp(Recorder &chain, Random &random) {
+  TensorDesc x = chain.last().desc;
+  Ints row{x.shape.dims().back().value()};
+  auto parameter = [&] {
+    return HostTensor::randomValues(x.dtype, row, random);
+  };
+  int64_t kind = random.between(0, 3);
+  if (kind == 0)
+    return chain.add(random.pick({"SoftmaxV2", "LogSoftmaxV2"}), {kLast});
+  if (kind == 1) {
+    chain.add("LayerNormV3", {kLast, parameter(), parameter()},
+              {{"begin_norm_axis", integer(-1)}});
+    if (random.oneIn(2))
+      chain.keep(random.between(0, 1));
+    return chain.add("Neg", {size_t{2}});
+  }
+  if (kind == 2) {
+    chain.add("RmsNorm", {kLast, parameter()});
+    return chain.add("Abs", {size_t{1}});
+  }
+  chain.add("Square", {kLast});
+  chain.add(random.pick({"ReduceMean", "ReduceSum", "ReduceMax"}),
+            {kLast, HostTensor::indices({-1})}, {{"keep_dims", true}});
   chain.add("Tanh", {kLast});
-  chain.add("Add", {kLast, HostTensor::randomValues(F32, {5, 9}, random)});
-  EXPECT_EQ(chain.expectFusesAlike(Target::host()), "sequence");
+  if (random.oneIn(2))
+    chain.keep(kLast);
+  chain.add("Mul", {size_t{3}, kLast});
+}
+
+TEST_P(FusedKernel, ProgramsAlongRows) {
+  Random random(7);
+  for (int round = 0; round < 200 && !HasFailure(); ++round) {
+    Ints sizes{random.between(1, 3), random.pick({1, 2, 5, 40}),
+               random.pick({1, 3, 8, 33, 100, 700})};
+    DType dtype = random.pick({F16, BF16, F32, F64});
+    Recorder chain(HostTensor::randomValues(dtype, sizes, random));
+    for (int part = 0; part < 2; ++part) {
+      Ints other = sizes;
+      for (int64_t &size : other)
+        size = random.oneIn(2) ? 1 : size;
+      chain.add("Tanh", {kLast});
+      chain.add("Add", {kLast, HostTensor::randomValues(dtype, other, random)});
+      if (random.oneIn(3))
+        chain.keep(kLast);
+      addRowOp(chain, random);
+    }
+    EXPECT_EQ(chain.expectFusesAlike(Target::host(), 2), "map-reduce")
+        << chain.describe();
+    chain.expectFusesAlike(random.target());
+  }
+}
+
+TEST_P(FusedKernel, MovesAmongElementwiseOps) {
+  Random random(8);
+  int fused = 0;
+  for (int round = 0; round < 400 && !HasFailure(); ++round) {
+    Ints sizes{random.between(1, 3), random.between(1, 4), random.between(1, 7),
+               random.pick({1, 4, 35, 70})};
+    Recorder chain(
+        HostTensor::randomValues(random.pick({I8, F16, F32}), sizes, random));
+    for (int64_t step = random.between(2, 4); step > 0; --step) {
+      TensorDesc x = chain.last().desc;
+      Ints other = x.shape.toSizes();
+      for (int64_t &size : other)
+        size = random.oneIn(3) ? 1 : size;
+      if (x.blocking || random.oneIn(2))
+        addRandomMove(chain, random);
+      else if (random.oneIn(2))
+        chain.add("Abs", {kLast});
+      else
+        chain.add("Maximum",
+                  {kLast, HostTensor::randomValues(x.dtype, other, random)});
+    }
+    fused += chain.expectFusesAlike(random.target(), 2) == "map-reduce" ? 1 : 0;
+  }
+  EXPECT_GT(fused, 60);
+}
+
+TEST(FusedPlan, ASliceAndATransposeOfOuterAxesCostNoPass) {
+  Random random(5);
+  Recorder chain(HostTensor::randomValues(F32, {6, 4, 96}, random));
+  chain.add("Slice", {kLast, HostTensor::indices({1, 0, 32}),
+                      HostTensor::indices({4, 4, 64})});
+  chain.add("Tanh", {kLast});
+  chain.add("SoftmaxV2", {kLast});
+  EXPECT_EQ(chain.expectFusesAlike(Target::host()), "map-reduce");
+
+  for (int64_t kept : {2, 0}) {
+    Recorder heads(HostTensor::randomValues(F32, {40, 40, 40}, random));
+    heads.add("Transpose",
+              {kLast,
+               HostTensor::indices(kept == 2 ? Ints{1, 0, 2} : Ints{0, 2, 1})});
+    heads.add("Neg", {kLast});
+    EXPECT_EQ(heads.expectFusesAlike(Target::host()),
+              kept == 2 ? "map-reduce" : "epilogue");
+  }
+}
+
+TEST(FusedPlan, ALongRowTakesItsBuffersFromTheWorkspace) {
+  Random random(9);
+  for (int64_t area : {10'000, 20'000}) {
+    Recorder chain(HostTensor::randomValues(F64, {2, 6, area}, random));
+    chain.add("Tanh", {kLast});
+    chain.add("GroupNorm",
+              {kLast, HostTensor::randomValues(F64, {6}, random),
+               HostTensor::randomValues(F64, {6}, random)},
+              {{"num_groups", integer(2)}});
+    chain.add("Relu", {size_t{2}});
+    EXPECT_EQ(chain.expectFusesAlike(Target::host(), 2),
+              area == 10'000 ? "map-reduce" : "sequence");
+  }
 }
 
 TEST_P(FusedKernel, AnEpilogueWorksInPlaceAndKeepsNaNs) {
@@ -249,10 +375,10 @@ TEST_P(FusedKernel, AnEpilogueWorksInPlaceAndKeepsNaNs) {
 }
 
 TEST(FusedOperator, AnErrorNamesItsStep) {
-  auto def =
-      *fuseOperators(builtins(), 2,
-                     {{"Relu", {}, {0}, tensor(F32, {-2}), "a.mlir:1:1"},
-                      {"Add", {}, {2, 1}, tensor(F32, {-2}), "a.mlir:2:1"}});
+  auto def = *fuseOperators(
+      builtins(), 2,
+      {{"Relu", {}, {0}, {{tensor(F32, {-2})}}, "a.mlir:1:1"},
+       {"Add", {}, {2, 1}, {{tensor(F32, {-2}), 0}}, "a.mlir:2:1"}});
   std::vector inputs{tensor(F32, {2}), tensor(F32, {3})};
   EXPECT_THAT(
       errorOf(PreparedOp::prepare({*def, inputs, {}}, Target::host())),

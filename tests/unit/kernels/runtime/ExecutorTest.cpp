@@ -204,7 +204,7 @@ Registry withTestOperators() {
       .input("x2", {F32})
       .output("y")
       .inferShape(likeLastInput)
-      .tiling(builtins().find("Add")->getTilingRule())
+      .elementwise([](Element a, Element b) { return a + b; })
       .kernel([](const Plan &plan) { return std::make_unique<Refusal>(plan); });
   return registry;
 }

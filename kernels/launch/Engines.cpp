@@ -1,0 +1,59 @@
+#include "opforge/kernels/launch/Engines.h"
+
+#include "opforge/tiling/fusion/Fusion.h"
+#include "opforge/tiling/ops/index/Gather.h"
+#include "opforge/tiling/ops/index/NonZero.h"
+#include "opforge/tiling/ops/index/Scatter.h"
+#include "opforge/tiling/ops/index/ShapeOps.h"
+#include "opforge/tiling/ops/math/Cumsum.h"
+#include "opforge/tiling/ops/math/Reduce.h"
+#include "opforge/tiling/ops/math/TopK.h"
+#include "opforge/tiling/ops/nn/Conv.h"
+#include "opforge/tiling/ops/nn/MatMul.h"
+#include "opforge/tiling/ops/nn/Pool.h"
+#include "opforge/tiling/ops/nn/Resize.h"
+
+namespace opforge {
+namespace {
+
+struct Engine {
+  bool (*runs)(const Loops &);
+  std::unique_ptr<Kernel> (*make)(const Plan &);
+};
+
+template <typename Nest>
+bool holds(const Loops &loops) {
+  return loops.find<Nest>() != nullptr;
+}
+
+constexpr auto kEngines = std::to_array<Engine>({
+    {holds<StridedMap>, makeMoveKernel},
+    {holds<MapReduceLoops>, makeMapReduceKernel},
+    {holds<EpilogueLoops>, makeEpilogueKernel},
+    {holds<SequenceLoops>, makeSequenceKernel},
+    {holds<GatherMap>, makeGatherSumKernel},
+    {holds<ReduceLoops>, makeReduceKernel},
+    {holds<CumsumLoops>, makeCumsumKernel},
+    {holds<TopKLoops>, makeTopKKernel},
+    {holds<ConvLoops>, makeConvKernel},
+    {holds<MatMulLoops>, makeMatMulKernel},
+    {holds<PoolLoops>, makePoolKernel},
+    {holds<ResizeLoops>, makeResizeKernel},
+    {holds<IndexLoops>, makeGatherKernel},
+    {holds<PickLoops>, makePickKernel},
+    {holds<ScatterLoops>, makeScatterKernel},
+    {holds<NonZeroLoops>, makeNonZeroKernel},
+    {holds<ShapeLoops>, makeShapeKernel},
+    {holds<RangeLoops>, makeRangeKernel},
+});
+
+} // namespace
+
+KernelFactory findKernelFactory(const Loops &loops) {
+  for (const Engine &engine : kEngines)
+    if (engine.runs(loops))
+      return engine.make;
+  return nullptr;
+}
+
+} // namespace opforge

@@ -1,0 +1,23 @@
+// The converters from ONNX's operators. Each converters/Name.cpp defines
+// `void registerNameConverters(Converters &)`, and the build finds it.
+
+#ifndef OPFORGE_OPS_IMPORT_ONNX_CONVERTERS_H
+#define OPFORGE_OPS_IMPORT_ONNX_CONVERTERS_H
+
+#include "opforge/ops/import/onnx/Node.h"
+
+namespace opforge::npu::importer {
+
+/// All of them.
+const Converters &getConverters();
+
+/// For an operator whose inputs are those of ours, and that has no attributes.
+inline Converter sameAs(const char *name, const Attributes &attributes = {}) {
+  return [=](Node &node) {
+    return node.give(node.op(name, node.inputs(), attributes));
+  };
+}
+
+} // namespace opforge::npu::importer
+
+#endif // OPFORGE_OPS_IMPORT_ONNX_CONVERTERS_H

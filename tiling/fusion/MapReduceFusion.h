@@ -1,0 +1,22 @@
+// Joins the plans of several steps into one map-reduce nest.
+
+#ifndef OPFORGE_TILING_FUSION_MAPREDUCEFUSION_H
+#define OPFORGE_TILING_FUSION_MAPREDUCEFUSION_H
+
+#include "opforge/tiling/fusion/Fusion.h"
+
+namespace opforge {
+
+/// A strided input is fused only if it is read in runs of this many elements.
+/// Shorter ones are faster through the move engine.
+constexpr int64_t kShortestFusedRun = 32;
+
+/// Nothing if a step is of another kind, may fail, or reads another's result
+/// other than in step with it. With `hasHead`, the first step is left out, and
+/// has put its result in the output.
+std::optional<MapReduceLoops> fuseMapReduce(const PlannedSteps &steps,
+                                            bool hasHead);
+
+} // namespace opforge
+
+#endif // OPFORGE_TILING_FUSION_MAPREDUCEFUSION_H
