@@ -91,8 +91,9 @@ Status FormatContext::run() {
     TensorDesc &origin = origins[index];
     if (!getDef().inputAt(index).takesBlocked())
       continue;
-    if (std::exchange(origin.mayBeBlocked, false))
+    if (origin.mayBeBlocked)
       origin.shape = Shape::unranked();
+    origin.mayBeBlocked = false;
     origin.blocking.reset();
     isOpen = isOpen || !origin.shape.hasRank();
   }

@@ -193,9 +193,9 @@ Result<Placement> place(const Shape &origin, const Layout &layout) {
   bool dimIsEmpty = false;
   for (Factor factor : factorsOf(layout.storage)) {
     // Without groups there is no slab, and the next factor starts the dim.
-    if (std::exchange(dimIsEmpty,
-                      factor.part == Part::Slab && layout.groups == 1))
+    if (dimIsEmpty)
       factor.joinsDim = false;
+    dimIsEmpty = factor.part == Part::Slab && layout.groups == 1;
     if (factor.part == Part::Leading) {
       for (size_t axis = 0; axis + 2 < origin.rank(); ++axis)
         placement.axes.push_back(leadingAxis(origin, axis));

@@ -45,11 +45,13 @@ Result<Shape> broadcastInStorage(FormatContext &ctx, size_t input) {
           ctx.inputName(input), x.blocking ? "blocked" : "plain",
           axes[index].factor.axis(), size, expected));
     }
-    if (!x.blocking && isWhole && !size.is(1) &&
-        std::exchange(lastVarying, *axis) > *axis)
+    bool variesInPlain = !x.blocking && isWhole && !size.is(1);
+    if (variesInPlain && lastVarying > *axis)
       return makeError("'{}' is plain, expected {}, which has its axes in "
                        "another order: convert it with TransData",
                        ctx.inputName(input), y.blocking->layout.storage);
+    if (variesInPlain)
+      lastVarying = *axis;
     if (x.blocking)
       stored.append(own[index].size);
     else

@@ -17,8 +17,10 @@ Picks Picks::ofElements(const OpContext &op, int64_t axis) {
   picks.loops.push_back({1, 0});
   for (size_t at = 0; at < x.size(); ++at) {
     int64_t stride = product(std::span(x).subspan(at + 1));
-    if (at == picks.firstAxis)
-      picks.indexed.push_back({x[at], std::exchange(stride, 0)});
+    if (at == picks.firstAxis) {
+      picks.indexed.push_back({x[at], stride});
+      stride = 0;
+    }
     Axis &last = picks.loops.back();
     if (last.size == 1 || last.stride == indices[at] * stride)
       last = {last.size * indices[at], stride};

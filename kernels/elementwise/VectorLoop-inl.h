@@ -10,6 +10,7 @@
 #endif
 
 #include "opforge/kernels/elementwise/LoopTypes.h"
+#include "opforge/kernels/elementwise/Tuning.h"
 #include "opforge/kernels/simd/Widening-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -68,34 +69,54 @@ private:
   /// The targets that few CPUs run are not worth the compile time.
   static constexpr bool kUnrolls =
       (HWY_TARGET & (HWY_SSE4 | HWY_SSSE3 | HWY_EMU128)) == 0;
-  static constexpr int64_t kPrefetchBytes = 2048;
   static constexpr std::index_sequence_for<In...> kInputs{};
 
+  /// Stores `at(index)` for each vector of one row.
+  static HWY_INLINE void storeRow(const Strip &row, const auto &at) {
+    int64_t last = row.length - kCount;
+    int64_t index = 0;
+    HWY_UNROLL(1)
+    for (; kUnrolls && index + kCount <= last; index += 2 * kCount) {
+      // A store that misses the cache holds up the stores behind it.
+      hwy::Prefetch(row.out + index * kStoredBytes<Out> +
+                    map_reduce::kPrefetchBytes);
+      storeWide<Out>(at(index), row.out, index);
+      storeWide<Out>(at(index + kCount), row.out, index + kCount);
+    }
+    // The last vector overlaps the one before, instead of there being a tail.
+    HWY_UNROLL(1)
+    for (; index < row.length; index += kCount)
+      storeWide<Out>(at(std::min(index, last)), row.out, std::min(index, last));
+  }
+
   template <size_t... kInput>
-  static HWY_INLINE void put(const Strip &row, int64_t index,
-                             std::index_sequence<kInput...>) {
-    storeWide<Out>(
-        Op::apply(loadWide<In, kCount>(row.inputs[kInput].data,
-                                       index * row.inputs[kInput].step)...),
-        row.out, index);
+  static HWY_INLINE void runRow(const Strip &row,
+                                std::index_sequence<kInput...>) {
+    // So many loads would bound the loop, so those that repeat stay in
+    // registers.
+    if constexpr (sizeof...(In) == kMaxStripInputs) {
+      if (((row.inputs[kInput].step == (kInput == 0 ? 1 : 0)) && ...))
+        return storeRow(
+            row,
+            [&row, ... fixed = loadWide<In, kCount>(row.inputs[kInput].data)](
+                int64_t index) __attribute__((always_inline)) HWY_ATTR {
+              return Op::apply(
+                  (kInput == 0
+                       ? loadWide<In, kCount>(row.inputs[kInput].data, index)
+                       : fixed)...);
+            });
+    }
+    storeRow(
+        row, [&row](int64_t index) __attribute__((always_inline)) HWY_ATTR {
+          return Op::apply(loadWide<In, kCount>(
+              row.inputs[kInput].data, index * row.inputs[kInput].step)...);
+        });
   }
 
   static bool run(const Strip &strip) {
     Strip row = strip; // A copy, which the stores cannot alias.
-    int64_t last = row.length - kCount;
     for (; row.rows > 0; --row.rows) {
-      int64_t index = 0;
-      HWY_UNROLL(1)
-      for (; kUnrolls && index + kCount <= last; index += 2 * kCount) {
-        // A store that misses the cache holds up the stores behind it.
-        hwy::Prefetch(row.out + index * kStoredBytes<Out> + kPrefetchBytes);
-        put(row, index, kInputs);
-        put(row, index + kCount, kInputs);
-      }
-      // The last vector overlaps the one before, instead of there being a tail.
-      HWY_UNROLL(1)
-      for (; index < row.length; index += kCount)
-        put(row, std::min(index, last), kInputs);
+      runRow(row, kInputs);
       row.out += row.length * kStoredBytes<Out>;
       for (size_t input = 0; input < sizeof...(In); ++input)
         row.inputs[input].data += row.inputs[input].rowStride;

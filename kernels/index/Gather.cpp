@@ -4,6 +4,7 @@
 #include "opforge/tiling/ops/index/Gather.h"
 
 #include "opforge/kernels/index/Picks.h"
+#include "opforge/kernels/index/Tuning.h"
 #include "opforge/kernels/launch/Engines.h"
 
 #include <atomic>
@@ -53,8 +54,7 @@ void copyLongRows(std::byte *out, const std::byte *in, Pieces pieces) {
 
 template <int64_t kBytes = 1>
 PieceCopier selectCopier(int64_t bytes, int64_t stride) {
-  constexpr int64_t kLongRowBytes = 128;
-  if constexpr (kBytes == kLongRowBytes) {
+  if constexpr (kBytes == index_tuning::kLongRowBytes) {
     return copyLongRows;
   } else {
     if (bytes >= 2 * kBytes)
@@ -78,8 +78,6 @@ public:
   }
 
 private:
-  static constexpr int64_t kStripLength = 1024;
-
   /// Counts the indices from the front. False if one is out of range.
   template <typename Index>
   bool readPositionsAs(const std::byte *indices, int64_t first,
@@ -107,15 +105,15 @@ private:
   }
 
   bool gatherTile(const KernelArgs &args, const Box &box) const {
-    std::array<int64_t, kStripLength> buffer;
+    std::array<int64_t, index_tuning::kStripLength> buffer;
     for (int64_t batch = box[0].begin / sizes.outer;
          batch * sizes.outer < box[0].end; ++batch) {
       Range rows =
           box[0].intersect({batch * sizes.outer, (batch + 1) * sizes.outer});
       for (int64_t first = box[1].begin; first < box[1].end;
-           first += kStripLength) {
-        std::span positions =
-            std::span(buffer).first(std::min(kStripLength, box[1].end - first));
+           first += index_tuning::kStripLength) {
+        std::span positions = std::span(buffer).first(
+            std::min(index_tuning::kStripLength, box[1].end - first));
         if (!readPositions(args.inputs[1], batch * sizes.count + first,
                            positions))
           return false;

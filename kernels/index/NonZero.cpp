@@ -2,14 +2,14 @@
 
 #include "opforge/tiling/ops/index/NonZero.h"
 
+#include "opforge/kernels/index/Tuning.h"
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/simd/Unaligned.h"
 
 namespace opforge {
 namespace {
 
-constexpr int64_t kStripLength = 1024;
-using Found = std::array<int64_t, kStripLength>;
+using Found = std::array<int64_t, index_tuning::kStripLength>;
 
 /// The bits of an element that make it other than zero: all but a float's sign.
 uint64_t significantBits(DType dtype) {
@@ -82,8 +82,9 @@ private:
             int64_t total) const {
     Found found;
     for (int64_t first = share.begin; first < share.end;
-         first += kStripLength) {
-      Range strip = share.intersect({first, first + kStripLength});
+         first += index_tuning::kStripLength) {
+      Range strip =
+          share.intersect({first, first + index_tuning::kStripLength});
       size_t count = withWordOf(width, [&]<typename Word>(Word) {
         return findNonZero(args.inputs[0], strip, static_cast<Word>(mask),
                            found);

@@ -3,12 +3,11 @@
 #ifndef OPFORGE_KERNELS_INDEX_PICKS_H
 #define OPFORGE_KERNELS_INDEX_PICKS_H
 
+#include "opforge/kernels/index/Tuning.h"
 #include "opforge/tiling/TileGrid.h"
 #include "opforge/tiling/ops/index/Gather.h"
 
 namespace opforge {
-
-constexpr int64_t kPicksPerStrip = 1024;
 
 /// The rows of the picks from `first` on. False if an index is out of range.
 bool readRows(const PickLoops &loops, const std::byte *indices, int64_t first,
@@ -20,11 +19,11 @@ bool readRows(const PickLoops &loops, const std::byte *indices, int64_t first,
 template <typename Visitor>
 bool forEachStrip(const PickLoops &loops, const std::byte *indices, Range picks,
                   const Visitor &visit) {
-  std::array<int64_t, kPicksPerStrip> buffer;
+  std::array<int64_t, index_tuning::kStripLength> buffer;
   for (int64_t first = picks.begin; first < picks.end;
-       first += kPicksPerStrip) {
-    std::span rows =
-        std::span(buffer).first(std::min(kPicksPerStrip, picks.end - first));
+       first += index_tuning::kStripLength) {
+    std::span rows = std::span(buffer).first(
+        std::min(index_tuning::kStripLength, picks.end - first));
     if (!readRows(loops, indices, first, rows))
       return false;
     visit(first, rows);

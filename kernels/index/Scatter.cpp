@@ -4,6 +4,7 @@
 
 #include "opforge/kernels/elementwise/StripLoop.h"
 #include "opforge/kernels/index/Picks.h"
+#include "opforge/kernels/index/Tuning.h"
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/simd/Unaligned.h"
 
@@ -134,7 +135,7 @@ private:
                   share.size() * width);
     int64_t length = picks.rowLength;
     auto apply = [&](int64_t pick, std::span<const int64_t> rows) {
-      std::array<Update, kPicksPerStrip> inside;
+      std::array<Update, index_tuning::kStripLength> inside;
       size_t count = 0;
       for (int64_t row : rows) {
         Range part = share.intersect({row * length, (row + 1) * length});

@@ -1,5 +1,7 @@
 #include "opforge/kernels/move/BlockTable.h"
 
+#include "opforge/kernels/move/Tuning.h"
+
 #include <algorithm>
 #include <bit>
 #include <limits>
@@ -7,20 +9,6 @@
 namespace opforge {
 namespace {
 
-/// Keeps a table inside the L1 cache, and quick to build.
-constexpr int64_t kMaxBlockBytes = 8192;
-/// Longer rows do as well without a table.
-constexpr int64_t kMaxRowBytes = 4096;
-constexpr int64_t kMinRunBytes = 64;
-/// Shorter rows do better several to a block.
-constexpr int64_t kMinBorderedBytes = kLineBytes + 1;
-/// A plane of this many rows, this long, is moved sooner row by row than
-/// through a table of its own.
-constexpr int64_t kMinPlaneRows = 12;
-constexpr int64_t kMinPlaneRowBytes = 40;
-constexpr int64_t kPrefetchedBytes = 512;
-/// Less than this stays in the L2 caches, where prefetching only costs.
-constexpr int64_t kMinPrefetchedTraffic = 2 << 20;
 constexpr uint8_t kZeroLane = 0x80;
 
 using Sources = std::span<const int64_t>;
@@ -102,7 +90,7 @@ public:
   void build() {
     for (int64_t element = 0; element < block.size();) {
       int64_t length = block.runLength(element);
-      if (length * width >= kMinRunBytes) {
+      if (length * width >= move_tuning::kMinRunBytes) {
         std::span<const int64_t> sources = block.of(element);
         table.runs.push_back({element * width,
                               sources.empty()
@@ -148,7 +136,8 @@ public:
     table.steps.insert(table.steps.begin() + first.numSteps,
                        steps - first.numSteps, idle);
     table.steps.resize(size_t{2} * steps, idle);
-    table.rowsAhead = divideCeil(kPrefetchedBytes, block.size() * width);
+    table.rowsAhead =
+        divideCeil(move_tuning::kBorderedAheadBytes, block.size() * width);
     table.borderSteps = first.numSteps = last.numSteps = steps;
     return true;
   }
@@ -214,21 +203,20 @@ std::optional<BlockTable> buildBorderedRow(const BlockSources &row,
 /// wasted and a window fits between its sources.
 int64_t choosePeriod(const BlockSources &row, const TableAxis &outer,
                      int64_t width) {
-  constexpr int64_t kLongEnoughBytes = 256;
   if (outer.outputStride != row.size())
     return 1;
   int64_t reach = row.reach().second;
   int64_t period = 1;
   for (; period < outer.mainLength &&
-         row.size() * width * (period + 1) <= kMaxBlockBytes;
+         row.size() * width * (period + 1) <= move_tuning::kMaxBlockBytes;
        ++period) {
     int64_t bytes = row.size() * width * period;
     bool holdsWindow =
         (reach + (period - 1) * std::abs(outer.mainStride)) * width >=
         kWindowBytes;
-    if (holdsWindow &&
-        bytes >= (bytes % sizeof(ByteLanes) == 0 ? kLongEnoughBytes / 2
-                                                 : kLongEnoughBytes))
+    if (holdsWindow && bytes >= (bytes % sizeof(ByteLanes) == 0
+                                     ? move_tuning::kLongEnoughBlockBytes / 2
+                                     : move_tuning::kLongEnoughBlockBytes))
       break;
   }
   return period;
@@ -244,8 +232,8 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
   for (; table.firstAxis > 0; --table.firstAxis) {
     const TableAxis &axis = axes[table.firstAxis - 1];
     bool isInnermost = table.firstAxis == axes.size();
-    if (options.movesPlanes && axis.size >= kMinPlaneRows &&
-        block.size() * width >= kMinPlaneRowBytes &&
+    if (options.movesPlanes && axis.size >= move_tuning::kMinPlaneRows &&
+        block.size() * width >= move_tuning::kMinPlaneRowBytes &&
         block.runLength(0) < block.size())
       if (auto row = buildBorderedRow(block, table.firstAxis, options))
         return row;
@@ -253,8 +241,9 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
     // around it.
     bool onlyRepeats = table.firstAxis == 1 && axis.mainLength == axis.size;
     if (onlyRepeats || !axis.isWhole || axis.outputStride != block.size() ||
-        axis.size * block.size() * width >
-            (isInnermost ? kMaxRowBytes : kMaxBlockBytes))
+        axis.size * block.size() * width > (isInnermost
+                                                ? move_tuning::kMaxRowBytes
+                                                : move_tuning::kMaxBlockBytes))
       break;
     std::optional<BlockSources> wider =
         block.repeated(axis.size, axis.sourcesAt);
@@ -271,7 +260,7 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
     bool joinsUp = outer.mainStride == block.size() &&
                    outer.outputStride == block.size() &&
                    block.of(0).size() == 1 && block.of(0).front() == 0;
-    if (!joinsUp && block.size() * width >= kMinBorderedBytes)
+    if (!joinsUp && block.size() * width >= move_tuning::kMinBorderedBytes)
       if (auto row = buildBorderedRow(block, table.firstAxis, options))
         return row;
     table.period = choosePeriod(block, outer, width);
@@ -289,7 +278,7 @@ std::optional<BlockTable> buildBlockTable(std::span<const TableAxis> axes,
     return std::nullopt;
   TableBuilder(block, options, table).build();
   // A longer block is a stream that the hardware follows.
-  table.prefetches = options.bytesMoved >= kMinPrefetchedTraffic &&
+  table.prefetches = options.bytesMoved >= move_tuning::kMinPrefetchedTraffic &&
                      block.size() * width <= 2048;
   // Sources that lie far apart are left to the hardware.
   if (int64_t reach = block.reach().second; reach <= 4 * block.size())

@@ -57,7 +57,7 @@ HWY_INLINE void writeMiddle(std::byte *out, const std::byte *in, int64_t last,
         out + offset);
   };
   int64_t offset = 0;
-  if (last >= kLongRunBytes) {
+  if (last >= move_tuning::kLongRunBytes) {
     put(0);
     offset = toNextVector<Combiner::kElementBytes>(out);
   }

@@ -3,6 +3,7 @@
 
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/move/RowSums.h"
+#include "opforge/kernels/move/Tuning.h"
 #include "opforge/kernels/simd/Staging.h"
 
 #include <cstring>
@@ -145,8 +146,8 @@ private:
   void sumRow(Range range, std::byte *out, const std::byte *in) {
     while (!range.empty()) {
       Range strip = range;
-      if (strip.size() * map.sumWidth > kAccumulatorBytes)
-        strip.end = strip.begin + kAccumulatorBytes / map.sumWidth;
+      if (strip.size() * map.sumWidth > move_tuning::kAccumulatorBytes)
+        strip.end = strip.begin + move_tuning::kAccumulatorBytes / map.sumWidth;
       std::memset(sums.data(), 0, strip.size() * map.sumWidth);
       forEachSource(firstSummed, last, in,
                     [&](const std::byte *row) { addRow(strip, row); });
@@ -194,7 +195,7 @@ private:
   size_t last;
   size_t firstSummed = 0;
   std::array<Position, kMaxAxes> path;
-  alignas(64) std::array<std::byte, kAccumulatorBytes> sums;
+  alignas(64) std::array<std::byte, move_tuning::kAccumulatorBytes> sums;
 };
 
 PlacedMap place(const GatherMap &map, const TileGrid &grid) {

@@ -11,6 +11,7 @@
 
 #include "opforge/kernels/move/Bytes-inl.h"
 #include "opforge/kernels/move/Transposition.h"
+#include "opforge/kernels/move/Tuning.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
@@ -87,7 +88,6 @@ private:
   /// and each is then the start of a vector of fill.
   static void joinAndWiden(Rows matrices, Transposition shape) {
     constexpr int64_t kPixels = 8 * kCount;
-    constexpr int64_t kAheadBytes = 1024;
     std::array<std::byte, 4 * kPixels * kWidth + kVectorBytes> joined{};
     const int64_t pixelBytes = shape.inputColumns * kWidth;
     const int64_t rowBytes = shape.columns * kWidth;
@@ -103,7 +103,7 @@ private:
                                      shape.inStride);
         for (int64_t pixel = 0; pixel < pixels; ++pixel) {
           std::byte *out = part.out + pixel * shape.outStride;
-          hwy::Prefetch(out + kAheadBytes);
+          hwy::Prefetch(out + move_tuning::kPixelsAheadBytes);
           auto channels =
               loadBytes<kVectorBytes>(joined.data() + pixel * pixelBytes);
           storeBytes(hn::IfThenElse(isRead, channels, fill), out);

@@ -3,6 +3,7 @@
 
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/move/PlacedPiece.h"
+#include "opforge/kernels/move/Tuning.h"
 
 namespace opforge {
 namespace {
@@ -70,9 +71,9 @@ struct TileMover {
 
   /// For planes of dense, bordered rows. Small planes share each call.
   void movePlanes(size_t axis, const Rows &planes) const {
-    constexpr int64_t kBatchBytes = 32 << 10;
     int64_t rowBytes = piece.axes[axis].outStride;
-    int64_t batch = divideCeil(kBatchBytes, rangeOf(axis).size() * rowBytes);
+    int64_t batch = divideCeil(move_tuning::kPlaneBatchBytes,
+                               rangeOf(axis).size() * rowBytes);
     for (int64_t first = 0; first < planes.count; first += batch)
       forEachSegment(
           axis, planes.slice(first, std::min(batch, planes.count - first)),
@@ -110,13 +111,11 @@ struct TileMover {
   }
 
   void moveInnermost(const Rows &rows) const {
-    // Each segment is done for a batch of rows at once, small enough to stay in
-    // the L1 cache for the next segment.
-    constexpr int64_t kBatchBytes = 4096;
     size_t axis = piece.axes.size() - 1;
     int64_t batch = rows.count;
     if (batch > 1 && piece.axes[axis].segments.size() > 1)
-      batch = divideCeil(kBatchBytes, rangeOf(axis).size() * width);
+      batch =
+          divideCeil(move_tuning::kRowBatchBytes, rangeOf(axis).size() * width);
     for (int64_t row = 0; row < rows.count; row += batch)
       forEachSegment(axis, rows.slice(row, std::min(batch, rows.count - row)),
                      [&](const Rows &start, int64_t length, int64_t stride) {
@@ -201,7 +200,6 @@ private:
   /// The rows of a concat along a short last axis, or else 0. Its pieces write
   /// the same cache lines, so must not take a pass or a thread each.
   int64_t countSharedRows() const {
-    constexpr int64_t kLongRowBytes = 512;
     if (pieces.size() < 2)
       return 0;
     const MapAxis &rows = map.pieces.front().axes.front();
@@ -217,7 +215,8 @@ private:
                       grid.tile.begin() + 1))
         return 0;
     }
-    return rows.outputStride * width < kLongRowBytes && rows.outputStride > 1
+    return rows.outputStride * width < move_tuning::kLongConcatRowBytes &&
+                   rows.outputStride > 1
                ? rows.size()
                : 0;
   }
@@ -225,8 +224,8 @@ private:
   /// Visits every piece for one batch of shared rows, before the next batch.
   template <typename Visitor>
   void forEachBatch(int threads, const Visitor &visit) const {
-    constexpr int64_t kBatchBytes = 8192;
-    int64_t batch = kBatchBytes / pieces.front().axes.front().outStride;
+    int64_t batch =
+        move_tuning::kConcatBatchBytes / pieces.front().axes.front().outStride;
     parallelFor(sharedRows, threads, [&](int64_t begin, int64_t end) {
       Box box;
       for (int64_t row = begin; row < end; row += batch)

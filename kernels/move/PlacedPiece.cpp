@@ -1,13 +1,12 @@
 #include "opforge/kernels/move/PlacedPiece.h"
 
+#include "opforge/kernels/move/Tuning.h"
+
 #include <bit>
 #include <ranges>
 
 namespace opforge {
 namespace {
-
-/// A smaller one is bound by its shuffles, and not by memory.
-constexpr int64_t kMinPrefetchedTransposition = 8 << 20;
 
 TableAxis toTableAxis(const MapAxis &axis, bool isWhole) {
   auto sourcesAt = [&axis](int64_t position, Ints &sources) {
@@ -33,14 +32,12 @@ std::optional<BlockTable> buildTable(const MapPiece &piece, const Ints &tile,
     axes.push_back(
         toTableAxis(piece.axes[axis], tile[axis] >= piece.axes[axis].size()));
   std::optional<BlockTable> table = buildBlockTable(axes, options);
-  // Other long rows do better a segment at a time.
-  constexpr int64_t kMostShuffledRowBytes = 1024;
   if (table && table->borderSteps == 0 &&
-      piece.axes.back().size() * options.elementBytes > kMostShuffledRowBytes)
+      piece.axes.back().size() * options.elementBytes >
+          move_tuning::kMostShuffledRowBytes)
     return std::nullopt;
-  // With sources this scattered, moving one element at a time is as fast.
-  constexpr size_t kMostStepsPerChunk = 4;
-  if (table && table->steps.size() > kMostStepsPerChunk * table->chunks.size())
+  if (table && table->steps.size() >
+                   move_tuning::kMostStepsPerChunk * table->chunks.size())
     return std::nullopt;
   return table;
 }
@@ -131,11 +128,11 @@ bool prefersTable(const MapPiece &piece, const Matrix &matrix, const Ints &tile,
 /// whose loop does not prefetch them.
 bool readsWell(const Ints &piece, const Ints &tile, const Matrix &matrix,
                int64_t width) {
-  constexpr int64_t kFewColumns = 32;
   int64_t unitBytes = matrix.unit * width;
   return piece[matrix.rows] >= tile[matrix.rows] ||
          (piece[matrix.rows] * unitBytes >= kLineBytes &&
-          (unitBytes < kWindowBytes || piece[matrix.columns] <= kFewColumns));
+          (unitBytes < kWindowBytes ||
+           piece[matrix.columns] <= move_tuning::kMostUnprefetchedColumns));
 }
 
 std::optional<Staging> chooseStaging(const MapPiece &piece,
@@ -200,7 +197,7 @@ PlacedPiece placePiece(const MapPiece &piece, const TileGrid &grid,
     auto first = placed.axes.begin();
     std::rotate(first + matrix->rows, first + matrix->rows + 1,
                 first + matrix->columns);
-    bool isLarge = grid.bytesMoved >= kMinPrefetchedTransposition;
+    bool isLarge = grid.bytesMoved >= move_tuning::kMinPrefetchedTransposition;
     bool streams = !placed.staging && outgrowsCaches(grid, elementBytes);
     placed.crossing = {matrix->columns - 1,
                        selectTransposeLoop(matrix->unit * elementBytes),

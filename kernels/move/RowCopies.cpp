@@ -1,5 +1,6 @@
 #include "opforge/kernels/move/RowCopies.h"
 
+#include "opforge/kernels/move/Tuning.h"
 #include "opforge/kernels/simd/SimdTargets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -152,8 +153,8 @@ void moveBlocks(const Rows &blocks, const BlockTable &table, uint64_t pattern) {
 
 void moveBordered(const Planes &planes, const BlockTable &table,
                   uint64_t pattern) {
-  constexpr int kUnrolledVectors = 6;
-  runBordered<kUnrolledVectors>(planes, table, MoveCombiner<uint8_t>{pattern});
+  runBordered<move_tuning::kUnrolledVectors>(planes, table,
+                                             MoveCombiner<uint8_t>{pattern});
 }
 
 template <typename Element>

@@ -1,5 +1,6 @@
 #include "opforge/kernels/move/RowSums.h"
 
+#include "opforge/kernels/move/Tuning.h"
 #include "opforge/kernels/simd/SimdTargets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,11 +18,9 @@ template <typename L>
 void addRows(std::byte *sums, const std::byte *in, int64_t length,
              int64_t count, int64_t stride) {
   using Sums = L::Accumulator;
-  // A few rows for each trip to the accumulator, but no more streams than the
-  // prefetcher follows.
-  constexpr int64_t kRowsAtOnce = 8;
-  for (int64_t first = 0; first < count; first += kRowsAtOnce) {
-    int64_t last = std::min(first + kRowsAtOnce, count);
+  for (int64_t first = 0; first < count;
+       first += move_tuning::kRowsSummedAtOnce) {
+    int64_t last = std::min(first + move_tuning::kRowsSummedAtOnce, count);
     forEachVector<kLanes<L>>(
         0, length, [&](int64_t index, auto lanes) HWY_ATTR {
           auto sum = loadWide<Sums, lanes()>(sums, index);

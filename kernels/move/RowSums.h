@@ -9,9 +9,6 @@
 
 namespace opforge {
 
-/// An accumulator of this size, on the stack, stays in the L1 cache.
-constexpr int64_t kAccumulatorBytes = 8192;
-
 /// Lengths are in elements, and strides in bytes.
 struct SumLoops {
   /// sums[i] += in[i], for each of `count` rows in turn.

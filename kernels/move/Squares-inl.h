@@ -9,22 +9,17 @@
 
 #include "opforge/kernels/move/Bytes-inl.h"
 #include "opforge/kernels/move/Transposition.h"
+#include "opforge/kernels/move/Tuning.h"
 #include "opforge/tiling/TileGrid.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
-
-/// The hardware does not prefetch short runs that lie this far apart.
-constexpr int64_t kScatteredStride = 2048;
-constexpr int64_t kColumnAheadBytes = 2 * kLineBytes;
 
 /// Fetches what follows a line of each of `columns`. Each is a stream of its
 /// own, and there are more of them than the hardware follows. `turn` counts up
 /// with the lines, and down with the columns.
 HWY_INLINE void prefetchColumns(const std::byte *in, const Transposition &shape,
                                 int64_t columns, uintptr_t turn) {
-  constexpr int64_t kManyColumns = 96;
-  constexpr int64_t kRunLines = 8;
   if (shape.inStride <= kLineBytes) {
     if (shape.traffic.prefetchesInput)
       for (int64_t at = 0; at < columns * shape.inStride; at += kLineBytes)
@@ -32,15 +27,17 @@ HWY_INLINE void prefetchColumns(const std::byte *in, const Transposition &shape,
     return;
   }
   for (int64_t column = 0; column < columns; ++column)
-    hwy::Prefetch(in + column * shape.inStride + kColumnAheadBytes);
+    hwy::Prefetch(in + column * shape.inStride +
+                  move_tuning::kColumnAheadBytes);
   // Memory serves a run far sooner than a line of each of many columns, so they
   // take turns to fetch one.
-  if (shape.traffic.prefetchesInput && shape.inputColumns > kManyColumns)
-    for (auto column = static_cast<int64_t>(turn % kRunLines); column < columns;
-         column += kRunLines)
+  if (shape.traffic.prefetchesInput &&
+      shape.inputColumns > move_tuning::kMostFollowedColumns)
+    for (auto column = static_cast<int64_t>(turn % move_tuning::kRunLines);
+         column < columns; column += move_tuning::kRunLines)
       prefetchBytes<Cache::L2>(in + column * shape.inStride +
-                                   2 * kColumnAheadBytes,
-                               kRunLines * kLineBytes);
+                                   2 * move_tuning::kColumnAheadBytes,
+                               move_tuning::kRunLines * kLineBytes);
 }
 
 /// Transposes squares of one window a side in registers. A vector of two
@@ -102,7 +99,7 @@ public:
       HWY_UNROLL(8)
       for (int64_t column = 0; column < kShare; ++column)
         hwy::Prefetch(in + (turn * kShare + column) * shape.inStride +
-                      row * kWidth + kColumnAheadBytes);
+                      row * kWidth + move_tuning::kColumnAheadBytes);
       int64_t first = std::min(row, shape.rows - kRows);
       store</*kWhole=*/true>(transpose(load</*kWhole=*/true>(
                                  in + first * kWidth, shape, kColumns)),
@@ -130,8 +127,8 @@ public:
 private:
   static constexpr int64_t kRowsAhead =
       std::max<int64_t>(16, kLineBytes / kWidth);
-  static constexpr int64_t kStripSquares = 8;
-  static constexpr int64_t kStripColumns = kStripSquares * kColumns;
+  static constexpr int64_t kStripColumns =
+      move_tuning::kStripSquares * kColumns;
   using Tag = hn::FixedTag<Element, kColumns>;
   using Square = std::array<hn::Vec<Tag>, kRows>;
 
@@ -181,7 +178,8 @@ private:
     };
     // Each pass over a strip fetches its share of the next.
     int64_t ahead = 0;
-    if (shape.traffic.prefetchesOutput || matrices.inStride >= kScatteredStride)
+    if (shape.traffic.prefetchesOutput ||
+        matrices.inStride >= move_tuning::kScatteredStride)
       ahead =
           firstRow * kWidth * (kColumns - 1) +
           (shape.columns > kStripColumns ? kStripColumns * shape.inStride

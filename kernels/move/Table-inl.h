@@ -8,12 +8,10 @@
 #endif
 
 #include "opforge/kernels/move/Bytes-inl.h"
+#include "opforge/kernels/move/Tuning.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
-
-/// Aligning the stores of a run pays from about here.
-constexpr int64_t kLongRunBytes = 384;
 
 /// Builds a chunk of `kBlocks` blocks together, so that they share its table
 /// entries and branches.
@@ -47,7 +45,7 @@ HWY_INLINE void writeChunk(Rows blocks, const BlockTable::Chunk &chunk,
 /// Writes a run of at least one vector in each of `kBlocks` blocks.
 template <int kBlocks, int64_t kElementBytes, typename Reader>
 HWY_INLINE void writeRun(Rows blocks, int64_t bytes, Reader read) {
-  if (bytes >= kLongRunBytes)
+  if (bytes >= move_tuning::kLongRunBytes)
     return writeLongRows<kElementBytes>(blocks, bytes, read);
   auto put = [&](int64_t offset) HWY_ATTR {
     HWY_UNROLL(8)
@@ -115,10 +113,7 @@ HWY_INLINE void writeBatch(Rows batch, const BlockTable &table,
 template <int kBlocks = 8, typename Combiner>
 HWY_INLINE void runBatches(Rows blocks, const BlockTable &table,
                            Combiner combiner) {
-  // Eight large blocks and their inputs are more streams than the L1 cache
-  // keeps.
-  constexpr int64_t kLargeBlockBytes = 512;
-  bool suits = kBlocks <= 4 || blocks.outStride < kLargeBlockBytes;
+  bool suits = kBlocks <= 4 || blocks.outStride < move_tuning::kLargeBlockBytes;
   int64_t done = 0;
   for (; suits && done + kBlocks <= blocks.count; done += kBlocks)
     writeBatch<kBlocks>(blocks.slice(done, kBlocks), table, combiner);

@@ -1,5 +1,6 @@
 #include "opforge/kernels/move/Transposition.h"
 
+#include "opforge/kernels/move/Tuning.h"
 #include "opforge/kernels/simd/SimdTargets.h"
 #include "opforge/tiling/TileGrid.h"
 
@@ -15,9 +16,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
 namespace {
-
-/// The lines that one set of the L1 cache holds.
-constexpr int64_t kWays = 8;
 
 /// How many of `count` lines, `stride` apart, share one set of the L1 cache.
 int64_t linesPerSet(int64_t count, int64_t stride) {
@@ -46,17 +44,15 @@ HWY_INLINE void moveElement(std::byte *out, const std::byte *in) {
 template <int64_t kWidth>
 HWY_INLINE void transposeByElements(std::byte *out, const std::byte *in,
                                     const Transposition &shape) {
-  constexpr int64_t kFewColumns = 8;
-  constexpr int64_t kManyColumns = 16;
-  constexpr int64_t kStepBytes = kFewColumns * kWidth;
-  constexpr int64_t kRowsAhead = 4;
+  constexpr int64_t kStepBytes = move_tuning::kFewWideColumns * kWidth;
   const bool isUnaided = kWidth == kLineBytes && fetchesLinesUnaided();
   const bool prefetches = !isUnaided && shape.traffic.prefetchesOutput &&
-                          shape.inStride >= kScatteredStride;
+                          shape.inStride >= move_tuning::kScatteredStride;
   const int64_t columnsAtOnce =
-      isUnaided && linesPerSet(kManyColumns, shape.inStride) <= kWays
-          ? kManyColumns
-          : kFewColumns;
+      isUnaided && linesPerSet(move_tuning::kManyWideColumns, shape.inStride) <=
+                       move_tuning::kCacheWays
+          ? move_tuning::kManyWideColumns
+          : move_tuning::kFewWideColumns;
   for (int64_t first = 0; first < shape.inputColumns; first += columnsAtOnce) {
     int64_t end = std::min(first + columnsAtOnce, shape.inputColumns);
     // The next columns are fetched one after another, as memory likes it.
@@ -65,9 +61,10 @@ HWY_INLINE void transposeByElements(std::byte *out, const std::byte *in,
     for (int64_t row = 0; row < shape.rows; ++row) {
       if (prefetches) {
         prefetchBytes<Cache::L2>(nextColumn + fetched, kStepBytes);
-        prefetchBytes<Cache::L2>(out + (row + kRowsAhead) * shape.outStride +
-                                     first * kWidth,
-                                 kStepBytes);
+        prefetchBytes<Cache::L2>(
+            out + (row + move_tuning::kWideRowsAhead) * shape.outStride +
+                first * kWidth,
+            kStepBytes);
         fetched += kStepBytes;
         if (fetched >= shape.rows * kWidth) {
           nextColumn += shape.inStride;
@@ -143,7 +140,7 @@ public:
     int64_t columnsAtOnce = kVectorBytes / kWidth;
     copiesInput = shape.rows * kWidth >= kLineBytes &&
                   linesPerSet(std::min(shape.inputColumns, columnsAtOnce),
-                              shape.inStride) > kWays;
+                              shape.inStride) > move_tuning::kCacheWays;
     // Lines that are streamed in part would be read from memory after all.
     streams = shape.traffic.stream &&
               shape.columns * kWidth >= 4 * kLineBytes &&
@@ -151,9 +148,10 @@ public:
                shape.outStride) %
                       kLineBytes ==
                   0;
-    copiesOutput = streams || (shape.columns * kWidth >= kLineBytes &&
-                               linesPerSet(std::min(shape.rows, rowsAtOnce),
-                                           shape.outStride) >= kWays);
+    copiesOutput =
+        streams || (shape.columns * kWidth >= kLineBytes &&
+                    linesPerSet(std::min(shape.rows, rowsAtOnce),
+                                shape.outStride) >= move_tuning::kCacheWays);
   }
 
   bool pays() const { return copiesInput || copiesOutput; }
@@ -165,8 +163,8 @@ public:
     int64_t across =
         std::min(copiesInput ? shape.columns : shape.rows,
                  copiesInput && copiesOutput ? 2 * kLargestSquare : kShortSide);
-    int64_t along =
-        kBlockBytes / kWidth / across / kLargestSquare * kLargestSquare;
+    int64_t along = move_tuning::kCopiedBlockBytes / kWidth / across /
+                    kLargestSquare * kLargestSquare;
     for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
       Rows one = matrices.slice(matrix, 1);
       for (int64_t outer = 0;
@@ -184,7 +182,6 @@ public:
   }
 
 private:
-  static constexpr int64_t kBlockBytes = 16384;
   static constexpr int64_t kLargestSquare = 32;
 
   /// A last block that is less than a square overlaps the one before.
@@ -195,8 +192,10 @@ private:
 
   HWY_INLINE void runBlock(const Rows &matrix, Range rows,
                            Range columns) const {
-    alignas(kLineBytes) std::array<std::byte, kBlockBytes> input;
-    alignas(kLineBytes) std::array<std::byte, kBlockBytes> output;
+    alignas(kLineBytes) std::array<std::byte, move_tuning::kCopiedBlockBytes>
+        input;
+    alignas(kLineBytes) std::array<std::byte, move_tuning::kCopiedBlockBytes>
+        output;
     Rows place =
         matrix.shifted(rows.begin * shape.outStride + columns.begin * kWidth,
                        columns.begin * shape.inStride + rows.begin * kWidth);

@@ -4,6 +4,7 @@
 
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/nn/OneDnn.h"
+#include "opforge/kernels/nn/Tuning.h"
 
 namespace opforge {
 namespace {
@@ -149,17 +150,9 @@ std::array<CutAxis, 3> axesToCut(const ConvLoops &loops, const DnnPart &whole) {
           CutAxis{rows, canCutRows ? 1 : rows}};
 }
 
-/// Some channels of one blocked image are contiguous, and those of several are
-/// not. So up to this many images become a part each, which needs no reorder.
-constexpr int64_t kMostImagesApart = 8;
-
 /// The time of a part of these sizes, counted in products.
 double costOfPart(const ConvLoops &loops, const DnnPart &whole,
                   const CutSizes &sizes) {
-  // For each element that comes from another core's cache or from memory.
-  constexpr double kReadCost = 4;
-  // For each element that is copied to a layout that oneDNN can take.
-  constexpr double kReorderCost = 16;
   std::array<CutAxis, 3> axes = axesToCut(loops, whole);
   auto shareOf = [&](size_t axis) {
     return static_cast<double>(sizes[axis]) /
@@ -177,10 +170,10 @@ double costOfPart(const ConvLoops &loops, const DnnPart &whole,
   auto terms = static_cast<double>(
       product(withAxes({loops.inputChannels}, loops, &WindowAxis::taps)));
   bool isContiguous =
-      rows == 1 && (channels == 1 || sizes[0] <= kMostImagesApart);
+      rows == 1 && (channels == 1 || sizes[0] <= nn_tuning::kMostImagesApart);
   bool isReordered = !isContiguous || !loops.operands.result.blocking;
-  return result * terms + kReadCost * (source + weights) +
-         (isReordered ? kReorderCost * (source + result) : 0);
+  return result * terms + nn_tuning::kReadCost * (source + weights) +
+         (isReordered ? nn_tuning::kReorderCost * (source + result) : 0);
 }
 
 DnnPart partOfConv(const ConvLoops &loops, DnnPart part, const CutBox &box) {
@@ -220,7 +213,7 @@ std::vector<DnnPart> cutConv(const ConvLoops &loops, const DnnPart &whole,
   for (auto [images, channels, rows] : cutForThreads(axes, threads, cost)) {
     bool takesImagesApart = loops.operands.result.blocking &&
                             channels.size() < axes[1].size &&
-                            images.size() <= kMostImagesApart;
+                            images.size() <= nn_tuning::kMostImagesApart;
     int64_t step = takesImagesApart ? 1 : images.size();
     for (int64_t first = images.begin; first < images.end; first += step)
       parts.push_back(partOfConv(loops, whole,

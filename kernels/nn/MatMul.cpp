@@ -4,6 +4,7 @@
 
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/nn/OneDnn.h"
+#include "opforge/kernels/nn/Tuning.h"
 
 namespace opforge {
 
@@ -31,10 +32,6 @@ static dnnl::primitive_desc chooseMatMul(const DnnPart &part,
 /// Cuts the longest batch axis, the rows and the columns. No sum is cut.
 static std::vector<DnnPart> cutMatMul(const MatMulLoops &loops,
                                       const DnnPart &whole, int threads) {
-  // oneDNN packs each element of an operand, in the time of this many products.
-  constexpr double kPackingCost = 16;
-  // Parts do not share a cache line of the result.
-  constexpr int64_t kColumnStep = 16;
   size_t batchAxis =
       std::ranges::max_element(loops.batch) - loops.batch.begin();
   size_t rowAxis = loops.batch.size();
@@ -44,13 +41,13 @@ static std::vector<DnnPart> cutMatMul(const MatMulLoops &loops,
     auto [matrices, rows, columns] = sizes;
     return static_cast<double>(matrices) *
            (static_cast<double>(rows * columns) +
-            kPackingCost * static_cast<double>(rows + columns));
+            nn_tuning::kPackingCost * static_cast<double>(rows + columns));
   };
 
   std::vector<DnnPart> parts;
-  for (auto [matrices, rows, columns] :
-       cutForThreads({{{batches}, {loops.rows}, {loops.columns, kColumnStep}}},
-                     threads, cost)) {
+  for (auto [matrices, rows, columns] : cutForThreads(
+           {{{batches}, {loops.rows}, {loops.columns, nn_tuning::kColumnStep}}},
+           threads, cost)) {
     auto inBatch = [&](const DnnView &view) {
       bool isBroadcast = batches == 1 || view.layout.data.dims[batchAxis] == 1;
       return isBroadcast ? view : view.narrowed(batchAxis, matrices);

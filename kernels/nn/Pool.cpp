@@ -5,6 +5,7 @@
 
 #include "opforge/kernels/elementwise/F32Conversion.h"
 #include "opforge/kernels/launch/Engines.h"
+#include "opforge/kernels/nn/Tuning.h"
 
 #include <cmath>
 
@@ -81,7 +82,7 @@ public:
       x = args.workspace;
     }
     forEachTile(args, [&](size_t, const Box &box) {
-      int64_t step = kStripLength / loops.lanes;
+      int64_t step = nn_tuning::kPoolStripLength / loops.lanes;
       for (int64_t first = box[3].begin; first < box[3].end; first += step)
         poolStrips(args, x, box, box[3].intersect({first, first + step}));
     });
@@ -90,9 +91,6 @@ public:
 
 private:
   using Kind = PoolLoops::Kind;
-  static constexpr int64_t kStripLength = 512;
-  /// Fewer windows than this are folded one by one.
-  static constexpr int64_t kShortStrip = 4;
 
   /// Neighbouring windows along the width.
   struct Windows {
@@ -106,8 +104,8 @@ private:
   /// The windows of a tile in these columns.
   void poolStrips(const KernelArgs &args, const std::byte *x, const Box &box,
                   Range columns) const {
-    std::array<float, kStripLength> buffer;
-    std::array<float, kStripLength> widths;
+    std::array<float, nn_tuning::kPoolStripLength> buffer;
+    std::array<float, nn_tuning::kPoolStripLength> widths;
     std::span results = std::span(buffer).first(columns.size() * loops.lanes);
     for (int64_t column = columns.begin; column < columns.end; ++column)
       std::fill_n(&widths[(column - columns.begin) * loops.lanes], loops.lanes,
@@ -138,8 +136,10 @@ private:
 
   /// One axis's factor of the divisor of a mean.
   float countTerms(WindowAxis axis, int64_t window) const {
-    if (loops.kind == Kind::MeanWithPadding)
-      axis.positions += std::exchange(axis.low, 0) + axis.high;
+    if (loops.kind == Kind::MeanWithPadding) {
+      axis.positions += axis.low + axis.high;
+      axis.low = 0;
+    }
     return static_cast<float>(Taps(axis, window).count);
   }
 
@@ -191,7 +191,8 @@ private:
 
     Range columns = windows.columns;
     // Taps that are mostly padding would each be visited for nothing.
-    if (columns.size() < kShortStrip || width.taps > width.positions) {
+    if (columns.size() < nn_tuning::kShortPoolStrip ||
+        width.taps > width.positions) {
       for (int64_t column = columns.begin; column < columns.end; ++column) {
         float total = Fold::kIdentity;
         forEachTap(windows, column, [&](int64_t at) {

@@ -7,6 +7,7 @@
 #include "opforge/kernels/elementwise/LoopTypes.h"
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/nn/ResizeTable.h"
+#include "opforge/kernels/nn/Tuning.h"
 #include "opforge/kernels/simd/Unaligned.h"
 
 #include <bit>
@@ -35,9 +36,6 @@ struct Level : ResizeTable {
 
 /// By axis of the grid.
 using Levels = std::span<const Level *const>;
-
-/// An axis whose table would have more entries gets one for each tile instead.
-constexpr int64_t kMostTableEntries = 1 << 20;
 
 /// Makes the `outputs` of the innermost axis from one row of the input.
 using RowLoop = void (*)(std::byte *out, const std::byte *in, const Level &,
@@ -150,8 +148,8 @@ public:
     for (size_t axis = 0; axis < loops.axes.size(); ++axis) {
       const ResizeLoops::Axis &sizes = loops.axes[axis];
       int64_t outputs = sizes.to * sizes.lanes;
-      bool isShort =
-          sizes.isKept || outputs <= kMostTableEntries / loops.taps(sizes);
+      bool isShort = sizes.isKept || outputs <= nn_tuning::kMostResizeEntries /
+                                                    loops.taps(sizes);
       wholeLevels.push_back(isShort
                                 ? std::optional(makeLevel(axis, {0, outputs}))
                                 : std::nullopt);
@@ -236,7 +234,9 @@ private:
     for (int64_t at = box[axis].begin, last = -1; at < box[axis].end;
          ++at, out += slabBytes) {
       int64_t source = level.isKept() ? at : *level.sourcesOf(at);
-      if (std::exchange(last, source) == source)
+      bool repeatsLast = source == last;
+      last = source;
+      if (repeatsLast)
         std::memcpy(out, out - slabBytes, slabBytes);
       else
         resample(levels, axis + 1, box, out, in + source * level.inputStride,
@@ -255,7 +255,9 @@ private:
     held.fill(-1);
     auto slabOf = [&](int64_t source) {
       std::byte *slab = scratch + source % kHeld * slabBytes;
-      if (std::exchange(held[source % kHeld], source) != source)
+      bool isHeld = held[source % kHeld] == source;
+      held[source % kHeld] = source;
+      if (!isHeld)
         resample(levels, axis + 1, box, slab, in + source * level.inputStride,
                  scratch + kHeld * slabBytes);
       return slab;

@@ -3,6 +3,7 @@
 
 #include "opforge/kernels/reduce/Accumulation.h"
 
+#include "opforge/kernels/reduce/Tuning.h"
 #include "opforge/kernels/simd/SimdTargets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -70,13 +71,10 @@ void foldColumns(std::byte *accumulators, TermRows rows) {
           index);
     return;
   }
-  // A few rows for each trip to the accumulators, but no more streams than the
-  // prefetcher follows.
-  constexpr int64_t kRowsAtOnce = 8;
   int64_t last = rows.length - kCount;
-  for (int64_t left = rows.count; left > 0;
-       left -= kRowsAtOnce, rows.data += kRowsAtOnce * rows.stride) {
-    rows.count = std::min(left, kRowsAtOnce);
+  for (int64_t left = rows.count; left > 0; left -= reduce_tuning::kRowsAtOnce,
+               rows.data += reduce_tuning::kRowsAtOnce * rows.stride) {
+    rows.count = std::min(left, reduce_tuning::kRowsAtOnce);
     // The last vector may overlap the one before, so it is read first.
     auto tail = foldColumnsAt<F, L, kCount>(accumulators, rows, last);
     for (int64_t index = 0; index < last; index += kCount)

@@ -1,6 +1,7 @@
 // The loops of an integer mean, whose sums have 128 bits and so never wrap.
 
 #include "opforge/kernels/reduce/Accumulation.h"
+#include "opforge/kernels/reduce/Tuning.h"
 
 #include <cstring>
 
@@ -31,9 +32,9 @@ void start(std::byte *sums, int64_t length) {
 
 template <typename T>
 void addColumns(std::byte *sums, TermRows rows) {
-  constexpr int64_t kRowsAtOnce = 8;
-  for (int64_t first = 0; first < rows.count; first += kRowsAtOnce) {
-    int64_t last = std::min(first + kRowsAtOnce, rows.count);
+  for (int64_t first = 0; first < rows.count;
+       first += reduce_tuning::kRowsAtOnce) {
+    int64_t last = std::min(first + reduce_tuning::kRowsAtOnce, rows.count);
     for (int64_t index = 0; index < rows.length; ++index) {
       BlockSum<T> block = 0;
       for (int64_t row = first; row < last; ++row)

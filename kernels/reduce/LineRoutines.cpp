@@ -1,5 +1,6 @@
 #include "opforge/kernels/reduce/LineRoutines.h"
 
+#include "opforge/kernels/reduce/Tuning.h"
 #include "opforge/kernels/simd/SimdTargets.h"
 
 #include <cmath>
@@ -13,10 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
 namespace {
-
-/// Lanes sum this many elements, and f64 sums those sums, so that the error
-/// does not grow with the line.
-constexpr int64_t kSumBlock = 1024;
 
 template <typename V>
 HWY_INLINE double sumOfLanes(V v) {
@@ -61,7 +58,7 @@ struct Line {
     double total = 0;
     int64_t index = 0;
     do {
-      int64_t end = std::min(index + kSumBlock, whole);
+      int64_t end = std::min(index + reduce_tuning::kSumBlock, whole);
       V even = index == 0 ? last : hn::Zero(D());
       V odd = hn::Zero(D());
       for (; index + kCount < end; index += 2 * kCount) {

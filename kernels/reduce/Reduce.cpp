@@ -5,15 +5,14 @@
 
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/reduce/Accumulation.h"
+#include "opforge/kernels/reduce/Tuning.h"
 
 #include <cstring>
 
 namespace opforge {
 namespace {
 
-/// Accumulators of this size, on the stack, stay in the L1 cache.
-constexpr int64_t kStripBytes = 16384;
-using StripBuffer = std::array<std::byte, kStripBytes>;
+using StripBuffer = std::array<std::byte, reduce_tuning::kStripBytes>;
 
 class ReduceKernel : public Kernel {
 public:
@@ -49,13 +48,13 @@ private:
   /// one, so that they fill several whole vectors.
   int64_t countJoinedRows() const {
     constexpr int64_t kVectorBytes = 32;
-    constexpr int64_t kLongRowBytes = 256;
     auto [count, length] = nest.reduced.back();
     int64_t rowBytes = length * accumulatorWidth;
-    if (length == 1 || rowBytes >= kLongRowBytes)
+    if (length == 1 || rowBytes >= reduce_tuning::kLongRowBytes)
       return 1;
     int64_t joined = kVectorBytes / std::gcd(rowBytes, kVectorBytes);
-    while (joined * rowBytes < kLongRowBytes && count >= 16 * joined)
+    while (joined * rowBytes < reduce_tuning::kLongRowBytes &&
+           count >= 16 * joined)
       joined *= 2;
     return count >= 4 * joined ? joined : 1;
   }
@@ -141,7 +140,7 @@ private:
   int64_t width;
   int64_t accumulatorWidth;
   int64_t joinedRows;
-  int64_t stripLength = kStripBytes / accumulatorWidth;
+  int64_t stripLength = reduce_tuning::kStripBytes / accumulatorWidth;
   int64_t numOutputs = 1;
   int64_t numTerms = 1;
 };

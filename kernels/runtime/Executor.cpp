@@ -99,7 +99,8 @@ Status Executor::checkSignature(std::span<const TensorView> arguments) const {
   for (size_t index = 0; index < namedSizes.size(); ++index) {
     const Signature::NamedAxis &dim = signature.dims[index];
     int64_t size = arguments[dim.argument].desc.shape[dim.axis].value();
-    meetsSignature &= std::exchange(namedSizes[index], size) == size;
+    meetsSignature &= namedSizes[index] == size;
+    namedSizes[index] = size;
   }
   if (!meetsSignature)
     OPFORGE_TRY(signature.check(namedSizes));

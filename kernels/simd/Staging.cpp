@@ -1,13 +1,12 @@
 #include "opforge/kernels/simd/Staging.h"
 
+#include "opforge/kernels/move/Tuning.h"
+
 namespace opforge {
 
 bool outgrowsCaches(const TileGrid &grid, int elementBytes) {
-  // With its input, this much takes most of a last-level cache of the usual 32
-  // MiB. The size that the system reports is no guide: in a virtual machine it
-  // is often that of the whole socket.
-  constexpr int64_t kLeastOutputBytes = 12 << 20;
-  return product(grid.extents) * elementBytes >= kLeastOutputBytes;
+  return product(grid.extents) * elementBytes >=
+         move_tuning::kLeastStreamedBytes;
 }
 
 std::optional<Staging> Staging::choose(const TileGrid &grid,

@@ -71,9 +71,9 @@ Packing packBySize(std::span<const Lifetime> buffers) {
     }
     int64_t room = roomFor(buffers[index]);
     auto place = freeBySize.extract(room);
-    packing.offsets.push_back(
-        place ? place.mapped()
-              : std::exchange(packing.bytes, packing.bytes + room));
+    packing.offsets.push_back(place ? place.mapped() : packing.bytes);
+    if (!place)
+      packing.bytes += room;
     aliveByEnd.emplace(buffers[index].end, index);
     live += room;
     packing.liveBytes = std::max(packing.liveBytes, live);

@@ -294,7 +294,8 @@ private:
       pieces.back().outputOffset += first * run.outStride;
       pieces.back().axes[index].segments = {Segment::fill(length)};
     }
-    box.out += std::exchange(run.before, 0) * run.outStride;
+    box.out += run.before * run.outStride;
+    run.before = 0;
     run.after = 0;
     return pieces;
   }

@@ -125,12 +125,13 @@ Status requirePlainRest(const FormatContext &ctx, const Shape &x,
     if (std::ranges::binary_search(reduced, index) || axis.size.is(1))
       continue;
     if (!axis.originAxis || axis.factor.part == Factor::Part::Diagonal ||
-        std::exchange(last, *axis.originAxis) > *axis.originAxis ||
+        last > *axis.originAxis ||
         !(mod(x[*axis.originAxis], axis.block) == 0).isProven())
       return makeError("'x' is {}, of which these axes leave {} in blocks; "
                        "expected 'keep_dims' and no blocked axis among them, "
                        "or a plain format",
                        ctx.input(kX), axis.factor.axis());
+    last = *axis.originAxis;
   }
   return {};
 }

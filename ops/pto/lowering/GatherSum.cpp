@@ -182,11 +182,13 @@ private:
         term, {input, isReversed ? in + 1 - length : in, inStrides[rowAxis]});
     if (!element.isF32()) {
       Value widened = tileIn(builder.buffer("widened"), wide);
-      ConvertOp::create(builder, widened, std::exchange(term, widened));
+      ConvertOp::create(builder, widened, term);
+      term = widened;
     }
     if (isReversed) {
       Value reversed = tileIn(builder.buffer("reversed"), wide);
-      builder.reverse(reversed, std::exchange(term, reversed));
+      builder.reverse(reversed, term);
+      term = reversed;
     }
     AddOp::create(builder, sum, sum, term);
     builder.release(kInputRings[0]);

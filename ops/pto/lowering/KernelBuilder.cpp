@@ -86,8 +86,9 @@ void KernelBuilder::forEachTile(const TileGrid &grid,
                                 function_ref<void(std::vector<Span>)> body) {
   Index cores = wrap(BlockNumOp::create(*this, getIndexType()));
   Index first = wrap(prologueEnd->getResult(0));
-  if (int64_t before = std::exchange(tilesBefore, tilesBefore + grid.numTiles))
-    first = (first + cores - before % cores) % cores;
+  if (tilesBefore > 0)
+    first = (first + cores - tilesBefore % cores) % cores;
+  tilesBefore += grid.numTiles;
   Value begin = first.get(*this);
   auto loop = scf::ForOp::create(*this, begin, Index(grid.numTiles).get(*this),
                                  cores.get(*this));

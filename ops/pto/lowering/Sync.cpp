@@ -32,8 +32,9 @@ public:
   void run(func::FuncOp kernel) {
     do {
       hasChanged = false;
-      if (std::exchange(hasHoisted, false))
+      if (hasHoisted)
         atLoopEnds.clear();
+      hasHoisted = false;
       visit(kernel.front(), {});
     } while (hasChanged);
   }
@@ -88,8 +89,11 @@ private:
   static void order(Pipe from, Pipe to, State &state) {
     State before = state;
     std::erase_if(state, [&](Pending pending) {
-      return std::exchange(pending.later, from) == to &&
-             (pending.earlier == from || !before.contains(pending));
+      bool isAwaitedByTarget = pending.later == to;
+      pending.later = from;
+      bool sourceHasWaited =
+          pending.earlier == from || !before.contains(pending);
+      return isAwaitedByTarget && sourceHasWaited;
     });
   }
 
@@ -142,8 +146,9 @@ private:
   void synchronize(Operation *place, Operation *op, Pipe from, Pipe to,
                    State &state) {
     // What was found since that place may no longer hold.
-    if (std::exchange(hasHoisted, hasHoisted || place != op))
+    if (hasHoisted)
       return;
+    hasHoisted = place != op;
     ImplicitLocOpBuilder builder(op->getLoc(), place);
     if (from == to) {
       BarrierOp::create(builder, from);

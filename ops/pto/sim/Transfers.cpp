@@ -50,7 +50,8 @@ void Core::followGlobal(GlobalMemory::Argument &argument, int64_t first,
     return;
   uint32_t checked = 0;
   for (uint32_t &last : std::span(argument.lastStores).subspan(first, count)) {
-    if (last != 0 && std::exchange(checked, last) != last) {
+    if (last != 0 && last != checked) {
+      checked = last;
       const GlobalMemory::Store &earlier = global.stores[last - 1];
       bool bothAdd =
           isWrite && earlier.isAtomic && global.stores.back().isAtomic;
