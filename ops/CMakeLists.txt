@@ -36,6 +36,7 @@ opforge_layer(ops
   ${from_onnx}
   ${to_linalg}
   Init.cpp
+  Session.cpp
   ShapeAnalysis.cpp
   analysis/BlockedFlow.cpp
   analysis/ControlFlow.cpp
@@ -48,6 +49,13 @@ opforge_layer(ops
   analysis/Reify.cpp
   analysis/Upstream.cpp
   analysis/Values.cpp
+  driver/Diagnostics.cpp
+  driver/DimBounds.cpp
+  driver/Graph.cpp
+  driver/Limits.cpp
+  driver/NamedTensors.cpp
+  driver/PlanReport.cpp
+  driver/SourceFile.cpp
   host/ForeignOps.cpp
   host/FrameLayout.cpp
   host/Jit.cpp

@@ -4,14 +4,10 @@ opforge_layer(tools
   cli/Command.cpp
   cli/CompareCommand.cpp
   cli/CompileCommand.cpp
-  cli/DimFlags.cpp
   cli/FormatCommand.cpp
-  cli/Graph.cpp
   cli/ImportCommand.cpp
-  cli/Limits.cpp
   cli/Linker.cpp
   cli/Main.cpp
-  cli/Messages.cpp
   cli/OpsCommand.cpp
   cli/PlanCommand.cpp
   cli/RunCommand.cpp
@@ -27,8 +23,6 @@ opforge_layer(tools
   report/Comparison.cpp
   report/Dot.cpp
   report/Json.cpp
-  report/NamedTensors.cpp
-  report/PlanReport.cpp
   report/Summary.cpp
   report/Table.cpp)
 target_link_libraries(opforge-tools PUBLIC Opforge::Compiler)

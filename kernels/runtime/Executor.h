@@ -4,6 +4,7 @@
 #define OPFORGE_KERNELS_RUNTIME_EXECUTOR_H
 
 #include "opforge/kernels/Kernel.h"
+#include "opforge/kernels/TensorView.h"
 #include "opforge/kernels/runtime/BufferPool.h"
 #include "opforge/kernels/runtime/Program.h"
 #include "opforge/registry/Registry.h"
@@ -12,13 +13,6 @@
 #include <memory>
 
 namespace opforge {
-
-/// Packed, row-major elements that someone else owns.
-struct TensorView {
-  /// With a static shape.
-  TensorDesc desc;
-  const std::byte *data = nullptr;
-};
 
 /// Owns the memory of a program's tensors, and caches each launch's plans by
 /// shape. Use one for each calling thread. The program and the registry must

@@ -59,3 +59,10 @@ target_compile_options(opforge-unit-tests PRIVATE -O1)
 target_precompile_headers(opforge-unit-tests PRIVATE
   <fmt/format.h> <fmt/ranges.h> <gmock/gmock.h> <algorithm> <random> <span> <variant>)
 add_test(NAME unit COMMAND opforge-unit-tests --gtest_brief=1)
+
+if(OPFORGE_COMPILER)
+  add_executable(opforge-session-tests ops/SessionTest.cpp)
+  target_link_libraries(opforge-session-tests PRIVATE Opforge::Compiler GTest::gmock_main)
+  target_compile_definitions(opforge-session-tests PRIVATE OPFORGE_DERIVED_PLUGIN="$<TARGET_FILE:opforge-test-derived>")
+  add_test(NAME session COMMAND opforge-session-tests --gtest_brief=1)
+endif()

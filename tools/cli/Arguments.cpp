@@ -1,12 +1,12 @@
 #include "opforge/tools/cli/Arguments.h"
 
+#include "opforge/ops/driver/Diagnostics.h"
+#include "opforge/ops/driver/DimBounds.h"
+#include "opforge/ops/driver/Graph.h"
 #include "opforge/ops/host/Slots.h"
 #include "opforge/ops/ir/Adapter.h"
 #include "opforge/ops/ir/LaunchOps.h"
 #include "opforge/registry/support/Text.h"
-#include "opforge/tools/cli/DimFlags.h"
-#include "opforge/tools/cli/Graph.h"
-#include "opforge/tools/cli/Messages.h"
 #include "opforge/tools/io/Npy.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -49,9 +49,11 @@ Result<Paths> matchInputs(ArrayRef<Parameter> parameters,
     const auto *parameter =
         std::ranges::find(parameters, name.ltrim('%'), &Parameter::name);
     if (!path.empty() && parameter != parameters.end()) {
-      if (std::exchange(paths[parameter - parameters.begin()], path))
+      std::optional<std::string> &slot = paths[parameter - parameters.begin()];
+      if (slot)
         return makeError("argument '{}' is given twice, expected one --input",
                          parameter->name);
+      slot = path;
     } else if (!path.empty() && !name.contains('/') &&
                !llvm::sys::fs::exists(input)) {
       return makeError("--input names the argument '{}', expected one of: {}",
@@ -121,9 +123,9 @@ Result<Tensor> randomArgument(const Parameter &parameter,
                                                 desc.blocking->layout));
     }
     OPFORGE_TRY(checkLimits(desc));
-    printMessage(DiagnosticSeverity::Note, "",
-                 fmt::format("the random '{}' has shape {}", parameter.name,
-                             desc.shape));
+    driver::printMessage(llvm::errs(), DiagnosticSeverity::Note, "",
+                         fmt::format("the random '{}' has shape {}",
+                                     parameter.name, desc.shape));
   }
   OPFORGE_ASSIGN(Buffer buffer, Buffer::allocate(desc.numBytes()));
   // Encoding a float is slow, so elements are drawn from a pool.
@@ -140,13 +142,14 @@ Result<Tensor> randomArgument(const Parameter &parameter,
 
 Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
   std::vector<Parameter> parameters;
-  std::vector<std::vector<Interval>> bounds = readDimBounds(function);
+  std::vector<std::vector<Interval>> bounds = driver::readDimBounds(function);
   for (BlockArgument argument : function.getArguments()) {
     Result<TensorDesc> type = npu::describeSlot(argument.getType());
     if (!type.ok())
-      return makeError("argument '{}' {}", nameOf(argument),
+      return makeError("argument '{}' {}", npu::nameOf(argument),
                        type.error().message);
-    Parameter &parameter = parameters.emplace_back(nameOf(argument), *type);
+    Parameter &parameter =
+        parameters.emplace_back(npu::nameOf(argument), *type);
     parameter.bounds = std::move(bounds[argument.getArgNumber()]);
     Operation *first = nullptr;
     for (OpOperand &use : argument.getUses()) {
@@ -163,18 +166,6 @@ Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
     }
   }
   return parameters;
-}
-
-std::vector<std::string> resultNames(func::FuncOp function) {
-  std::vector<std::string> names;
-  for (auto [index, value] :
-       llvm::enumerate(function.front().getTerminator()->getOperands())) {
-    auto given = function.getResultAttrOfType<StringAttr>(
-        index, npu::importer::kResultNameAttr);
-    std::string name = given ? given.str() : nameOf(value);
-    names.push_back(name.empty() ? fmt::format("result{}", index) : name);
-  }
-  return names;
 }
 
 std::vector<std::string> namesIn(ArrayRef<std::string> inputs) {

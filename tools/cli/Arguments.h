@@ -23,9 +23,6 @@ struct Parameter {
 /// The parameters of a tiled function.
 Result<std::vector<Parameter>> readParameters(mlir::func::FuncOp function);
 
-/// The source's names for what a function returns, or else "result0" and so on.
-std::vector<std::string> resultNames(mlir::func::FuncOp function);
-
 /// The names of those `inputs` that are `name=path`.
 std::vector<std::string> namesIn(llvm::ArrayRef<std::string> inputs);
 

@@ -2,11 +2,11 @@
 // tested.
 
 #include "opforge/kernels/check/OpCheck.h"
+#include "opforge/ops/driver/Graph.h"
 #include "opforge/ops/ir/Adapter.h"
 #include "opforge/ops/ir/Constants.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/cli/Command.h"
-#include "opforge/tools/cli/Graph.h"
 #include "opforge/tools/report/Table.h"
 
 #include <mlir/IR/Matchers.h>
@@ -57,15 +57,16 @@ public:
                      "many sizes on every target") {}
 
   Status run() override {
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    OPFORGE_ASSIGN(std::unique_ptr<driver::Graph> graph, loadGraph());
     OPFORGE_TRY(graph->inferShapes());
     std::vector<TableRow> rows{{"name", "op", "outcome"}};
     int failures = 0;
     graph->getModule().walk([&](npu::OperatorInterface op) {
       Result<CheckSummary> summary = check(op, seed);
       failures += summary.ok() ? 0 : 1;
-      rows.push_back({op->getNumResults() > 0 ? nameOf(op->getResult(0)) : "",
-                      op.getOperatorName().str(), reportOutcome(op, summary)});
+      rows.push_back(
+          {op->getNumResults() > 0 ? npu::nameOf(op->getResult(0)) : "",
+           op.getOperatorName().str(), reportOutcome(op, summary)});
     });
     if (rows.size() == 1)
       return makeError("'{}' uses no operator, expected at least one to check",

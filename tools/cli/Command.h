@@ -4,6 +4,7 @@
 #define OPFORGE_TOOLS_CLI_COMMAND_H
 
 #include "opforge/ops/Passes.h"
+#include "opforge/ops/Session.h"
 #include "opforge/ops/transforms/LayoutChoices.h"
 #include "opforge/tiling/Target.h"
 
@@ -24,13 +25,18 @@ public:
 
   bool wasChosen() const { return static_cast<bool>(subcommand); }
   /// An error with no message has been printed already.
-  virtual Status run() = 0;
+  Status runIn(Session &given) {
+    session = &given;
+    return run();
+  }
 
 protected:
+  virtual Status run() = 0;
+
+  Session *session = nullptr;
   cl::SubCommand subcommand;
 };
 
-class Graph;
 class OutputFiles;
 
 /// A command on a graph.
@@ -40,10 +46,11 @@ public:
 
 protected:
   /// `givenInputs` are the names that the command has values for.
-  Result<std::unique_ptr<Graph>>
+  Result<std::unique_ptr<driver::Graph>>
   loadGraph(llvm::ArrayRef<std::string> givenInputs = {}) const;
   /// Keeps `files` from replacing anything that the graph is made of.
-  virtual void spareSources(const Graph &graph, OutputFiles &files) const;
+  virtual void spareSources(const driver::Graph &graph,
+                            OutputFiles &files) const;
 
   cl::opt<std::string> file{cl::Positional, cl::Required,
                             cl::desc("<.mlir, .mlirbc or .onnx file>"),
@@ -69,7 +76,8 @@ public:
   using GraphCommand::GraphCommand;
 
 protected:
-  void spareSources(const Graph &graph, OutputFiles &files) const override;
+  void spareSources(const driver::Graph &graph,
+                    OutputFiles &files) const override;
 
   cl::opt<std::string> targetName{
       "target",

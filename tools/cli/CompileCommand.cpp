@@ -1,12 +1,12 @@
+#include "opforge/ops/driver/Graph.h"
+#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/ops/host/codegen/CompiledProgram.h"
 #include "opforge/ops/pto/ir/DeviceState.h"
 #include "opforge/ops/pto/lowering/Lowering.h"
 #include "opforge/ops/pto/lowering/ToEmitC.h"
 #include "opforge/ops/pto/sim/Simulator.h"
 #include "opforge/registry/support/Text.h"
-#include "opforge/tools/cli/Arguments.h"
 #include "opforge/tools/cli/Command.h"
-#include "opforge/tools/cli/Graph.h"
 #include "opforge/tools/cli/Linker.h"
 #include "opforge/tools/io/Files.h"
 
@@ -52,7 +52,8 @@ constexpr StringLiteral kHeaderMark = "// Written by `opforge compile`.";
 Status checkHeaderIsOurs(const std::string &path) {
   if (!fs::is_regular_file(path))
     return {};
-  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> header, readFile(path));
+  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> header,
+                 driver::readFile(path));
   if (header->getBufferSize() == 0 ||
       header->getBuffer().starts_with(kHeaderMark))
     return {};
@@ -107,7 +108,7 @@ public:
   Status run() override {
     OPFORGE_TRY(checkOutput());
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    OPFORGE_ASSIGN(std::unique_ptr<driver::Graph> graph, loadGraph());
     OutputFiles files;
     spareSources(*graph, files);
     OPFORGE_TRY(files.checkSpared(output));
@@ -120,10 +121,8 @@ public:
     OPFORGE_TRY(graph->tile(target, optimizations()));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();
-    StoredProgram stored{.argumentNames = {},
-                         .resultNames = resultNames(entry)};
-    for (Value argument : entry.getArguments())
-      stored.argumentNames.push_back(nameOf(argument));
+    StoredProgram stored{.argumentNames = graph->argumentNames(),
+                         .resultNames = graph->resultNames()};
     if (toLower(targetName) != "host")
       stored.target = target;
     OPFORGE_TRY(graph->lowerToCalls());
@@ -138,7 +137,7 @@ public:
 private:
   enum class Emitted : uint8_t { Library, Pto };
 
-  Status writePto(Graph &graph, const Target &target,
+  Status writePto(driver::Graph &graph, const Target &target,
                   OutputFiles &files) const {
     OPFORGE_TRY(pto::checkRunsTiles(target));
     func::FuncOp entry = graph.getEntry();

@@ -1,7 +1,7 @@
 // `opforge import`: an ONNX model as MLIR.
 
+#include "opforge/ops/driver/Graph.h"
 #include "opforge/tools/cli/Command.h"
-#include "opforge/tools/cli/Graph.h"
 #include "opforge/tools/io/Files.h"
 
 #include <mlir/Bytecode/BytecodeWriter.h>
@@ -16,7 +16,7 @@ public:
   ImportCommand() : GraphCommand("import", "Write an ONNX model as MLIR") {}
 
   Status run() override {
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    OPFORGE_ASSIGN(std::unique_ptr<driver::Graph> graph, loadGraph());
     OutputFiles files;
     spareSources(*graph, files);
     LogicalResult written = success();

@@ -1,5 +1,6 @@
 #include "opforge/tools/cli/Linker.h"
 
+#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/ops/host/codegen/LibraryObject.h"
 #include "opforge/tools/io/Files.h"
 #include "opforge/tools/io/Temporaries.h"
@@ -118,7 +119,7 @@ linkLibrary(const StoredProgram &stored, llvm::ArrayRef<npu::Object> code,
         "-rpath=" + runtime.parent_path().string()})
     arguments.insert(arguments.end(), {"-Xlinker", option});
   OPFORGE_TRY(runCompiler(arguments));
-  return readFile(output);
+  return driver::readFile(output);
 }
 
 } // namespace opforge::tools

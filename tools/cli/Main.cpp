@@ -1,9 +1,7 @@
 #include "opforge/tools/cli/Main.h"
 
-#include "opforge/kernels/Builtins.h"
-#include "opforge/ops/Dialect.h"
+#include "opforge/ops/driver/Diagnostics.h"
 #include "opforge/registry/Log.h"
-#include "opforge/tools/cli/Messages.h"
 #include "opforge/tools/io/Temporaries.h"
 
 #include <llvm/Support/CommandLine.h>
@@ -17,29 +15,6 @@ namespace cl = llvm::cl;
 
 namespace opforge::tools {
 
-static Registry &operators() {
-  static Registry registry = [] {
-    Registry builtins;
-    registerBuiltinOps(builtins);
-    return builtins;
-  }();
-  return registry;
-}
-
-static std::vector<std::string> &pluginPaths() {
-  static std::vector<std::string> paths;
-  return paths;
-}
-
-const Registry &getOperators() { return operators(); }
-const std::vector<std::string> &getPluginPaths() { return pluginPaths(); }
-
-void registerOperators(mlir::DialectRegistry &dialects) {
-  dialects.addExtension(+[](mlir::MLIRContext *, npu::NpuDialect *dialect) {
-    dialect->getRegistry() = operators();
-  });
-}
-
 /// Tensors fail one by one, with their sizes. This is for any other allocation,
 /// and must make none itself.
 static void exitForLackOfMemory(void *tool, const char *, bool) {
@@ -50,7 +25,7 @@ static void exitForLackOfMemory(void *tool, const char *, bool) {
 }
 
 int runTool(int argc, char **argv, const std::string &overview,
-            llvm::function_ref<Status()> run) {
+            Session &session, llvm::function_ref<Status()> run) {
   removeTemporariesOnSignals();
   llvm::InitLLVM llvm(argc, argv, /*InstallPipeSignalExitHandler=*/false);
   llvm::install_bad_alloc_error_handler(exitForLackOfMemory, argv[0]);
@@ -77,10 +52,9 @@ int runTool(int argc, char **argv, const std::string &overview,
     if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
       return makeError("invalid command line; see --help");
     OPFORGE_TRY(setLogLevel(logLevel));
-    for (const std::string &path : plugins) {
-      OPFORGE_TRY(operators().loadPlugin(path));
-      pluginPaths().push_back(path);
-    }
+    for (const std::string &path : plugins)
+      OPFORGE_TRY(session.loadPlugin(path));
+    session.printDiagnosticsTo(llvm::errs());
     Status outcome = run();
     llvm::outs().flush();
     std::error_code error = llvm::outs().error();
@@ -91,9 +65,12 @@ int runTool(int argc, char **argv, const std::string &overview,
                : outcome;
   };
   Status status = parseAndRun();
-  if (!status.ok() && !status.error().message.empty())
-    printMessage(mlir::DiagnosticSeverity::Error,
-                 llvm::sys::path::filename(argv[0]), status.error().message);
+  bool needsPrinting = !status.ok() && !status.error().message.empty() &&
+                       status.error().kind != Error::Kind::Diagnostics;
+  if (needsPrinting)
+    driver::printMessage(llvm::errs(), mlir::DiagnosticSeverity::Error,
+                         llvm::sys::path::filename(argv[0]),
+                         status.error().message);
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

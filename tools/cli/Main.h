@@ -3,28 +3,17 @@
 #ifndef OPFORGE_TOOLS_CLI_MAIN_H
 #define OPFORGE_TOOLS_CLI_MAIN_H
 
-#include "opforge/registry/Registry.h"
+#include "opforge/ops/Session.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
-namespace mlir {
-class DialectRegistry;
-} // namespace mlir
-
 namespace opforge::tools {
 
-/// Parses the registered flags, `--log-level` and `--plugin`, calls `run`,
-/// prints its error if it has a message, and returns the exit status.
+/// Parses the registered flags and `--log-level`, loads each `--plugin` into
+/// the session, calls `run`, prints its error unless that is done, and returns
+/// the exit status.
 int runTool(int argc, char **argv, const std::string &overview,
-            llvm::function_ref<Status()> run);
-
-/// The built-in operators and, once `runTool` has parsed the flags, those of
-/// each `--plugin`.
-const Registry &getOperators();
-const std::vector<std::string> &getPluginPaths();
-
-/// Gives those operators to each context made from `dialects`.
-void registerOperators(mlir::DialectRegistry &dialects);
+            Session &session, llvm::function_ref<Status()> run);
 
 } // namespace opforge::tools
 

@@ -15,12 +15,13 @@ int main(int argc, char **argv) {
       makeCheckCommand(),  makeCompareCommand(), makeCompileCommand(),
       makeFormatCommand(), makeImportCommand(),  makeOpsCommand(),
       makePlanCommand(),   makeRunCommand(),     makeShapesCommand()};
+  Session session;
   return runTool(
-      argc, argv, "shapes, plans and runs graphs of NPU operators\n",
+      argc, argv, "shapes, plans and runs graphs of NPU operators\n", session,
       [&]() -> Status {
         for (const std::unique_ptr<Command> &command : commands)
           if (command->wasChosen())
-            return command->run();
+            return command->runIn(session);
         return makeError(
             "got no command, expected one of those that --help lists");
       });

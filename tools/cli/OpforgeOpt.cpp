@@ -1,7 +1,9 @@
 // The `opforge-opt` executable: mlir-opt, with our dialects and passes.
 
 #include "opforge/ops/Init.h"
-#include "opforge/tools/cli/Limits.h"
+#include "opforge/ops/driver/Graph.h"
+#include "opforge/ops/driver/Limits.h"
+#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/tools/cli/Main.h"
 #include "opforge/tools/io/Files.h"
 
@@ -20,18 +22,19 @@ namespace cl = llvm::cl;
 
 // The files are opened here because upstream's driver deletes an existing
 // output file when a pass fails.
-static Status transform(const std::string &input, const std::string &output,
-                        mlir::DialectRegistry &registry) {
+static Status transformFile(const std::string &input, const std::string &output,
+                            mlir::DialectRegistry &registry,
+                            const Session &session) {
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();
   // These two print a list, and must not wait for standard input.
   std::unique_ptr<llvm::MemoryBuffer> source =
       llvm::MemoryBuffer::getMemBuffer("");
   if (!config.shouldShowDialects() && !config.shouldListPasses()) {
-    OPFORGE_ASSIGN(source, tools::readSource(input));
-    OPFORGE_TRY(tools::checkNesting(*source, registry));
+    OPFORGE_ASSIGN(source, driver::readSource(input));
+    OPFORGE_TRY(driver::checkNesting(*source, registry));
   }
   tools::OutputFiles files;
-  for (const std::string &plugin : tools::getPluginPaths())
+  for (const std::string &plugin : session.getPluginPaths())
     files.spare(plugin, "a plugin");
   bool succeeded = false;
   OPFORGE_TRY(files.write(output, [&](llvm::raw_ostream &stream) {
@@ -42,12 +45,13 @@ static Status transform(const std::string &input, const std::string &output,
 }
 
 int main(int argc, char **argv) {
+  Session session;
   mlir::DialectRegistry registry;
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
   mlir::registerAllPasses();
   registerDialects(registry);
-  tools::registerOperators(registry);
+  driver::registerOperators(registry, session.getRegistry());
   registerPasses();
 
   cl::opt<std::string> input(cl::Positional, cl::desc("<input file>"),
@@ -56,6 +60,7 @@ int main(int argc, char **argv) {
                               cl::value_desc("filename"), cl::init("-"));
   std::string overview =
       mlir::registerCLIOptions("mlir-opt with the npu dialect\n", registry);
-  return tools::runTool(argc, argv, overview,
-                        [&] { return transform(input, output, registry); });
+  return tools::runTool(argc, argv, overview, session, [&] {
+    return transformFile(input, output, registry, session);
+  });
 }

@@ -99,7 +99,7 @@ public:
       : Command("ops", "List the operators, or describe the named ones") {}
 
   Status run() override {
-    const Registry &registry = getOperators();
+    const Registry &registry = session->getRegistry();
     std::vector<const OpDef *> defs;
     for (const std::string &name : names) {
       OPFORGE_ASSIGN(defs.emplace_back(), registry.lookup(name));

@@ -1,16 +1,12 @@
 // `opforge plan`: the formats, the tiles and the traffic of each launch.
 
-#include "opforge/ops/analysis/CostShapes.h"
+#include "opforge/ops/driver/Graph.h"
 #include "opforge/ops/ir/Adapter.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/cli/Command.h"
-#include "opforge/tools/cli/DimFlags.h"
-#include "opforge/tools/cli/Graph.h"
 #include "opforge/tools/report/Dot.h"
 #include "opforge/tools/report/Json.h"
 #include "opforge/tools/report/Table.h"
-
-#include <llvm/ADT/StringSet.h>
 
 using namespace mlir;
 
@@ -20,30 +16,6 @@ namespace {
 using npu::GridAttr;
 using npu::LaunchOp;
 using npu::PlanAttr;
-
-using Sizes = std::vector<std::pair<std::string, int64_t>>;
-
-std::vector<std::string> toFlags(const Sizes &sizes) {
-  std::vector<std::string> flags;
-  for (const auto &[name, size] : sizes)
-    flags.push_back(fmt::format("{}={}", name, size));
-  return flags;
-}
-
-/// Fixes the dims that are still open, and returns their sizes.
-Result<Sizes> assumeDefaultSizes(Graph &graph) {
-  OPFORGE_TRY(graph.inlineCalls());
-  Sizes sizes = npu::CostShapes(graph.getEntry()).assumeDefaultSizes();
-  llvm::StringSet<> open;
-  for (const std::vector<NamedDim> &dims : npu::nameAllDims(graph.getEntry()))
-    for (const NamedDim &dim : dims)
-      if (dim.range.min != dim.range.max)
-        open.insert(dim.name);
-  std::erase_if(sizes,
-                [&](const auto &size) { return !open.contains(size.first); });
-  OPFORGE_TRY(applyDimFlags(graph.getEntry(), toFlags(sizes)));
-  return sizes;
-}
 
 std::string describeTiles(PlanAttr plan) {
   std::vector<std::string> parts;
@@ -65,17 +37,17 @@ std::string showBytes(Dim bytes) {
   return bytes.isConstant() ? formatBytes(bytes.value()) : "known at run time";
 }
 
-void printLaunches(const PlanReport &report) {
+void printLaunches(const driver::PlanReport &report) {
   std::vector<TableRow> rows{{"name", "op", "result", "engine", "cores",
                               "tiles", "buffer", "moved", "tile"}};
   bool showsFormats =
-      llvm::any_of(report.launches, [](const LaunchReport &launch) {
+      llvm::any_of(report.launches, [](const driver::LaunchReport &launch) {
         return llvm::any_of(launch.op->getOperandTypes(), npu::getLayoutAttr);
       });
-  for (LaunchReport launch : report.launches) {
+  for (driver::LaunchReport launch : report.launches) {
     TableRow &row = rows.emplace_back(TableRow{
-        nameOf(launch.op.getResult(0)), launch.op.getOperatorName().str(),
-        describeTensor(launch.result)});
+        npu::nameOf(launch.op.getResult(0)), launch.op.getOperatorName().str(),
+        driver::describeTensor(launch.result)});
     if (PlanAttr plan = launch.op.getPlanAttr())
       row.insert(row.end(),
                  {plan.getEngine().str(), std::to_string(plan.getBlockDim()),
@@ -93,12 +65,12 @@ void printLaunches(const PlanReport &report) {
   printTable(llvm::outs(), rows);
 }
 
-void printConversions(const PlanReport &report) {
+void printConversions(const driver::PlanReport &report) {
   std::vector<TableRow> rows{{"conversion", "to", "moved", "forced by"}};
-  for (LaunchReport launch : report.launches)
+  for (driver::LaunchReport launch : report.launches)
     if (launch.conversions > 0)
-      rows.push_back({nameOf(launch.op.getResult(0)),
-                      formatOf(launch.op.getResult(0)),
+      rows.push_back({npu::nameOf(launch.op.getResult(0)),
+                      driver::formatOf(launch.op.getResult(0)),
                       showBytes(launch.conversionBytes), launch.forcedBy});
   if (rows.size() == 1)
     return;
@@ -106,14 +78,14 @@ void printConversions(const PlanReport &report) {
   printTable(llvm::outs(), rows);
 }
 
-void printPlan(const PlanReport &report, const Target &target,
-               const Sizes &assumed) {
+void printPlan(const driver::PlanReport &report, const Target &target) {
   llvm::outs() << fmt::format(
       "target {}: {}, {} of buffer each\n", escapeControls(target.name),
       countOf(target.cores, "core"), formatBytes(target.bufferBytes));
-  if (!assumed.empty())
-    llvm::outs() << fmt::format("costed at {}; --dim gives other sizes\n",
-                                fmt::join(toFlags(assumed), ", "));
+  if (!report.assumedSizes.empty())
+    llvm::outs() << fmt::format(
+        "costed at {}; --dim gives other sizes\n",
+        fmt::join(driver::toDimBounds(report.assumedSizes), ", "));
   llvm::outs() << "\n";
   printLaunches(report);
   printConversions(report);
@@ -140,15 +112,15 @@ json::Value toJson(GridAttr grid) {
                       {"axes", json::Array(axes)}};
 }
 
-json::Value toJson(const LaunchReport &report) {
+json::Value toJson(const driver::LaunchReport &report) {
   LaunchOp launch = report.op;
   PlanAttr plan = launch.getPlanAttr();
   auto field = [&](auto getter) {
     return plan ? json::Value(std::invoke(getter, plan)) : nullptr;
   };
   json::Object entry{{"op", launch.getOperatorName()},
-                     {"name", json::fixUTF8(nameOf(launch.getResult(0)))},
-                     {"format", formatOf(launch.getResult(0))},
+                     {"name", json::fixUTF8(npu::nameOf(launch.getResult(0)))},
+                     {"format", driver::formatOf(launch.getResult(0))},
                      {"input_formats", json::Array(report.inputFormats)},
                      {"engine", field(&PlanAttr::getEngine)},
                      {"block_dim", field(&PlanAttr::getBlockDim)},
@@ -171,23 +143,22 @@ json::Value toJson(const LaunchReport &report) {
   return entry;
 }
 
-json::Value toJson(const PlanReport &report, const Target &target,
-                   const Sizes &assumed) {
+json::Value toJson(const driver::PlanReport &report, const Target &target) {
   json::Object sizes;
-  for (const auto &[name, size] : assumed)
+  for (const auto &[name, size] : report.assumedSizes)
     sizes[name] = size;
-  return json::Object{
-      {"target", json::fixUTF8(target.name)},
-      {"assumed_sizes", std::move(sizes)},
-      {"launches", json::Array(llvm::map_range(report.launches,
-                                               [](const LaunchReport &launch) {
-                                                 return toJson(launch);
-                                               }))},
-      {"bytes_moved", toJson(report.bytesMoved)},
-      {"conversions", report.conversions},
-      {"conversion_bytes", toJson(report.conversionBytes)},
-      {"peak_bytes", toJson(report.peakBytes)},
-      {"live_bytes", toJson(report.liveBytes)}};
+  return json::Object{{"target", json::fixUTF8(target.name)},
+                      {"assumed_sizes", std::move(sizes)},
+                      {"launches", json::Array(llvm::map_range(
+                                       report.launches,
+                                       [](const driver::LaunchReport &launch) {
+                                         return toJson(launch);
+                                       }))},
+                      {"bytes_moved", toJson(report.bytesMoved)},
+                      {"conversions", report.conversions},
+                      {"conversion_bytes", toJson(report.conversionBytes)},
+                      {"peak_bytes", toJson(report.peakBytes)},
+                      {"live_bytes", toJson(report.liveBytes)}};
 }
 
 class PlanCommand : public TargetCommand {
@@ -200,18 +171,15 @@ public:
     if (asJson && asDot)
       return makeError("got --json and --dot, expected one of them");
     OPFORGE_ASSIGN(Target target, Target::load(targetName));
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
-    OPFORGE_ASSIGN(Sizes assumed, assumeDefaultSizes(*graph));
-    OPFORGE_TRY(graph->tile(target, optimizations()));
-    FailureOr<PlanReport> report = PlanReport::of(graph->getEntry());
-    if (failed(report))
-      return Error();
+    OPFORGE_ASSIGN(std::unique_ptr<driver::Graph> graph, loadGraph());
+    OPFORGE_ASSIGN(driver::PlanReport report,
+                   driver::PlanReport::of(*graph, target, optimizations()));
     if (asDot)
-      printDot(llvm::outs(), graph->getEntry(), *report);
+      printDot(llvm::outs(), graph->getEntry(), report);
     else if (asJson)
-      printJson(toJson(*report, target, assumed));
+      printJson(toJson(report, target));
     else
-      printPlan(*report, target, assumed);
+      printPlan(report, target);
     return {};
   }
 

@@ -1,14 +1,10 @@
 // `opforge run`: compiles a function, and runs it on .npy files.
 
-#include "opforge/kernels/Parallel.h"
-#include "opforge/ops/host/Jit.h"
-#include "opforge/ops/ir/Adapter.h"
-#include "opforge/registry/Log.h"
+#include "opforge/ops/driver/Diagnostics.h"
+#include "opforge/ops/driver/Graph.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/cli/Arguments.h"
 #include "opforge/tools/cli/Command.h"
-#include "opforge/tools/cli/Graph.h"
-#include "opforge/tools/cli/Messages.h"
 #include "opforge/tools/cli/Simulation.h"
 #include "opforge/tools/cli/TensorFlags.h"
 #include "opforge/tools/io/Dump.h"
@@ -32,7 +28,8 @@ class Stopwatch {
 public:
   /// The seconds since the last lap.
   double lap() {
-    auto before = std::exchange(start, std::chrono::steady_clock::now());
+    auto before = start;
+    start = std::chrono::steady_clock::now();
     return std::chrono::duration<double>(start - before).count();
   }
 
@@ -87,8 +84,8 @@ Result<Comparison> compareWithFile(const TensorView &result,
                           tolerances.get(actual.dtype, expected.dtype));
   };
   if (holdsStorage && holdsOrigin)
-    printMessage(
-        DiagnosticSeverity::Note, "",
+    driver::printMessage(
+        llvm::errs(), DiagnosticSeverity::Note, "",
         fmt::format("'{}' has the shape of both the result's storage and its "
                     "origin, and "
                     "is read as the storage unless the origin fits better",
@@ -109,15 +106,11 @@ public:
 
   Status run() override {
     // It holds IR, and so must go before the graph does.
-    std::unique_ptr<Graph> graph;
+    std::unique_ptr<driver::Graph> graph;
     llvm::scope_exit forget([&] { simulation.reset(); });
     OPFORGE_TRY(checkFlags());
-    OPFORGE_ASSIGN(Target target, Target::load(targetName));
-    int threadCount = threads.getNumOccurrences() > 0
-                          ? static_cast<int>(threads)
-                          : std::min<int>(defaultThreadCount(), kMaxCores);
-    if (toLower(targetName) == "host")
-      target.cores = threadCount;
+    auto threadCount = static_cast<int>(threads);
+    OPFORGE_ASSIGN(Target target, driver::loadTarget(targetName, threadCount));
 
     Stopwatch watch;
     OPFORGE_ASSIGN(graph, loadGraph(namesIn(inputs)));
@@ -137,7 +130,7 @@ public:
     OPFORGE_TRY(graph->tile(target, optimizations()));
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();
-    std::vector<std::string> results = resultNames(entry);
+    std::vector<std::string> results = graph->resultNames();
     OPFORGE_ASSIGN(std::vector<Parameter> parameters, readParameters(entry));
     if (simulates) {
       OPFORGE_ASSIGN(simulation, Simulation::create(entry, target));
@@ -147,19 +140,8 @@ public:
     OPFORGE_TRY(checkFileCounts(name, results.size()));
     OPFORGE_ASSIGN(std::vector<Tensor> tensors, load(parameters));
     watch.lap();
-    FailureOr<npu::JitProgram> jit =
-        npu::JitProgram::compile(graph->getModule(), name);
-    if (failed(jit))
-      return Error();
-    log(LogLevel::Info,
-        fmt::format("compiled @{} for {}; launches: {}, threads: {}", name,
-                    target.name, jit->getProgram().launches.size(),
-                    threadCount));
-    OPFORGE_ASSIGN(
-        Executor executor,
-        Executor::create(jit->getProgram(),
-                         npu::getRegistry(graph->getModule().getContext()),
-                         target, threadCount));
+    OPFORGE_TRY(graph->link(target, threadCount));
+    Executor &executor = graph->getExecutor();
     times.compile += watch.lap();
     if (simulation)
       executor.setDevice([&](size_t launch, const KernelArgs &args) {

@@ -2,17 +2,16 @@
 // from.
 
 #include "opforge/ops/analysis/Origins.h"
+#include "opforge/ops/driver/Diagnostics.h"
+#include "opforge/ops/driver/NamedTensors.h"
 #include "opforge/ops/ir/DimNames.h"
 #include "opforge/ops/ir/Locations.h"
 #include "opforge/ops/ir/Types.h"
-#include "opforge/ops/transforms/Refine.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/registry/symbolic/Intervals.h"
 #include "opforge/tools/cli/Command.h"
-#include "opforge/tools/cli/Messages.h"
 #include "opforge/tools/io/Files.h"
 #include "opforge/tools/report/Json.h"
-#include "opforge/tools/report/NamedTensors.h"
 #include "opforge/tools/report/Table.h"
 
 #include <filesystem>
@@ -48,7 +47,7 @@ std::string describeRanges(const Shape &shape) {
                 ", "));
 }
 
-std::string describeTensor(const NamedTensor &tensor) {
+std::string describeTensor(const driver::NamedTensor &tensor) {
   std::string text = toString(tensor.desc);
   return (tensor.elementType.empty() ? "?" : tensor.elementType) +
          text.substr(text.find('['));
@@ -83,10 +82,10 @@ std::vector<ShownCondition> listConditions(func::FuncOp function,
   return conditions;
 }
 
-void printTensors(ArrayRef<NamedTensor> tensors,
+void printTensors(ArrayRef<driver::NamedTensor> tensors,
                   ArrayRef<ShownCondition> conditions) {
   std::vector<TableRow> rows{{"name", "op", "type", "ranges"}};
-  for (const NamedTensor &tensor : tensors) {
+  for (const driver::NamedTensor &tensor : tensors) {
     TableRow &row = rows.emplace_back(
         TableRow{tensor.name, tensor.maker, describeTensor(tensor)});
     if (std::string ranges = describeRanges(tensor.desc.storageShape());
@@ -119,10 +118,10 @@ json::Value rangesToJson(const Shape &shape) {
   return ranges;
 }
 
-void printAsJson(ArrayRef<NamedTensor> tensors,
+void printAsJson(ArrayRef<driver::NamedTensor> tensors,
                  ArrayRef<ShownCondition> conditions) {
   json::Object byName;
-  for (const NamedTensor &tensor : tensors) {
+  for (const driver::NamedTensor &tensor : tensors) {
     json::Object entry = toJson(tensor.desc);
     entry["dtype"] =
         tensor.elementType.empty() ? json::Value(nullptr) : tensor.elementType;
@@ -178,7 +177,7 @@ std::string explainRank(Value value, const FunctionShapes &shapes) {
       npu::nameOf(value), npu::describePlace(value.getLoc()));
 }
 
-void explain(const NamedTensor &tensor, const FunctionShapes &shapes,
+void explain(const driver::NamedTensor &tensor, const FunctionShapes &shapes,
              bool asJson) {
   const Shape &shape = tensor.desc.shape;
   std::vector<TableRow> rows;
@@ -214,7 +213,7 @@ public:
             "Show every tensor's dims as expressions over the inputs'") {}
 
   Status run() override {
-    OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, loadGraph());
+    OPFORGE_ASSIGN(std::unique_ptr<driver::Graph> graph, loadGraph());
     if (output.getNumOccurrences() > 0 && !graph->getModel())
       return makeError("-o annotates a model, expected a .onnx file, not '{}'",
                        file.getValue());
@@ -222,19 +221,15 @@ public:
         (!dims.empty() || why.getNumOccurrences() > 0))
       return makeError("got -o with --dim or --why, expected it alone: the "
                        "model's inputs stay as they are");
-    OPFORGE_TRY(flattenCalls(*graph));
-    npu::Callees callees(graph->getModule());
-    npu::InferenceState state(callees);
-    std::unique_ptr<FunctionShapes> shapes = FunctionShapes::infer(
-        graph->getEntry(), state, {.isEntry = true, .mayAssume = true});
-    if (failed(npu::reportFailures(*shapes)))
-      return Error();
-    std::vector<NamedTensor> tensors = listTensors(*graph, *shapes);
+    OPFORGE_ASSIGN(std::unique_ptr<driver::GraphShapes> inferred,
+                   driver::GraphShapes::infer(*graph));
+    const FunctionShapes *shapes = inferred->entry.get();
+    const std::vector<driver::NamedTensor> &tensors = inferred->tensors;
     if (output.getNumOccurrences() > 0) {
       if (asJson)
         printAsJson(tensors, listConditions(graph->getEntry(), *shapes));
       npu::importer::Annotations annotations =
-          listAnnotations(*graph->getModel(), *shapes);
+          driver::listAnnotations(*graph->getModel(), *shapes);
       OutputFiles files;
       spareSources(*graph, files);
       // The weights are about to be read again.
@@ -248,7 +243,7 @@ public:
     }
     auto tensor = std::ranges::find(
         tensors, graph->getModel() ? why : StringRef(why).ltrim('%'),
-        &NamedTensor::name);
+        &driver::NamedTensor::name);
     if (tensor == tensors.end())
       return makeError("--why names '{}', expected a tensor in the table that "
                        "`opforge shapes` prints",
@@ -269,9 +264,10 @@ private:
     };
     if (model.hasExternalData &&
         !std::filesystem::equivalent(folderOf(file), folderOf(output), error))
-      printMessage(DiagnosticSeverity::Warning, "",
-                   fmt::format("'{}' needs the external data of '{}' beside it",
-                               output.getValue(), file.getValue()));
+      driver::printMessage(
+          llvm::errs(), DiagnosticSeverity::Warning, "",
+          fmt::format("'{}' needs the external data of '{}' beside it",
+                      output.getValue(), file.getValue()));
     return files.commit();
   }
 

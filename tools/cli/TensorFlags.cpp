@@ -1,5 +1,6 @@
 #include "opforge/tools/cli/TensorFlags.h"
 
+#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/io/Npy.h"
 
@@ -61,7 +62,8 @@ Result<DType> parseDTypeFlag(StringRef name) {
 
 Result<TensorFile> TensorFile::read(const std::string &path,
                                     std::optional<DType> dtype, bool insists) {
-  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> file, readFile(path));
+  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> file,
+                 driver::readFile(path));
   if (isNpy(path, *file)) {
     OPFORGE_ASSIGN(Tensor tensor,
                    readNpy(path, std::move(file), dtype, insists));

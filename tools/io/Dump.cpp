@@ -1,5 +1,6 @@
 #include "opforge/tools/io/Dump.h"
 
+#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/tools/io/Npy.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -11,7 +12,7 @@ namespace opforge::tools {
 constexpr const char *kIndexFile = "index.json";
 
 static bool isIndexOfDump(const std::string &path) {
-  Result<std::unique_ptr<llvm::MemoryBuffer>> file = readFile(path);
+  Result<std::unique_ptr<llvm::MemoryBuffer>> file = driver::readFile(path);
   std::optional<json::Value> parsed =
       file.ok() ? llvm::expectedToOptional(json::parse((*file)->getBuffer()))
                 : std::nullopt;

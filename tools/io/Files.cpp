@@ -3,7 +3,6 @@
 #include "opforge/tools/io/Temporaries.h"
 
 #include <llvm/ADT/ScopeExit.h>
-#include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>
 
@@ -14,15 +13,6 @@ namespace fs = llvm::sys::fs;
 
 namespace opforge::tools {
 namespace {
-
-using OwnedBuffer = std::unique_ptr<llvm::MemoryBuffer>;
-
-Result<OwnedBuffer> checkRead(const std::string &path,
-                              llvm::ErrorOr<OwnedBuffer> buffer) {
-  if (!buffer)
-    return makeError("cannot read '{}': {}", path, buffer.getError().message());
-  return std::move(*buffer);
-}
 
 Error cannotWrite(const std::string &path, const std::string &reason) {
   return makeError("cannot write '{}': {}", path, reason);
@@ -39,24 +29,6 @@ Status fill(llvm::raw_fd_ostream &stream, const std::string &path,
 }
 
 } // namespace
-
-Result<OwnedBuffer> readFile(const std::string &path) {
-  return checkRead(
-      path, llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                        /*RequiresNullTerminator=*/false));
-}
-
-Result<OwnedBuffer> readSource(const std::string &path) {
-  OPFORGE_ASSIGN(OwnedBuffer buffer,
-                 checkRead(path, llvm::MemoryBuffer::getFileOrSTDIN(path)));
-  llvm::StringRef text = buffer->getBuffer();
-  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
-    return makeError("'{}' is saved as UTF-16, expected UTF-8", path);
-  if (text.consume_front("\xEF\xBB\xBF"))
-    return llvm::MemoryBuffer::getMemBufferCopy(text,
-                                                buffer->getBufferIdentifier());
-  return buffer;
-}
 
 OutputFiles::~OutputFiles() {
   for (const auto &[destination, temporary] : pending)

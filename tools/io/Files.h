@@ -1,4 +1,4 @@
-// Reading and writing the user's files.
+// Writing the user's files.
 
 #ifndef OPFORGE_TOOLS_IO_FILES_H
 #define OPFORGE_TOOLS_IO_FILES_H
@@ -6,18 +6,11 @@
 #include "opforge/registry/Result.h"
 
 #include <llvm/Support/FileSystem/UniqueID.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <map>
 
 namespace opforge::tools {
-
-/// Maps a binary file.
-Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::string &path);
-
-/// An MLIR file, or standard input for "-", without any byte-order mark.
-Result<std::unique_ptr<llvm::MemoryBuffer>> readSource(const std::string &path);
 
 /// Files that replace what was there together or not at all. Each is written
 /// beside its destination, and renamed only by `commit`.

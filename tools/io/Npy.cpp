@@ -1,6 +1,7 @@
 #include "opforge/tools/io/Npy.h"
 
 #include "opforge/kernels/launch/PreparedOp.h"
+#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/io/NpyHeader.h"
 
@@ -127,7 +128,8 @@ Result<Tensor> parseNpy(std::unique_ptr<llvm::MemoryBuffer> file,
 } // namespace
 
 Result<Tensor> readNpy(const std::string &path, DType dtype) {
-  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> file, readFile(path));
+  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> file,
+                 driver::readFile(path));
   return readNpy(path, std::move(file), dtype, /*insists=*/true);
 }
 

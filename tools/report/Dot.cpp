@@ -84,22 +84,24 @@ private:
 } // namespace
 
 void printDot(llvm::raw_ostream &stream, func::FuncOp function,
-              const PlanReport &report) {
+              const driver::PlanReport &report) {
   stream << "digraph plan {\n"
             "  node [shape=box, style=\"filled,rounded\", fontname=Helvetica, "
             "fontsize=10];\n  edge [penwidth=2];\n";
   DotPrinter printer(stream);
   for (Value argument : function.getArguments())
-    printer.add({npu::nameOf(argument),
-                 describeTensor(*npu::describeSlot(argument.getType()))},
-                ", shape=ellipse", {}, argument);
+    printer.add(
+        {npu::nameOf(argument),
+         driver::describeTensor(*npu::describeSlot(argument.getType()))},
+        ", shape=ellipse", {}, argument);
 
-  const LaunchReport *next = report.launches.data();
+  const driver::LaunchReport *next = report.launches.data();
   function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (auto launch = dyn_cast<npu::LaunchOp>(op)) {
-      const LaunchReport &own = *next++;
+      const driver::LaunchReport &own = *next++;
       printer.add({launch.getOperatorName().str(),
-                   npu::nameOf(op->getResult(0)), describeTensor(own.result),
+                   npu::nameOf(op->getResult(0)),
+                   driver::describeTensor(own.result),
                    own.forcedBy.empty() ? "" : "for " + own.forcedBy},
                   own.conversions > 0 ? ", color=\"#c62828\", penwidth=2" : "",
                   op->getOperands(), op->getResults());

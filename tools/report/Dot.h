@@ -3,14 +3,14 @@
 #ifndef OPFORGE_TOOLS_REPORT_DOT_H
 #define OPFORGE_TOOLS_REPORT_DOT_H
 
-#include "opforge/tools/report/PlanReport.h"
+#include "opforge/ops/driver/PlanReport.h"
 
 namespace opforge::tools {
 
 /// Launches are filled with the colour of their result's format, and edges have
 /// their tensor's. Constants are left out.
 void printDot(llvm::raw_ostream &stream, mlir::func::FuncOp function,
-              const PlanReport &report);
+              const driver::PlanReport &report);
 
 } // namespace opforge::tools
 

@@ -1,13 +1,14 @@
-#include "opforge/tools/report/NamedTensors.h"
+#include "opforge/ops/driver/NamedTensors.h"
 
 #include "opforge/ops/analysis/Origins.h"
 #include "opforge/ops/ir/Types.h"
+#include "opforge/ops/transforms/Refine.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 
 using namespace mlir;
 
-namespace opforge::tools {
+namespace opforge::driver {
 namespace {
 
 constexpr StringLiteral kCalleeAttr = "opforge.callee";
@@ -38,8 +39,6 @@ std::string describeProducer(Value value) {
   auto callee = op->getAttrOfType<StringAttr>(kCalleeAttr);
   return callee ? "call @" + callee.str() : npu::describeOp(op);
 }
-
-} // namespace
 
 Status flattenCalls(Graph &graph) {
   // Import has inlined a model's, and a pass would disturb its list of tensors.
@@ -88,6 +87,18 @@ std::vector<NamedTensor> listTensors(Graph &graph,
   return tensors;
 }
 
+} // namespace
+
+Result<std::unique_ptr<GraphShapes>> GraphShapes::infer(Graph &graph) {
+  OPFORGE_TRY(flattenCalls(graph));
+  auto shapes = std::make_unique<GraphShapes>(graph.getModule());
+  shapes->entry = npu::FunctionShapes::infer(
+      graph.getEntry(), shapes->state, {.isEntry = true, .mayAssume = true});
+  OPFORGE_TRY(graph.check(npu::reportFailures(*shapes->entry)));
+  shapes->tensors = listTensors(graph, *shapes->entry);
+  return shapes;
+}
+
 npu::importer::Annotations listAnnotations(const npu::importer::Model &model,
                                            const npu::FunctionShapes &shapes) {
   npu::importer::Annotations annotations;
@@ -116,4 +127,4 @@ npu::importer::Annotations listAnnotations(const npu::importer::Model &model,
   return annotations;
 }
 
-} // namespace opforge::tools
+} // namespace opforge::driver

@@ -1,4 +1,4 @@
-#include "opforge/tools/cli/DimFlags.h"
+#include "opforge/ops/driver/DimBounds.h"
 
 #include "opforge/ops/analysis/FunctionShapes.h"
 #include "opforge/ops/ir/DimNames.h"
@@ -12,7 +12,7 @@
 
 using namespace mlir;
 
-namespace opforge::tools {
+namespace opforge::driver {
 namespace {
 
 void fixSizes(func::FuncOp function, BlockArgument argument,
@@ -65,7 +65,7 @@ Status narrowBounds(std::vector<std::vector<NamedDim>> &names,
 
 } // namespace
 
-Status applyDimFlags(func::FuncOp function, ArrayRef<std::string> flags) {
+Status applyDimBounds(func::FuncOp function, ArrayRef<std::string> flags) {
   if (flags.empty())
     return {};
   std::vector<std::vector<NamedDim>> names = npu::nameAllDims(function);
@@ -101,4 +101,4 @@ std::vector<std::vector<Interval>> readDimBounds(func::FuncOp function) {
   return bounds;
 }
 
-} // namespace opforge::tools
+} // namespace opforge::driver

@@ -1,4 +1,4 @@
-#include "opforge/tools/cli/Limits.h"
+#include "opforge/ops/driver/Limits.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
@@ -10,7 +10,7 @@
 
 using namespace mlir;
 
-namespace opforge::tools {
+namespace opforge::driver {
 namespace {
 
 constexpr size_t kMaxNesting = 500;
@@ -243,4 +243,4 @@ Status checkNesting(const llvm::MemoryBuffer &source,
                             : checkText(source);
 }
 
-} // namespace opforge::tools
+} // namespace opforge::driver

@@ -1,14 +1,15 @@
-#include "opforge/tools/cli/Graph.h"
+#include "opforge/ops/driver/Graph.h"
 
+#include "opforge/ops/Dialect.h"
 #include "opforge/ops/Init.h"
 #include "opforge/ops/Passes.h"
+#include "opforge/ops/driver/DimBounds.h"
+#include "opforge/ops/driver/Limits.h"
+#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/ops/ir/Locations.h"
 #include "opforge/ops/transforms/Inlining.h"
+#include "opforge/registry/Log.h"
 #include "opforge/registry/support/Text.h"
-#include "opforge/tools/cli/Limits.h"
-#include "opforge/tools/cli/Main.h"
-#include "opforge/tools/cli/Messages.h"
-#include "opforge/tools/io/Files.h"
 
 #include <mlir/AsmParser/AsmParser.h>
 #include <mlir/AsmParser/AsmParserState.h>
@@ -18,21 +19,32 @@
 #include <mlir/Pass/PassManager.h>
 #include <mlir/Transforms/Passes.h>
 
-#include <link.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 using namespace mlir;
 
-namespace opforge::tools {
+namespace opforge::driver {
 namespace {
 
-DialectRegistry allDialects() {
+class OperatorsExtension
+    : public DialectExtension<OperatorsExtension, npu::NpuDialect> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(OperatorsExtension)
+
+  explicit OperatorsExtension(const Registry &operators)
+      : operators(operators) {}
+  void apply(MLIRContext *, npu::NpuDialect *dialect) const override {
+    dialect->getRegistry() = operators;
+  }
+
+private:
+  const Registry &operators;
+};
+
+DialectRegistry allDialects(const Registry &operators) {
   // All of upstream parses, so that an op we cannot lower is refused by name.
   DialectRegistry registry;
   registerAllDialects(registry);
   registerDialects(registry);
-  registerOperators(registry);
+  registerOperators(registry, operators);
   return registry;
 }
 
@@ -73,46 +85,54 @@ void keepNames(const AsmParserState &state) {
 
 /// A place in a model has no source line to show. Any other is left to the
 /// source manager.
-LogicalResult printModelDiagnostic(Diagnostic &diagnostic) {
+LogicalResult printModelDiagnostic(llvm::raw_ostream &stream,
+                                   Diagnostic &diagnostic) {
   Location loc = diagnostic.getLocation();
   if (loc->findInstanceOf<FileLineColLoc>() || !loc->findInstanceOf<NameLoc>())
     return failure();
-  printMessage(diagnostic.getSeverity(), npu::describePlace(loc),
+  printMessage(stream, diagnostic.getSeverity(), npu::describePlace(loc),
                diagnostic.str());
   for (Diagnostic &note : diagnostic.getNotes())
-    printMessage(note.getSeverity(), npu::describePlace(note.getLocation()),
-                 note.str());
+    printMessage(stream, note.getSeverity(),
+                 npu::describePlace(note.getLocation()), note.str());
   return success();
-}
-
-/// Starting up reads some 30 MB of LLVM's relocations and symbols, which are
-/// not needed again. Giving those pages back leaves that much more for weights.
-void releaseStartupPages() {
-  auto release = [](dl_phdr_info *library, size_t, void *) {
-    auto page = static_cast<uintptr_t>(getpagesize());
-    for (const auto &segment :
-         std::span(library->dlpi_phdr, library->dlpi_phnum))
-      if (uintptr_t start = library->dlpi_addr + segment.p_vaddr;
-          segment.p_type == PT_LOAD && segment.p_flags == PF_R &&
-          start % page == 0)
-        madvise(std::bit_cast<void *>(start), segment.p_memsz / page * page,
-                MADV_DONTNEED);
-    return 0;
-  };
-  dl_iterate_phdr(release, nullptr);
-}
-
-Status asStatus(LogicalResult result) {
-  return succeeded(result) ? Status() : Error();
 }
 
 } // namespace
 
-Graph::Graph()
-    : context(allDialects(), MLIRContext::Threading::DISABLED),
-      diagnostics(sources, &context, escapedErrors()) {
+void registerOperators(DialectRegistry &dialects, const Registry &operators) {
+  dialects.addExtension(TypeID::get<OperatorsExtension>(),
+                        std::make_unique<OperatorsExtension>(operators));
+}
+
+static int countThreads(int asked) {
+  return asked > 0 ? asked : std::min<int>(defaultThreadCount(), kMaxCores);
+}
+
+Result<Target> loadTarget(const std::string &name, int threads) {
+  if (threads < 0 || threads > kMaxCores)
+    return makeError("got {} threads, expected 1 to {}, or 0 for every core",
+                     threads, kMaxCores);
+  OPFORGE_ASSIGN(Target target, Target::load(name));
+  if (toLower(name) == "host")
+    target.cores = countThreads(threads);
+  return target;
+}
+
+Graph::Graph(const Registry &operators, DiagnosticLog &log)
+    : log(log),
+      context(allDialects(operators), MLIRContext::Threading::DISABLED),
+      diagnostics(sources, &context, log) {
   context.printOpOnDiagnostic(false);
-  context.getDiagEngine().registerHandler(printModelDiagnostic);
+  context.getDiagEngine().registerHandler([&log](Diagnostic &diagnostic) {
+    return printModelDiagnostic(log, diagnostic);
+  });
+}
+
+Status Graph::check(LogicalResult result) {
+  return succeeded(result)
+             ? Status()
+             : Error{.message = log.take(), .kind = Error::Kind::Diagnostics};
 }
 
 LogicalResult Graph::parse() {
@@ -154,6 +174,7 @@ Status Graph::selectEntry(const std::string &path, const std::string &name) {
                      path, wanted.str(), listAlternatives(names));
   }
   entry = matches.front();
+  entryName = entry.getName();
   // Whatever the entry does not call can then be dropped.
   for (func::FuncOp function : functions)
     function.setVisibility(function == entry
@@ -163,61 +184,95 @@ Status Graph::selectEntry(const std::string &path, const std::string &name) {
 }
 
 Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
-                                           const std::string &entry,
-                                           ArrayRef<std::string> keptInputs) {
-  std::unique_ptr<Graph> graph(new Graph());
+                                           const LoadOptions &options,
+                                           const Registry &operators,
+                                           DiagnosticLog &log) {
+  std::unique_ptr<Graph> graph(new Graph(operators, log));
   if (StringRef(path).ends_with_insensitive(".onnx")) {
-    releaseStartupPages();
     graph->model =
-        npu::importer::importModel(path, &graph->context, keptInputs);
-    OPFORGE_TRY(asStatus(success(graph->model.has_value())));
+        npu::importer::importModel(path, &graph->context, options.keptInputs);
+    OPFORGE_TRY(graph->check(success(graph->model.has_value())));
     graph->module = std::move(graph->model->module);
   } else {
     OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> source,
                    readSource(path));
     OPFORGE_TRY(checkNesting(*source, graph->context.getDialectRegistry()));
     graph->sources.AddNewSourceBuffer(std::move(source), llvm::SMLoc());
-    OPFORGE_TRY(asStatus(graph->parse()));
+    OPFORGE_TRY(graph->check(graph->parse()));
   }
-  OPFORGE_TRY(graph->selectEntry(path, entry));
+  OPFORGE_TRY(graph->selectEntry(path, options.entry));
+  OPFORGE_TRY(applyDimBounds(graph->entry, options.dims));
   return graph;
+}
+
+std::vector<std::string> Graph::argumentNames() {
+  std::vector<std::string> names;
+  for (Value argument : entry.getArguments())
+    names.push_back(npu::nameOf(argument));
+  return names;
+}
+
+std::vector<std::string> Graph::resultNames() {
+  std::vector<std::string> names;
+  for (auto [index, value] :
+       llvm::enumerate(entry.front().getTerminator()->getOperands())) {
+    auto given = entry.getResultAttrOfType<StringAttr>(
+        index, npu::importer::kResultNameAttr);
+    std::string name = given ? given.str() : npu::nameOf(value);
+    names.push_back(name.empty() ? fmt::format("result{}", index) : name);
+  }
+  return names;
 }
 
 Status Graph::inlineCalls() {
   PassManager manager(&context);
   npu::addInliner(manager);
-  return asStatus(manager.run(*module));
+  return check(manager.run(*module));
 }
 
 Status Graph::inferShapes() {
   PassManager manager(&context);
   manager.addPass(createSymbolDCEPass());
   npu::buildGraphPipeline(manager);
-  return asStatus(manager.run(*module));
+  return check(manager.run(*module));
 }
 
 Status Graph::tile(const Target &target, npu::Optimizations optimizations) {
   npu::importer::eraseUnusedUnrunnable(*module);
-  OPFORGE_TRY(asStatus(npu::importer::checkRunnable(*module)));
+  OPFORGE_TRY(check(npu::importer::checkRunnable(*module)));
   OPFORGE_TRY(inferShapes());
   PassManager manager(&context);
   // The passes may return another value in place of one that has a name.
   for (auto [index, value] :
        llvm::enumerate(entry.front().getTerminator()->getOperands()))
-    if (std::string name = nameOf(value);
+    if (std::string name = npu::nameOf(value);
         !name.empty() && entry.getBody().hasOneBlock() &&
         !entry.getResultAttr(index, npu::importer::kResultNameAttr))
       entry.setResultAttr(index, npu::importer::kResultNameAttr,
                           StringAttr::get(&context, name));
   optimizations.releasesWeights = true;
   npu::buildLaunchPipeline(manager, target, optimizations);
-  return asStatus(manager.run(*module));
+  return check(manager.run(*module));
 }
 
 Status Graph::lowerToCalls() {
   PassManager manager(&context);
   manager.addPass(npu::createLowerToCallsPass());
-  return asStatus(manager.run(*module));
+  return check(manager.run(*module));
 }
 
-} // namespace opforge::tools
+Status Graph::link(const Target &target, int threads) {
+  FailureOr<npu::JitProgram> compiled =
+      npu::JitProgram::compile(*module, entryName);
+  OPFORGE_TRY(check(compiled));
+  const Program &program = jit.emplace(std::move(*compiled)).getProgram();
+  opforge::log(LogLevel::Info,
+               fmt::format("compiled @{} for {}; launches: {}, threads: {}",
+                           entryName, target.name, program.launches.size(),
+                           countThreads(threads)));
+  OPFORGE_ASSIGN(executor, Executor::create(program, npu::getRegistry(&context),
+                                            target, countThreads(threads)));
+  return {};
+}
+
+} // namespace opforge::driver

@@ -1,14 +1,20 @@
 // What `opforge plan` shows of a tiled function.
 
-#ifndef OPFORGE_TOOLS_REPORT_PLANREPORT_H
-#define OPFORGE_TOOLS_REPORT_PLANREPORT_H
+#ifndef OPFORGE_OPS_DRIVER_PLANREPORT_H
+#define OPFORGE_OPS_DRIVER_PLANREPORT_H
 
+#include "opforge/ops/driver/Graph.h"
 #include "opforge/ops/ir/LaunchOps.h"
 #include "opforge/registry/TensorDesc.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
-namespace opforge::tools {
+namespace opforge::driver {
+
+using NamedSizes = std::vector<std::pair<std::string, int64_t>>;
+
+/// "batch=64" for each.
+std::vector<std::string> toDimBounds(const NamedSizes &sizes);
 
 struct LaunchReport {
   npu::LaunchOp op;
@@ -24,9 +30,11 @@ struct LaunchReport {
 
 /// A total is unknown if a size is, or if a launch is in a branch or a loop.
 struct PlanReport {
-  /// Outlines the function's other ops. Fails with a diagnostic.
-  static mlir::FailureOr<PlanReport> of(mlir::func::FuncOp function);
+  /// Fixes the dims that are still open, and tiles the graph.
+  static Result<PlanReport> of(Graph &graph, const Target &target,
+                               npu::Optimizations optimizations);
 
+  NamedSizes assumedSizes;
   std::vector<LaunchReport> launches;
   Dim bytesMoved = 0;
   Dim conversionBytes = 0;
@@ -43,6 +51,6 @@ std::string formatOf(mlir::Value value);
 /// "f16[1, 2, 8, 8, 16] NC1HWC0".
 std::string describeTensor(const TensorDesc &desc);
 
-} // namespace opforge::tools
+} // namespace opforge::driver
 
-#endif // OPFORGE_TOOLS_REPORT_PLANREPORT_H
+#endif // OPFORGE_OPS_DRIVER_PLANREPORT_H

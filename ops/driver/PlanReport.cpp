@@ -1,5 +1,7 @@
-#include "opforge/tools/report/PlanReport.h"
+#include "opforge/ops/driver/PlanReport.h"
 
+#include "opforge/ops/analysis/CostShapes.h"
+#include "opforge/ops/driver/DimBounds.h"
 #include "opforge/ops/host/FrameLayout.h"
 #include "opforge/ops/host/Outline.h"
 #include "opforge/ops/ir/Adapter.h"
@@ -8,9 +10,11 @@
 #include "opforge/tiling/Plan.h"
 #include "opforge/tiling/graph/ArenaPacking.h"
 
+#include <llvm/ADT/StringSet.h>
+
 using namespace mlir;
 
-namespace opforge::tools {
+namespace opforge::driver {
 namespace {
 
 using npu::LaunchOp;
@@ -140,7 +144,29 @@ LaunchReport describeLaunch(LaunchOp launch) {
   return report;
 }
 
+/// Fixes the dims that are still open, and returns their sizes.
+Result<NamedSizes> assumeDefaultSizes(Graph &graph) {
+  OPFORGE_TRY(graph.inlineCalls());
+  NamedSizes sizes = npu::CostShapes(graph.getEntry()).assumeDefaultSizes();
+  llvm::StringSet<> open;
+  for (const std::vector<NamedDim> &dims : npu::nameAllDims(graph.getEntry()))
+    for (const NamedDim &dim : dims)
+      if (dim.range.min != dim.range.max)
+        open.insert(dim.name);
+  std::erase_if(sizes,
+                [&](const auto &size) { return !open.contains(size.first); });
+  OPFORGE_TRY(applyDimBounds(graph.getEntry(), toDimBounds(sizes)));
+  return sizes;
+}
+
 } // namespace
+
+std::vector<std::string> toDimBounds(const NamedSizes &sizes) {
+  std::vector<std::string> bounds;
+  for (const auto &[name, size] : sizes)
+    bounds.push_back(fmt::format("{}={}", name, size));
+  return bounds;
+}
 
 std::string formatOf(Value value) {
   npu::LayoutAttr layout = npu::getLayoutAttr(value.getType());
@@ -153,15 +179,17 @@ std::string describeTensor(const TensorDesc &desc) {
                        : toString(desc);
 }
 
-FailureOr<PlanReport> PlanReport::of(func::FuncOp function) {
-  SymbolTable symbols(function->getParentOp());
-  if (failed(npu::outlineForeignOps(function, symbols)))
-    return failure();
-  FailureOr<npu::FrameLayout> layout = npu::FrameLayout::compute(function);
-  if (failed(layout))
-    return failure();
-
+Result<PlanReport> PlanReport::of(Graph &graph, const Target &target,
+                                  npu::Optimizations optimizations) {
   PlanReport report;
+  OPFORGE_ASSIGN(report.assumedSizes, assumeDefaultSizes(graph));
+  OPFORGE_TRY(graph.tile(target, optimizations));
+  func::FuncOp function = graph.getEntry();
+  SymbolTable symbols(graph.getModule());
+  OPFORGE_TRY(graph.check(npu::outlineForeignOps(function, symbols)));
+  FailureOr<npu::FrameLayout> layout = npu::FrameLayout::compute(function);
+  OPFORGE_TRY(graph.check(layout));
+
   function.walk([&](LaunchOp launch) {
     const LaunchReport &own =
         report.launches.emplace_back(describeLaunch(launch));
@@ -180,4 +208,4 @@ FailureOr<PlanReport> PlanReport::of(func::FuncOp function) {
   return report;
 }
 
-} // namespace opforge::tools
+} // namespace opforge::driver

@@ -1,0 +1,152 @@
+#include "opforge/ops/Session.h"
+
+#include "opforge/kernels/Builtins.h"
+#include "opforge/ops/driver/NamedTensors.h"
+#include "opforge/ops/driver/PlanReport.h"
+
+namespace opforge {
+
+using driver::Graph;
+
+struct Session::State {
+  Registry registry;
+  std::vector<std::string> pluginPaths;
+  driver::DiagnosticLog log;
+
+  std::optional<std::string> path;
+  LoadOptions options;
+  /// Passes use a graph up. This one has met none yet, if it is set.
+  std::unique_ptr<Graph> untouched;
+
+  std::unique_ptr<Graph> compiled;
+  std::vector<std::string> inputNames;
+  std::vector<std::string> outputNames;
+
+  void forgetCompiled() {
+    compiled.reset();
+    inputNames.clear();
+    outputNames.clear();
+  }
+};
+
+static std::optional<int64_t> ifKnown(Dim bytes) {
+  return bytes.isConstant() ? std::optional(bytes.value()) : std::nullopt;
+}
+
+Session::Session() : state(std::make_unique<State>()) {
+  registerBuiltinOps(state->registry);
+}
+Session::Session(Session &&) noexcept = default;
+Session &Session::operator=(Session &&) noexcept = default;
+Session::~Session() = default;
+
+Registry &Session::getRegistry() { return state->registry; }
+
+Status Session::loadPlugin(const std::string &path) {
+  OPFORGE_TRY(state->registry.loadPlugin(path));
+  state->pluginPaths.push_back(path);
+  return {};
+}
+
+const std::vector<std::string> &Session::getPluginPaths() const {
+  return state->pluginPaths;
+}
+const std::vector<std::string> &Session::getInputNames() const {
+  return state->inputNames;
+}
+const std::vector<std::string> &Session::getOutputNames() const {
+  return state->outputNames;
+}
+std::string Session::takeWarnings() { return state->log.take(); }
+void Session::printDiagnosticsTo(llvm::raw_ostream &stream) {
+  state->log.echoTo(stream);
+}
+
+Status Session::load(const std::string &path, const LoadOptions &options) {
+  state->forgetCompiled();
+  state->untouched.reset();
+  state->path.reset();
+  OPFORGE_ASSIGN(state->untouched,
+                 Graph::load(path, options, state->registry, state->log));
+  state->path = path;
+  state->options = options;
+  return {};
+}
+
+Result<std::unique_ptr<Graph>> Session::takeGraph() {
+  if (state->untouched)
+    return std::move(state->untouched);
+  if (!state->path)
+    return makeError(
+        "the session has no graph, expected a call of load that succeeded");
+  return Graph::load(*state->path, state->options, state->registry, state->log);
+}
+
+Result<std::vector<TensorShape>> Session::inferShapes() {
+  OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, takeGraph());
+  OPFORGE_ASSIGN(std::unique_ptr<driver::GraphShapes> shapes,
+                 driver::GraphShapes::infer(*graph));
+  std::vector<TensorShape> tensors;
+  for (const driver::NamedTensor &tensor : shapes->tensors) {
+    TensorShape &entry = tensors.emplace_back(tensor.name, tensor.elementType);
+    if (!tensor.desc.shape.hasRank())
+      continue;
+    entry.dims.emplace();
+    for (Dim dim : tensor.desc.shape.dims())
+      entry.dims->push_back(toString(dim));
+  }
+  return tensors;
+}
+
+Result<PlanSummary> Session::plan(const CompileOptions &options) {
+  OPFORGE_ASSIGN(Target target,
+                 driver::loadTarget(options.target, options.threads));
+  OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, takeGraph());
+  OPFORGE_ASSIGN(
+      driver::PlanReport report,
+      driver::PlanReport::of(*graph, target, {.fuses = options.fuses}));
+  PlanSummary summary{{},
+                      ifKnown(report.bytesMoved),
+                      ifKnown(report.peakBytes),
+                      report.assumedSizes};
+  for (driver::LaunchReport &launch : report.launches) {
+    PlanSummary::Launch &entry = summary.launches.emplace_back(
+        npu::nameOf(launch.op.getResult(0)), launch.op.getOperatorName().str());
+    if (npu::PlanAttr plan = launch.op.getPlanAttr()) {
+      entry.engine = plan.getEngine();
+      entry.bytesMoved = plan.getBytesMoved();
+    }
+  }
+  return summary;
+}
+
+Status Session::compile(const CompileOptions &options) {
+  state->forgetCompiled();
+  OPFORGE_ASSIGN(Target target,
+                 driver::loadTarget(options.target, options.threads));
+  OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, takeGraph());
+  OPFORGE_TRY(graph->tile(target, {.fuses = options.fuses}));
+  std::vector<std::string> inputs = graph->argumentNames();
+  std::vector<std::string> outputs = graph->resultNames();
+  OPFORGE_TRY(graph->lowerToCalls());
+  OPFORGE_TRY(graph->link(target, options.threads));
+  state->compiled = std::move(graph);
+  state->inputNames = std::move(inputs);
+  state->outputNames = std::move(outputs);
+  return {};
+}
+
+Result<std::vector<TensorView>>
+Session::run(const std::vector<TensorView> &inputs) {
+  if (!state->compiled)
+    OPFORGE_TRY(compile());
+  Executor &executor = state->compiled->getExecutor();
+  OPFORGE_TRY(executor.run(inputs));
+  std::vector<TensorView> results;
+  results.reserve(state->outputNames.size());
+  for (size_t index = 0; index < state->outputNames.size(); ++index)
+    results.push_back(executor.result(index));
+  return results;
+}
+
+} // namespace opforge
