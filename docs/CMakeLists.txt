@@ -8,12 +8,13 @@ add_custom_command(OUTPUT ${reference}
   DEPENDS ${generated}
   VERBATIM)
 
-# The support table is generated from the registry.
+# So are the lists of operators, from the program itself.
 find_package(Python3 REQUIRED)
-set(supported ${CMAKE_CURRENT_BINARY_DIR}/supported.md)
+set(supported supported.md onnx.md upstream.md)
+list(TRANSFORM supported PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
 add_custom_command(OUTPUT ${supported}
-  COMMAND opforge ops --json | ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/supported.py > ${supported}
-  DEPENDS opforge supported.py
+  COMMAND opforge ops --json | ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/generate.py ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS opforge generate.py ${CMAKE_CURRENT_SOURCE_DIR}/onnx.md ${CMAKE_CURRENT_SOURCE_DIR}/upstream.md
   VERBATIM)
 
 add_custom_target(opforge-docs ALL DEPENDS ${reference} ${supported})

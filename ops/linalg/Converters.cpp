@@ -95,6 +95,11 @@ static Status convertComposite(LoweringContext &ctx) {
   return {};
 }
 
+bool hasConversion(const OpDef &def) {
+  return getConverters().contains(def.getName()) || isMapReduce(def) ||
+         def.getDecomposition();
+}
+
 Status convertOperator(LoweringContext &ctx) {
   const OpDef &def = ctx.getDef();
   if (auto converter = getConverters().find(def.getName());

@@ -23,6 +23,9 @@ using Converters = llvm::StringMap<Converter>;
 /// its plan.
 Status convertOperator(LoweringContext &ctx);
 
+/// Whether one of the first three serves it, and so any shape.
+bool hasConversion(const OpDef &def);
+
 /// For an op that `isMapReduce`.
 Status convertMapReduce(LoweringContext &ctx);
 /// If its plan is a static strided map or a view.

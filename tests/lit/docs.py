@@ -1,4 +1,4 @@
-# The manual's examples run, and its generated page is current.
+# The manual's examples run, and its generated pages are current.
 # RUN: %python %s
 import re
 import unittest
@@ -23,7 +23,7 @@ class Docs(ManualTest):
 
     def test_quoted_code_is_from_the_examples(self):
         files = [path for path in (SOURCE / "docs/examples").rglob("*") if path.is_file()]
-        sources = [path.read_text() for path in [*files, SOURCE / "tests/plugins/Sound.cpp"]]
+        sources = [path.read_text() for path in [*files, *(SOURCE / "tests/plugins").glob("*.cpp")]]
         for page in PAGES_THAT_BUILD:
             for code in (code for language in ["cmake", "cpp", "mlir"] for code in blocks(page, language)):
                 self.assertTrue(any(code in source for source in sources), f"{page}:\n{code}")
@@ -40,7 +40,7 @@ class Docs(ManualTest):
                 self.assertTrue((page.parent / link).exists(), f"{page}: {link}")
 
     def test_generated_pages_are_current(self):
-        for page in ["docs/operators.md", "docs/supported.md"]:
+        for page in ["docs/operators.md", "docs/supported.md", "docs/onnx.md", "docs/upstream.md"]:
             self.assertEqual((SOURCE / page).read_text(), (BUILD / page).read_text(), "build opforge-update-docs")
 
 

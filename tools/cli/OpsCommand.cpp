@@ -1,8 +1,9 @@
 // `opforge ops`: the registry's contents.
 
+#include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/linalg/Converters.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/cli/Command.h"
-#include "opforge/tools/cli/Main.h"
 #include "opforge/tools/report/Json.h"
 #include "opforge/tools/report/Table.h"
 
@@ -90,7 +91,8 @@ json::Value toJson(const OpDef &def) {
                       {"summary", def.getSummary()},
                       {"inputs", std::move(inputs)},
                       {"attributes", std::move(attrs)},
-                      {"outputs", def.getOutputs()}};
+                      {"outputs", def.getOutputs()},
+                      {"lowers_to_linalg", npu::upstream::hasConversion(def)}};
 }
 
 class OpsCommand : public Command {
@@ -111,7 +113,10 @@ public:
     if (asJson) {
       json::Array ops(
           llvm::map_range(defs, [](const OpDef *def) { return toJson(*def); }));
-      printJson(json::Object{{"ops", std::move(ops)}});
+      auto imported = llvm::to_vector(npu::importer::getConverters().keys());
+      llvm::sort(imported);
+      printJson(json::Object{{"ops", std::move(ops)},
+                             {"onnx", json::Array(imported)}});
     } else if (names.empty()) {
       printList(defs);
     } else {

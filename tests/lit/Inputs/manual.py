@@ -7,7 +7,7 @@ import sys
 
 from cli import SOURCE, CliTest
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
 # These build against an installed tree, so package/installed.py runs them.
 PAGES_THAT_BUILD = [SOURCE / f"docs/{name}.md" for name in ["embedding", "own-dialect", "plugins"]]
 

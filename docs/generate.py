@@ -1,7 +1,10 @@
-"""Prints the manual's table of operators, from `opforge ops --json`."""
+"""Writes the manual's lists of operators into a folder, from `opforge ops --json` on standard input."""
 
 import json
+import re
 import sys
+import textwrap
+from pathlib import Path
 from typing import Any
 
 GROUPS = {
@@ -35,14 +38,34 @@ def row(op: dict[str, Any]) -> list[str]:
     return [op["name"], inputs, describe_types(widest), "yes" if is_blocked else "", op["summary"]]
 
 
-print("""# Supported operators
+def supported_page(ops: list[dict[str, Any]]) -> str:
+    groups = "; ".join(f"{name} is {', '.join(members)}" for name, members in GROUPS.items())
+    rows = "".join("| " + " | ".join(row(op)) + " |\n" for op in ops)
+    return f"""# Supported operators
 
 This page is generated from the registry. Each operator has symbolic shape inference. All but those marked "shapes only"
 have tiling for every target and a host kernel, and [operators](operators.md) has their syntax and meaning.
 
 `*` marks an input whose value decides the result's shape, `?` an optional one, and `...` a list. Element types are
-those of the data.""")
-print("\nThe groups: " + "; ".join(f"{name} is {', '.join(members)}" for name, members in GROUPS.items()) + ".\n")
-print("| Operator | Inputs | Element types | Takes blocked | Summary |\n|---|---|---|---|---|")
-for entry in json.load(sys.stdin)["ops"]:
-    print("| " + " | ".join(row(entry)) + " |")
+those of the data.
+
+The groups: {groups}.
+
+| Operator | Inputs | Element types | Takes blocked | Summary |
+|---|---|---|---|---|
+{rows}"""
+
+
+def with_list(page: str, names: list[str]) -> str:
+    """The page, with `names` between its two marks."""
+    text = Path(__file__).with_name(page).read_text()
+    listed = textwrap.fill(", ".join(names) + ".", 120)
+    return re.sub(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", listed + "\n", text, flags=re.DOTALL)
+
+
+registry = json.load(sys.stdin)
+folder = Path(sys.argv[1])
+not_lowered = [op["name"] for op in registry["ops"] if not op["lowers_to_linalg"]]
+(folder / "supported.md").write_text(supported_page(registry["ops"]))
+(folder / "onnx.md").write_text(with_list("onnx.md", registry["onnx"]))
+(folder / "upstream.md").write_text(with_list("upstream.md", not_lowered))
