@@ -23,6 +23,7 @@ constexpr std::array kFunctions{
     Function{"Sin", std::sin, 4},
     Function{"Cos", std::cos, 4},
     Function{"Tanh", std::tanh, 4},
+    Function{"Atan", std::atan, 4},
     Function{"Erf", std::erf, 3},
     Function{"Sigmoid", [](Exact x) { return 1 / (1 + std::exp(-x)); }, 4},
     Function{"Rsqrt", [](Exact x) { return 1 / std::sqrt(x); }, 2},
