@@ -125,11 +125,11 @@ private:
 
   template <typename Parameter>
   static Parameter argument(size_t index, std::span<const Element> inputs,
-                            const OpContext &op) {
+                            const OpContext *op) {
     if constexpr (kIsElement<Parameter>)
       return inputs[index];
     else
-      return op;
+      return *op;
   }
 
   template <typename Results, typename... Parameters>
@@ -140,7 +140,7 @@ private:
       size_t next = 0;
       // Braces evaluate their items in order.
       std::tuple<Parameters...> arguments{
-          argument<Parameters>(next++, inputs, op)...};
+          argument<Parameters>(next++, inputs, &op)...};
       return std::vector<Element>{std::apply(function, arguments)};
     };
   }

@@ -10,6 +10,11 @@ Status requireOrigin(const FormatContext &ctx, size_t input, Format origin) {
   return {};
 }
 
+static bool isWholeAxis(const StorageAxis &axis) {
+  return axis.block == 1 && (axis.factor.part == Factor::Part::Whole ||
+                             axis.factor.part == Factor::Part::Leading);
+}
+
 Result<Shape> broadcastInStorage(FormatContext &ctx, size_t input) {
   const TensorDesc &x = ctx.input(input);
   const TensorDesc &y = ctx.output(0);
@@ -33,9 +38,7 @@ Result<Shape> broadcastInStorage(FormatContext &ctx, size_t input) {
       return makeError("'{}' is {}, whose axes have other names than those it "
                        "meets in {}; expected rank {}",
                        ctx.inputName(input), x, y.shape, y.shape.rank());
-    bool isWhole = axes[index].block == 1 &&
-                   (axes[index].factor.part == Factor::Part::Whole ||
-                    axes[index].factor.part == Factor::Part::Leading);
+    bool isWhole = isWholeAxis(axes[index]);
     if (!isWhole && axis) {
       Dim expected = x.blocking ? y.shape[*axis] : 1;
       OPFORGE_TRY(ctx.require(

@@ -13,7 +13,7 @@ static opforge::Status runModel(const char *path) {
   return {};
 }
 
-int main(int, char **argv) {
+int main(int, char **argv) { // NOLINT(bugprone-exception-escape)
   opforge::Status status = runModel(argv[1]);
   if (!status.ok())
     fmt::print(stderr, "{}\n", status.error().message);

@@ -148,5 +148,23 @@ class Compile(CliTest):
         with self.assertRaisesRegex(RuntimeError, "format version 9, expected at most"):
             self.load("libnew.so", "old_library")
 
+    def test_fused_launches_of_both_versions_run(self):
+        self.succeeds(*CC, "-shared", "-fPIC", SOURCE / "tests/lit/Inputs/version1_fused.c", "-o", "libv1.so", *RUNTIME)
+        Path("both.mlir").write_text(
+            """!vector = tensor<?xf32>
+            func.func @main(%x: !vector, %gamma: !vector) -> (!vector, !vector) {
+              %minus = npu.neg %x : !vector -> !vector
+              %sum = npu.add %minus, %gamma : (!vector, !vector) -> !vector
+              %y, %rstd = npu.rms_norm %sum, %gamma : (!vector, !vector) -> (!vector, !vector)
+              return %y, %sum : !vector, !vector
+            }"""
+        )
+        self.succeeds("opforge", "compile", "both.mlir", "-o", "libboth.so")
+        self.assertIn(b"Neg+Add+RmsNorm", Path("libboth.so").read_bytes())
+        x, gamma = np.float32([1, 5]), np.float32([3, 3])
+        (old,) = self.load("libv1.so", "fused_library")(x, gamma)
+        new, total = self.load("libboth.so", "both_library")(x, gamma)
+        np.testing.assert_allclose([old, new, total], [[3, -3], [3, -3], [2, -2]], 1e-6)
+
 
 unittest.main()

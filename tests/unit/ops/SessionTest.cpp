@@ -60,7 +60,7 @@ TEST_F(Sessions, InferPlanAndRunInAnyOrder) {
   PlanSummary plan = *session.plan({.target = "ascend910b"});
   ASSERT_EQ(plan.launches.size(), 1);
   EXPECT_EQ(plan.launches[0].op, "Snake");
-  EXPECT_EQ(plan.bytesMoved, 2 * 32 * sizeof(float));
+  EXPECT_EQ(plan.bytesMoved, sizeof(float) * 2 * 32);
   EXPECT_THAT(plan.assumedSizes, ElementsAre(testing::Pair("n", 32)));
 
   TensorShape y = session.inferShapes()->back();
