@@ -89,22 +89,4 @@ def Npu_ReifyDefinition {
   }];
 }
 
-// Element types and shapes are checked by the registry entry `name`, so that
-// they are stated once. The dialect folds constants for every operator.
-class Npu_Operator<string mnemonic, string name> : Npu_Op<mnemonic, Npu_OperatorTraits> {
-  let results = (outs AnyTensor:$y);
-  let extraClassDeclaration =
-      "static ::llvm::StringRef getOperatorName() { return \"" # name # "\"; }";
-  let extraClassDefinition = Npu_ReifyDefinition.text # [{
-    ::mlir::LogicalResult $cppClass::inferReturnTypeComponents(
-        ::mlir::MLIRContext *context, ::std::optional<::mlir::Location> location,
-        ::mlir::ValueShapeRange operands, ::mlir::DictionaryAttr attributes,
-        ::mlir::OpaqueProperties properties, ::mlir::RegionRange,
-        ::llvm::SmallVectorImpl<::mlir::ShapedTypeComponents> &results) {
-      return inferOperatorTypes(getOperatorName(), location, operands,
-          withProperties<$cppClass>(context, attributes, properties), results);
-    }
-  }];
-}
-
 #endif // OPFORGE_OPS_DIALECT_TD

@@ -29,5 +29,9 @@ include "opforge/ops/ir/operators/TopK.td"
 include "opforge/ops/ir/operators/TransData.td"
 include "opforge/ops/ir/operators/Transpose.td"
 
-// Generated from the registry, for operators that none of those files defines.
-include "opforge/ops/Derived.td"
+// A formula or a decomposition that none of those files defines gets a plain syntax.
+foreach op = Npu_DerivedOperators in
+  if !not(!exists<Op>("Npu_" # op[0] # "Op")) then
+    def "Npu_" # op[0] # "Op" : Npu_Operator<op[1], op[0]> {
+      let assemblyFormat = op[2];
+    }

@@ -1,6 +1,5 @@
-// A build tool. It prints the ODS of each built-in operator that has a formula
-// or a decomposition, so that its operands and attributes are stated once. A
-// definition in operators/ takes precedence.
+// A build tool. It prints what operators/Operator.td needs of the registry, as
+// TableGen.
 
 #include "opforge/infershape/Rules.h"
 
@@ -52,7 +51,7 @@ static std::string describeAttribute(const AttrDef &attr) {
                     : fmt::format("OptionalAttr<{}>", constraint);
 }
 
-static void printDefinition(const OpDef &def) {
+static void printEntry(const OpDef &def) {
   std::vector<std::string> arguments;
   for (const InputDef &input : def.getInputs()) {
     std::string_view type =
@@ -66,34 +65,29 @@ static void printDefinition(const OpDef &def) {
   std::vector<std::string> results;
   for (const std::string &output : def.getOutputs())
     results.push_back("AnyTensor:$" + output);
-  std::string syntax =
-      "operands attr-dict `:` functional-type(operands, results)";
-  if (def.getInputs().size() == 1 && results.size() == 1)
-    syntax =
-        fmt::format("${0} attr-dict `:` type(${0}) `->` type(${1})",
-                    def.getInputs().front().name, def.getOutputs().front());
+  if (def.hasVariadicOutput())
+    results.back() = "Variadic<AnyTensor>:$" + def.getOutputs().back();
+  fmt::print("def Npu_{}Entry : Npu_Entry<{:?}, {:?}, (ins {}), (outs {})>;\n",
+             def.getName(), def.getSummary(), def.getDescription(),
+             fmt::join(arguments, ", "), fmt::join(results, ", "));
+}
 
-  fmt::print(R"(
-if !not(!exists<Op>("Npu_{0}Op")) then {{
-  def Npu_{0}Op : Npu_Operator<"{1}", "{0}"> {{
-    let summary = {2:?};
-    let description = {3:?};
-    let arguments = (ins {4});
-    let results = (outs {5});
-    let assemblyFormat = {6:?};
-  }}
-}}
-)",
-             def.getName(), mnemonicOf(def.getName()), def.getSummary(),
-             def.getDescription(), fmt::join(arguments, ", "),
-             fmt::join(results, ", "), syntax);
+static std::string syntaxOf(const OpDef &def) {
+  if (def.getInputs().size() > 1 || def.getOutputs().size() > 1)
+    return "operands attr-dict `:` functional-type(operands, results)";
+  return fmt::format("${0} attr-dict `:` type(${0}) `->` type(${1})",
+                     def.getInputs().front().name, def.getOutputs().front());
 }
 
 int main() { // NOLINT(bugprone-exception-escape): it then fails the build.
   Registry registry;
   registerShapeRules(registry);
-  fmt::print("// Generated from opforge's registry. Ops.td includes it.\n");
+  for (const auto &[name, def] : registry.entries())
+    printEntry(def);
+  fmt::print("defvar Npu_DerivedOperators = [\n");
   for (const auto &[name, def] : registry.entries())
     if (def.getFormula() || def.getDecomposition())
-      printDefinition(def);
+      fmt::print("  [{:?}, {:?}, {:?}],\n", name, mnemonicOf(name),
+                 syntaxOf(def));
+  fmt::print("];\n");
 }

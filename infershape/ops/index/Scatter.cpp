@@ -78,9 +78,7 @@ OpDef &defineScatter(Registry &registry, const char *name,
       .input(indexed, kTypes)
       .input("indices", DTypeSet::indices())
       .input("updates", kTypes)
-      .output("y")
-      .optionalAttr("reduction", AttrKind::String, std::string("none"))
-      .oneOf({"none", "add", "mul", "max", "min"});
+      .output("y");
 }
 
 } // namespace
@@ -93,6 +91,10 @@ void registerScatterShapes(Registry &registry) {
   defineScatter(registry, "TensorScatterUpdate", "x")
       .summary("Updates slices by their leading coordinates")
       .inferShape(inferTensorScatterUpdate);
+  for (const char *name : {"ScatterElements", "TensorScatterUpdate"})
+    registry.define(name)
+        .optionalAttr("reduction", AttrKind::String, std::string("none"))
+        .oneOf({"none", "add", "mul", "max", "min"});
 }
 
 } // namespace opforge

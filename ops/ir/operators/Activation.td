@@ -4,7 +4,6 @@
 include "opforge/ops/ir/operators/Elementwise.td"
 
 def Npu_GeluV2Op : Npu_UnaryOperator<"gelu_v2", "GeluV2"> {
-  let summary = "Each element times its normal distribution function";
   let description = [{
     `x * (1 + erf(x / sqrt(2))) / 2`. With `approximate = "tanh"`, the erf becomes
     `tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))`. In f32 the error is within 2 ULP
@@ -17,11 +16,9 @@ def Npu_GeluV2Op : Npu_UnaryOperator<"gelu_v2", "GeluV2"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, DefaultValuedStrAttr<StrAttr, "none">:$approximate);
 }
 
 def Npu_ClipByValueOp : Npu_Operator<"clip_by_value", "ClipByValue"> {
-  let summary = "Limits each element to a range, with NumPy broadcasting";
   let description = [{
     Where the bounds cross, the upper one wins. A NaN in `x` stays, and a bound that
     is NaN limits nothing. For integers, use `npu.maximum` and `npu.minimum`.
@@ -35,7 +32,6 @@ def Npu_ClipByValueOp : Npu_Operator<"clip_by_value", "ClipByValue"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$clip_value_min, AnyTensor:$clip_value_max);
   let assemblyFormat = [{
     $x `from` $clip_value_min `to` $clip_value_max attr-dict `:` functional-type(operands, results)
   }];

@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_BROADCAST_TD
 #define OPFORGE_OPS_IR_OPERATORS_BROADCAST_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_FillOp : Npu_Operator<"fill", "Fill"> {
-  let summary = "A tensor of the given shape, with one value everywhere";
   let description = [{
     `dims` is i32 or i64, is read flat, and has no negative entry. `value` is a
     scalar, and gives the element type.
@@ -17,14 +16,12 @@ def Npu_FillOp : Npu_Operator<"fill", "Fill"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$dims, AnyTensor:$value);
   let assemblyFormat = [{
     $dims `with` $value attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_BroadcastToOp : Npu_Operator<"broadcast_to", "BroadcastTo"> {
-  let summary = "Repeats axes of size 1 to reach a shape";
   let description = [{
     `shape` is i32 or i64, and has at least one entry for each axis of `x`. The
     two are aligned at their last axes, and each size of `x` is 1 or equals its
@@ -39,14 +36,12 @@ def Npu_BroadcastToOp : Npu_Operator<"broadcast_to", "BroadcastTo"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$shape);
   let assemblyFormat = [{
     $x `to` $shape attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_ExpandOp : Npu_Operator<"expand", "Expand"> {
-  let summary = "Broadcasts a tensor and a shape against each other";
   let description = [{
     The result has the shape of `x` times a tensor of `shape`, under NumPy's
     broadcasting. So an entry of 1 keeps a size, and `shape` may be the shorter.
@@ -59,14 +54,12 @@ def Npu_ExpandOp : Npu_Operator<"expand", "Expand"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$shape);
   let assemblyFormat = [{
     $x `to` $shape attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_TileOp : Npu_Operator<"tile", "Tile"> {
-  let summary = "Repeats the whole tensor along each axis";
   let description = [{
     `multiples` is i32 or i64, and has no negative entry. `abc` by 2 is
     `abcabc`. The shorter of `multiples` and the shape of `x` gains leading 1s.
@@ -79,7 +72,6 @@ def Npu_TileOp : Npu_Operator<"tile", "Tile"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$multiples);
   let assemblyFormat = [{
     $x `by` $multiples attr-dict `:` functional-type(operands, results)
   }];

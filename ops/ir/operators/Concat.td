@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_CONCAT_TD
 #define OPFORGE_OPS_IR_OPERATORS_CONCAT_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_ConcatOp : Npu_Operator<"concat", "Concat"> {
-  let summary = "Joins tensors along an axis";
   let description = [{
     The operands, of which there is at least one, agree in element type, rank,
     and every size but that of `axis`. A negative axis counts from the end.
@@ -17,14 +16,12 @@ def Npu_ConcatOp : Npu_Operator<"concat", "Concat"> {
     }
     ```
   }];
-  let arguments = (ins Variadic<AnyTensor>:$x, I64Attr:$axis);
   let assemblyFormat = [{
     $x `along` $axis attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_PackOp : Npu_Operator<"pack", "Pack"> {
-  let summary = "Stacks tensors along a new axis";
   let description = [{
     The `N` operands agree in element type and shape. `axis` is numbered in the
     result.
@@ -36,17 +33,12 @@ def Npu_PackOp : Npu_Operator<"pack", "Pack"> {
     }
     ```
   }];
-  let arguments = (ins
-    Variadic<AnyTensor>:$x,
-    DefaultValuedAttr<I64Attr, "0">:$axis,
-    DefaultValuedAttr<I64Attr, "1">:$N);
   let assemblyFormat = [{
     $x (`count` $N^)? (`along` $axis^)? attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_SplitOp : Npu_Operator<"split", "Split"> {
-  let summary = "Cuts an axis into equal parts";
   let description = [{
     `split_dim`, the first operand in the generic form, is an i32 or i64 scalar.
     `num_split`, from 1 to 65,536, divides the size of that axis.
@@ -60,8 +52,6 @@ def Npu_SplitOp : Npu_Operator<"split", "Split"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$split_dim, AnyTensor:$x, I64Attr:$num_split);
-  let results = (outs Variadic<AnyTensor>:$y);
   let assemblyFormat = [{
     $x `along` $split_dim `into` $num_split attr-dict
     `:` `(` type($x) `,` type($split_dim) `)` `->` `(` type($y) `)`
@@ -69,7 +59,6 @@ def Npu_SplitOp : Npu_Operator<"split", "Split"> {
 }
 
 def Npu_SplitVOp : Npu_Operator<"split_v", "SplitV"> {
-  let summary = "Cuts an axis into parts of given sizes";
   let description = [{
     `size_splits` holds `num_split` sizes, from 1 to 64 of them, which sum to the
     size of axis `split_dim`. One may be -1, for what the others leave.
@@ -84,12 +73,6 @@ def Npu_SplitVOp : Npu_Operator<"split_v", "SplitV"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$size_splits,
-    AnyTensor:$split_dim,
-    I64Attr:$num_split);
-  let results = (outs Variadic<AnyTensor>:$y);
   let assemblyFormat = [{
     $x `by` $size_splits `along` $split_dim `into` $num_split attr-dict
     `:` functional-type(operands, results)
@@ -97,7 +80,6 @@ def Npu_SplitVOp : Npu_Operator<"split_v", "SplitV"> {
 }
 
 def Npu_UnpackOp : Npu_Operator<"unpack", "Unpack"> {
-  let summary = "One tensor for each position on an axis";
   let description = [{
     `num`, from 1 to 65,536, is the size of `axis`, which the results lose.
 
@@ -109,8 +91,6 @@ def Npu_UnpackOp : Npu_Operator<"unpack", "Unpack"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, I64Attr:$num, DefaultValuedAttr<I64Attr, "0">:$axis);
-  let results = (outs Variadic<AnyTensor>:$y);
   let assemblyFormat = [{
     $x (`along` $axis^)? `into` $num attr-dict `:` functional-type(operands, results)
   }];

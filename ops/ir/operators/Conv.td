@@ -3,23 +3,16 @@
 
 include "opforge/ops/ir/operators/SlidingWindow.td"
 
-class Npu_ConvOperator<string mnemonic, string name, dag extra = (ins), string clauses = "">
+class Npu_ConvOperator<string mnemonic, string name, string clauses = "">
     : Npu_Operator<mnemonic, name> {
-  let arguments = !con(
-    (ins AnyTensor:$x, AnyTensor:$filter, Optional<AnyTensor>:$bias),
-    Npu_WindowAttrs,
-    (ins DefaultValuedAttr<I64Attr, "1">:$groups),
-    extra);
   let assemblyFormat = !strconcat("$x `,` $filter (`bias` $bias^)? ", Npu_WindowClauses,
       " (`groups` $groups^)? ", clauses, " attr-dict `:` functional-type(operands, results)");
 }
 
 class Npu_ConvTransposeOperator<string mnemonic, string name> : Npu_ConvOperator<mnemonic, name,
-    (ins OptionalAttr<DenseI64ArrayAttr>:$output_padding, OptionalAttr<DenseI64ArrayAttr>:$output_shape),
     "(`output_padding` $output_padding^)? (`output_shape` $output_shape^)?">;
 
 def Npu_Conv2DOp : Npu_ConvOperator<"conv2d", "Conv2D"> {
-  let summary = "Convolves images";
   let description = [{
     `x` is `[N, C, H, W]`, `filter` is `[M, C / groups, kH, kW]`, `bias` is `[M]`, and the
     result is `[N, M, H', W']`. All are f16, bf16 or f32. Sums are in f32, in no
@@ -47,14 +40,12 @@ def Npu_Conv2DOp : Npu_ConvOperator<"conv2d", "Conv2D"> {
 }
 
 def Npu_Conv3DOp : Npu_ConvOperator<"conv3d", "Conv3D"> {
-  let summary = "Convolves volumes";
   let description = [{
     As `conv2d`, with `x` as `[N, C, D, H, W]`.
   }];
 }
 
 def Npu_Conv2DTransposeOp : Npu_ConvTransposeOperator<"conv2d_transpose", "Conv2DTranspose"> {
-  let summary = "The transpose of Conv2D";
   let description = [{
     Each element of `x` adds a window to the result. `filter` is `[C, M / groups, kH, kW]`.
     A size, which is at least 1, becomes
@@ -76,7 +67,6 @@ def Npu_Conv2DTransposeOp : Npu_ConvTransposeOperator<"conv2d_transpose", "Conv2
 }
 
 def Npu_Conv3DTransposeOp : Npu_ConvTransposeOperator<"conv3d_transpose", "Conv3DTranspose"> {
-  let summary = "The transpose of Conv3D";
   let description = [{
     As `conv2d_transpose`, with `x` as `[N, C, D, H, W]`.
   }];

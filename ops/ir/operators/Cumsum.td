@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_CUMSUM_TD
 #define OPFORGE_OPS_IR_OPERATORS_CUMSUM_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_CumsumOp : Npu_Operator<"cumsum", "Cumsum"> {
-  let summary = "Running sums along an axis";
   let description = [{
     With `exclusive` a sum leaves out its own element, and with `reverse` the sums
     run from the end. Integers wrap. f16 and bf16 sum in f32, and round each result
@@ -18,11 +17,6 @@ def Npu_CumsumOp : Npu_Operator<"cumsum", "Cumsum"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$axis,
-    DefaultValuedAttr<BoolAttr, "false">:$exclusive,
-    DefaultValuedAttr<BoolAttr, "false">:$reverse);
   let assemblyFormat = "$x `along` $axis attr-dict `:` functional-type(operands, results)";
 }
 

@@ -4,25 +4,17 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_ELEMENTWISE_TD
 #define OPFORGE_OPS_IR_OPERATORS_ELEMENTWISE_TD
 
-include "opforge/ops/Dialect.td"
-
-def Npu_FloatAttr : Attr<CPred<"::llvm::isa<::mlir::FloatAttr>($_self)">, "float attribute"> {
-  let storageType = "::mlir::FloatAttr";
-  let returnType = "::llvm::APFloat";
-}
+include "opforge/ops/ir/operators/Operator.td"
 
 class Npu_UnaryOperator<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
-  let arguments = (ins AnyTensor:$x);
   let assemblyFormat = "$x attr-dict `:` type($x) `->` type($y)";
 }
 
 class Npu_BinaryOperator<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
-  let arguments = (ins AnyTensor:$x1, AnyTensor:$x2);
   let assemblyFormat = "$x1 `,` $x2 attr-dict `:` functional-type(operands, results)";
 }
 
 def Npu_AddOp : Npu_BinaryOperator<"add", "Add"> {
-  let summary = "Adds two tensors, with NumPy broadcasting";
   let description = [{
     The operands have one element type, which is not fp8 or 4-bit, except that
     f32 with f16 or bf16 gives f32. Integers wrap, i1 adds as a logical or, and
@@ -38,7 +30,6 @@ def Npu_AddOp : Npu_BinaryOperator<"add", "Add"> {
 }
 
 def Npu_DivOp : Npu_BinaryOperator<"div", "Div"> {
-  let summary = "Divides two tensors, with NumPy broadcasting";
   let description = [{
     Integers truncate towards zero, and the smallest divided by -1 wraps to
     itself. Dividing an integer by zero is an error, here and in the other
@@ -55,7 +46,6 @@ def Npu_DivOp : Npu_BinaryOperator<"div", "Div"> {
 }
 
 def Npu_EqualOp : Npu_BinaryOperator<"equal", "Equal"> {
-  let summary = "Whether x1 == x2, with NumPy broadcasting";
   let description = [{
     The operands of a comparison have one element type, and the result is i1. A
     NaN equals nothing, and -0 equals +0.
@@ -73,7 +63,6 @@ def Npu_EqualOp : Npu_BinaryOperator<"equal", "Equal"> {
 }
 
 def Npu_ExpOp : Npu_UnaryOperator<"exp", "Exp"> {
-  let summary = "Raises e to each element";
   let description = [{
     Within 2 ULP in f32. The bounds of this and the other functions hold for
     every input, and infinities and NaN behave as in C. f64 uses the C library.
@@ -90,7 +79,6 @@ def Npu_ExpOp : Npu_UnaryOperator<"exp", "Exp"> {
 }
 
 def Npu_SelectV2Op : Npu_Operator<"select_v2", "SelectV2"> {
-  let summary = "Chooses each element from one of two tensors, with NumPy broadcasting";
   let description = [{
     All three operands broadcast. `condition` is i1, and the other two have one
     element type, which is not 4-bit. Every bit is kept.
@@ -102,14 +90,12 @@ def Npu_SelectV2Op : Npu_Operator<"select_v2", "SelectV2"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$condition, AnyTensor:$then_value, AnyTensor:$else_value);
   let assemblyFormat = [{
     $condition `,` $then_value `,` $else_value attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_CastOp : Npu_Operator<"cast", "Cast"> {
-  let summary = "Converts each element to another type";
   let description = [{
     Neither type is 4-bit. In the generic form, `dst_type` is a type or CANN's
     code for one.
@@ -130,6 +116,7 @@ def Npu_CastOp : Npu_Operator<"cast", "Cast"> {
     }
     ```
   }];
+  // Its attributes take more forms than the derived ones would.
   let arguments = (ins AnyTensor:$x, AnyAttrOf<[TypeAttr, I64Attr]>:$dst_type);
   let hasCustomAssemblyFormat = 1;
   let hasFolder = 1;

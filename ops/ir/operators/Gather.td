@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_GATHER_TD
 #define OPFORGE_OPS_IR_OPERATORS_GATHER_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_GatherV2Op : Npu_Operator<"gather_v2", "GatherV2"> {
-  let summary = "Selects positions along an axis";
   let description = [{
     The result's shape is `x[:axis] + indices[batch_dims:] + x[axis+1:]`. The first
     `batch_dims` sizes of `x` and `indices` agree, and each batch has its own
@@ -23,20 +22,12 @@ def Npu_GatherV2Op : Npu_Operator<"gather_v2", "GatherV2"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$indices,
-    AnyTensor:$axis,
-    DefaultValuedAttr<I64Attr, "0">:$batch_dims,
-    DefaultValuedAttr<BoolAttr, "false">:$is_preprocessed,
-    DefaultValuedAttr<BoolAttr, "false">:$negative_index_support);
   let assemblyFormat = [{
     $x `[` $indices `]` `along` $axis attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_GatherElementsOp : Npu_Operator<"gather_elements", "GatherElements"> {
-  let summary = "Selects one element along an axis for each index";
   let description = [{
     The result has the shape of `index`: with `dim = 1`, `y[i][j][k]` is
     `x[i][index[i][j][k]][k]`. `index` is i32 or i64, has the rank of `x`, and is no
@@ -50,14 +41,12 @@ def Npu_GatherElementsOp : Npu_Operator<"gather_elements", "GatherElements"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$index, DefaultValuedAttr<I64Attr, "0">:$dim);
   let assemblyFormat = [{
     $x `[` $index `]` (`dim` $dim^)? attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_GatherNdOp : Npu_Operator<"gather_nd", "GatherNd"> {
-  let summary = "Selects slices by their leading coordinates";
   let description = [{
     The last axis of `indices`, of size k, holds coordinates in the first k axes of
     `x` after the batch axes. The result's shape is `indices[:-1] + x[batch_dims+k:]`.
@@ -74,7 +63,6 @@ def Npu_GatherNdOp : Npu_Operator<"gather_nd", "GatherNd"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$indices, DefaultValuedAttr<I64Attr, "0">:$batch_dims);
   let assemblyFormat = [{
     $x `[` $indices `]` attr-dict `:` functional-type(operands, results)
   }];

@@ -1,19 +1,15 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_MATMUL_TD
 #define OPFORGE_OPS_IR_OPERATORS_MATMUL_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
-class Npu_ProductOperator<string mnemonic, string name, dag transposes> : Npu_Operator<mnemonic, name> {
-  let arguments = !con((ins AnyTensor:$x1, AnyTensor:$x2, Optional<AnyTensor>:$bias), transposes);
+class Npu_ProductOperator<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
   let assemblyFormat = [{
     $x1 `,` $x2 (`bias` $bias^)? attr-dict `:` functional-type(operands, results)
   }];
 }
 
-def Npu_MatMulOp : Npu_ProductOperator<"mat_mul", "MatMul", (ins
-    DefaultValuedAttr<BoolAttr, "false">:$transpose_x1,
-    DefaultValuedAttr<BoolAttr, "false">:$transpose_x2)> {
-  let summary = "Multiplies two matrices";
+def Npu_MatMulOp : Npu_ProductOperator<"mat_mul", "MatMul"> {
   let description = [{
     `[M, K]` times `[K, N]`, after any transposes, plus a `bias` of `[N]`. All are f16,
     bf16 or f32. Sums are in f32, in no fixed order, and are rounded once.
@@ -28,10 +24,7 @@ def Npu_MatMulOp : Npu_ProductOperator<"mat_mul", "MatMul", (ins
   }];
 }
 
-def Npu_BatchMatMulOp : Npu_ProductOperator<"batch_mat_mul", "BatchMatMul", (ins
-    DefaultValuedAttr<BoolAttr, "false">:$adj_x1,
-    DefaultValuedAttr<BoolAttr, "false">:$adj_x2)> {
-  let summary = "Multiplies batches of matrices";
+def Npu_BatchMatMulOp : Npu_ProductOperator<"batch_mat_mul", "BatchMatMul"> {
   let description = [{
     As `mat_mul` on the last two axes, which `adj_x1` and `adj_x2` transpose. The other axes
     broadcast. `bias` is that of CANN's BatchMatMulV2.

@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_NONZERO_TD
 #define OPFORGE_OPS_IR_OPERATORS_NONZERO_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_NonZeroOp : Npu_Operator<"non_zero", "NonZero"> {
-  let summary = "Lists the coordinates of the elements that are not zero";
   let description = [{
     The result is [count, rank] in row-major order, or with `transpose = true`, ONNX's
     [rank, count]. `dtype` is i64, the default, or i32. -0 is zero, and NaN is not.
@@ -20,6 +19,7 @@ def Npu_NonZeroOp : Npu_Operator<"non_zero", "NonZero"> {
     }
     ```
   }];
+  // Its attributes take more forms than the derived ones would.
   let arguments = (ins
     AnyTensor:$x,
     DefaultValuedAttr<BoolAttr, "false">:$transpose,

@@ -8,7 +8,6 @@ class Npu_Normalization<string mnemonic, string name> : Npu_Operator<mnemonic, n
 }
 
 def Npu_LayerNormV3Op : Npu_Normalization<"layer_norm_v3", "LayerNormV3"> {
-  let summary = "Standardizes over the last axes";
   let description = [{
     `y = (x - mean) * rstd * gamma + beta`, where `rstd = 1 / sqrt(variance + epsilon)`
     and `epsilon` defaults to 1e-5. The statistics cover the axes from
@@ -29,43 +28,24 @@ def Npu_LayerNormV3Op : Npu_Normalization<"layer_norm_v3", "LayerNormV3"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$gamma,
-    AnyTensor:$beta,
-    DefaultValuedAttr<I64Attr, "0">:$begin_norm_axis,
-    OptionalAttr<Npu_FloatAttr>:$epsilon);
-  let results = (outs AnyTensor:$y, AnyTensor:$mean, AnyTensor:$rstd);
 }
 
 def Npu_InstanceNormOp : Npu_Normalization<"instance_norm", "InstanceNorm"> {
-  let summary = "Standardizes each channel of each sample";
   let description = [{
     `x` is `[N, C, ...]`, so CANN's `data_format` is not taken, and `gamma` and
     `beta` are `[C]`. The statistics cover the axes after `C`, which they keep with
     size 1. `epsilon` defaults to 1e-6. The rest is as for `npu.layer_norm_v3`.
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$gamma, AnyTensor:$beta, OptionalAttr<Npu_FloatAttr>:$epsilon);
-  let results = (outs AnyTensor:$y, AnyTensor:$mean, AnyTensor:$variance);
 }
 
 def Npu_GroupNormOp : Npu_Normalization<"group_norm", "GroupNorm"> {
-  let summary = "Standardizes each group of channels of each sample";
   let description = [{
     As `npu.instance_norm`, but runs of `C / num_groups` channels share their
     statistics, which are `[N, num_groups]`. `eps` defaults to 1e-4.
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$gamma,
-    AnyTensor:$beta,
-    I64Attr:$num_groups,
-    OptionalAttr<Npu_FloatAttr>:$eps);
-  let results = (outs AnyTensor:$y, AnyTensor:$mean, AnyTensor:$variance);
 }
 
 def Npu_BNInferOp : Npu_Normalization<"bn_infer", "BNInfer"> {
-  let summary = "Standardizes each channel by given statistics";
   let description = [{
     Batch normalization for inference:
     `y = (x - mean) * scale / sqrt(variance + epsilon) + offset`. `x` is
@@ -80,13 +60,6 @@ def Npu_BNInferOp : Npu_Normalization<"bn_infer", "BNInfer"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$scale,
-    AnyTensor:$offset,
-    AnyTensor:$mean,
-    AnyTensor:$variance,
-    Npu_FloatAttr:$epsilon);
 }
 
 #endif // OPFORGE_OPS_IR_OPERATORS_NORM_TD

@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_PAD_TD
 #define OPFORGE_OPS_IR_OPERATORS_PAD_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_PadV3Op : Npu_Operator<"pad_v3", "PadV3"> {
-  let summary = "Pads or crops each axis, in one of five modes";
   let description = [{
     `x` has any element type, and a rank of at least 1. `paddings` is i32 or
     i64, is read flat, and has two entries for each axis, outermost first:
@@ -39,13 +38,6 @@ def Npu_PadV3Op : Npu_Operator<"pad_v3", "PadV3"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$paddings,
-    Optional<AnyTensor>:$constant_values,
-    DefaultValuedStrAttr<StrAttr, "constant">:$mode,
-    DefaultValuedAttr<BoolAttr, "true">:$paddings_contiguous,
-    DefaultValuedAttr<BoolAttr, "false">:$crop_then_repeat);
   let assemblyFormat = [{
     $x `by` $paddings (`fill` $constant_values^)? (`mode` $mode^)? attr-dict
     `:` functional-type(operands, results)
@@ -54,7 +46,6 @@ def Npu_PadV3Op : Npu_Operator<"pad_v3", "PadV3"> {
 }
 
 def Npu_PadV3GradOp : Npu_Operator<"pad_v3_grad", "PadV3Grad"> {
-  let summary = "The gradient of PadV3";
   let description = [{
     `x` is the gradient of the padded tensor, and `paddings` and the attributes
     are those of the forward op, except that `mode` defaults to `"reflect"`.
@@ -75,11 +66,6 @@ def Npu_PadV3GradOp : Npu_Operator<"pad_v3_grad", "PadV3Grad"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$paddings,
-    DefaultValuedStrAttr<StrAttr, "reflect">:$mode,
-    DefaultValuedAttr<BoolAttr, "true">:$paddings_contiguous);
   let assemblyFormat = [{
     $x `by` $paddings (`mode` $mode^)? attr-dict
     `:` functional-type(operands, results)
@@ -88,7 +74,6 @@ def Npu_PadV3GradOp : Npu_Operator<"pad_v3_grad", "PadV3Grad"> {
 }
 
 def Npu_PadOp : Npu_Operator<"pad", "Pad"> {
-  let summary = "PadV3 with a fill of zero";
   let description = [{
     `paddings` holds (before, after) pairs.
 
@@ -99,7 +84,6 @@ def Npu_PadOp : Npu_Operator<"pad", "Pad"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$paddings);
   let assemblyFormat = [{
     $x `by` $paddings attr-dict `:` functional-type(operands, results)
   }];
@@ -107,7 +91,6 @@ def Npu_PadOp : Npu_Operator<"pad", "Pad"> {
 }
 
 def Npu_MirrorPadOp : Npu_Operator<"mirror_pad", "MirrorPad"> {
-  let summary = "PadV3 in reflect or symmetric mode";
   let description = [{
     `mode` is `"REFLECT"` or `"SYMMETRIC"`, and `paddings` holds (before, after)
     pairs.
@@ -121,7 +104,6 @@ def Npu_MirrorPadOp : Npu_Operator<"mirror_pad", "MirrorPad"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$paddings, StrAttr:$mode);
   let assemblyFormat = [{
     $x `by` $paddings `mode` $mode attr-dict
     `:` functional-type(operands, results)
@@ -134,7 +116,6 @@ def Npu_NumberAttr : AnyAttrOf<[APIntAttr, Attr<
     "integer or float attribute">;
 
 def Npu_ConstantPadNdOp : Npu_Operator<"constant_pad_nd", "ConstantPadNd"> {
-  let summary = "PyTorch's constant pad, last axis first";
   let description = [{
     `pad` lists (before, after) pairs from the last axis backwards, and may stop
     early. A negative entry crops, by at most the axis's size.
@@ -156,6 +137,7 @@ def Npu_ConstantPadNdOp : Npu_Operator<"constant_pad_nd", "ConstantPadNd"> {
     }
     ```
   }];
+  // Its attributes take more forms than the derived ones would.
   let arguments = (ins
     AnyTensor:$x,
     DenseI64ArrayAttr:$pad,

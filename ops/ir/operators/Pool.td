@@ -3,26 +3,12 @@
 
 include "opforge/ops/ir/operators/SlidingWindow.td"
 
-class Npu_PoolOperator<string mnemonic, string name, dag extra = (ins)> : Npu_Operator<mnemonic, name> {
-  let arguments = !con(
-    (ins AnyTensor:$x, DenseI64ArrayAttr:$ksize),
-    Npu_WindowAttrs,
-    (ins DefaultValuedAttr<BoolAttr, "false">:$ceil_mode),
-    extra);
+class Npu_PoolOperator<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
   let assemblyFormat = !strconcat("$x `ksize` $ksize ", Npu_WindowClauses,
       " attr-dict `:` functional-type(operands, results)");
 }
 
-class Npu_AvgPoolOperator<string mnemonic, string name>
-    : Npu_PoolOperator<mnemonic, name, (ins DefaultValuedAttr<BoolAttr, "false">:$count_include_pad)>;
-
-class Npu_ArgmaxPoolOperator<string mnemonic, string name>
-    : Npu_PoolOperator<mnemonic, name, (ins DefaultValuedAttr<I64Attr, "0">:$storage_order)> {
-  let results = (outs AnyTensor:$y, AnyTensor:$argmax);
-}
-
 def Npu_MaxPoolOp : Npu_PoolOperator<"max_pool", "MaxPool"> {
-  let summary = "The maximum of each 2-D window";
   let description = [{
     `x` is `[N, C, H, W]`, of f16, bf16, f32, i8 or ui8. Windows of `ksize` lie as in `conv2d`,
     whose attributes stand for CANN's `padding`. With `ceil_mode` the number of windows is
@@ -42,14 +28,12 @@ def Npu_MaxPoolOp : Npu_PoolOperator<"max_pool", "MaxPool"> {
 }
 
 def Npu_MaxPool3DOp : Npu_PoolOperator<"max_pool3d", "MaxPool3D"> {
-  let summary = "The maximum of each 3-D window";
   let description = [{
     As `max_pool`, with `x` as `[N, C, D, H, W]`.
   }];
 }
 
-def Npu_MaxPoolWithArgmaxOp : Npu_ArgmaxPoolOperator<"max_pool_with_argmax", "MaxPoolWithArgmax"> {
-  let summary = "The maximum, and its index, in each 2-D window";
+def Npu_MaxPoolWithArgmaxOp : Npu_PoolOperator<"max_pool_with_argmax", "MaxPoolWithArgmax"> {
   let description = [{
     `y` is that of `max_pool`. `argmax` holds the flat i64 index in `x` of each window's first
     maximum or first NaN, and -1 for a window of padding alone. With ONNX's
@@ -65,15 +49,13 @@ def Npu_MaxPoolWithArgmaxOp : Npu_ArgmaxPoolOperator<"max_pool_with_argmax", "Ma
   }];
 }
 
-def Npu_MaxPool3DWithArgmaxOp : Npu_ArgmaxPoolOperator<"max_pool3d_with_argmax", "MaxPool3DWithArgmax"> {
-  let summary = "The maximum, and its index, in each 3-D window";
+def Npu_MaxPool3DWithArgmaxOp : Npu_PoolOperator<"max_pool3d_with_argmax", "MaxPool3DWithArgmax"> {
   let description = [{
     As `max_pool_with_argmax`, with `x` as `[N, C, D, H, W]`.
   }];
 }
 
-def Npu_AvgPoolOp : Npu_AvgPoolOperator<"avg_pool", "AvgPool"> {
-  let summary = "The mean of each 2-D window";
+def Npu_AvgPoolOp : Npu_PoolOperator<"avg_pool", "AvgPool"> {
   let description = [{
     Windows lie as in `max_pool`. `x` is f16, bf16 or f32, and is summed in f32. Padding counts
     as zeros with `count_include_pad`, and otherwise not at all. What `ceil_mode` adds past the
@@ -88,8 +70,7 @@ def Npu_AvgPoolOp : Npu_AvgPoolOperator<"avg_pool", "AvgPool"> {
   }];
 }
 
-def Npu_AvgPool3DOp : Npu_AvgPoolOperator<"avg_pool3d", "AvgPool3D"> {
-  let summary = "The mean of each 3-D window";
+def Npu_AvgPool3DOp : Npu_PoolOperator<"avg_pool3d", "AvgPool3D"> {
   let description = [{
     As `avg_pool`, with `x` as `[N, C, D, H, W]`.
   }];

@@ -1,14 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_REDUCE_TD
 #define OPFORGE_OPS_IR_OPERATORS_REDUCE_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 class Npu_Reduction<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$axes,
-    DefaultValuedAttr<BoolAttr, "false">:$keep_dims,
-    DefaultValuedAttr<BoolAttr, "true">:$noop_with_empty_axes);
   let assemblyFormat = [{
     $x `over` $axes attr-dict `:` functional-type(operands, results)
   }];
@@ -16,7 +11,6 @@ class Npu_Reduction<string mnemonic, string name> : Npu_Operator<mnemonic, name>
 }
 
 def Npu_ReduceSumOp : Npu_Reduction<"reduce_sum", "ReduceSum"> {
-  let summary = "Sums over the given axes";
   let description = [{
     `axes` is i32 or i64 and is read flat. A negative axis counts from the end,
     and repeats are refused. Empty `axes` reduces nothing, or everything with
@@ -39,7 +33,6 @@ def Npu_ReduceSumOp : Npu_Reduction<"reduce_sum", "ReduceSum"> {
 }
 
 def Npu_ReduceMeanOp : Npu_Reduction<"reduce_mean", "ReduceMean"> {
-  let summary = "Averages over the given axes";
   let description = [{
     Written like `npu.reduce_sum`. Integers are summed without wrapping, and their
     mean truncates towards zero. The mean of no elements is NaN, and an error for
@@ -48,14 +41,12 @@ def Npu_ReduceMeanOp : Npu_Reduction<"reduce_mean", "ReduceMean"> {
 }
 
 def Npu_ReduceProdOp : Npu_Reduction<"reduce_prod", "ReduceProd"> {
-  let summary = "Multiplies over the given axes";
   let description = [{
     Written like `npu.reduce_sum`. Integers wrap. The product of no elements is 1.
   }];
 }
 
 def Npu_ReduceMaxOp : Npu_Reduction<"reduce_max", "ReduceMax"> {
-  let summary = "The greatest element over the given axes";
   let description = [{
     Written like `npu.reduce_sum`, but not for complex numbers. A NaN gives a NaN,
     and +0 is greater than -0. No elements give the type's lowest value, which is
@@ -64,7 +55,6 @@ def Npu_ReduceMaxOp : Npu_Reduction<"reduce_max", "ReduceMax"> {
 }
 
 def Npu_ReduceMinOp : Npu_Reduction<"reduce_min", "ReduceMin"> {
-  let summary = "The least element over the given axes";
   let description = [{
     As `npu.reduce_max`. No elements give the type's highest value, which is
     infinity for floats.

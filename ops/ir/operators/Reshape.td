@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_RESHAPE_TD
 #define OPFORGE_OPS_IR_OPERATORS_RESHAPE_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_ReshapeOp : Npu_Operator<"reshape", "Reshape"> {
-  let summary = "The same elements in another shape";
   let description = [{
     `shape` is i32 or i64. An entry of 0 copies the size of `x` at that position,
     unless `allowzero = true`. One entry may be -1 for the size that remains, and
@@ -23,19 +22,12 @@ def Npu_ReshapeOp : Npu_Operator<"reshape", "Reshape"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$shape,
-    DefaultValuedAttr<I64Attr, "0">:$axis,
-    DefaultValuedAttr<I64Attr, "-1">:$num_axes,
-    DefaultValuedAttr<BoolAttr, "false">:$allowzero);
   let assemblyFormat = [{
     $x `to` $shape attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_SqueezeOp : Npu_Operator<"squeeze", "Squeeze"> {
-  let summary = "Drops axes of size 1";
   let description = [{
     Each listed axis must have size 1, and may be repeated. With none, every axis
     of size 1 goes, so the rank is unknown while a size might be 1. Nothing moves.
@@ -47,12 +39,10 @@ def Npu_SqueezeOp : Npu_Operator<"squeeze", "Squeeze"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, OptionalAttr<DenseI64ArrayAttr>:$axis);
   let assemblyFormat = "$x (`axis` $axis^)? attr-dict `:` type($x) `->` type($y)";
 }
 
 def Npu_UnsqueezeOp : Npu_Operator<"unsqueeze", "Unsqueeze"> {
-  let summary = "Inserts axes of size 1";
   let description = [{
     The axes are numbered in the result, and repeats are refused. Nothing moves.
 
@@ -63,12 +53,10 @@ def Npu_UnsqueezeOp : Npu_Operator<"unsqueeze", "Unsqueeze"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, OptionalAttr<DenseI64ArrayAttr>:$axes);
   let assemblyFormat = "$x (`axes` $axes^)? attr-dict `:` type($x) `->` type($y)";
 }
 
 def Npu_SqueezeV3Op : Npu_Operator<"squeeze_v3", "SqueezeV3"> {
-  let summary = "Squeeze, with the axes as an input";
   let description = [{
     `axes` is i32 or i64, and repeats are refused.
 
@@ -79,21 +67,17 @@ def Npu_SqueezeV3Op : Npu_Operator<"squeeze_v3", "SqueezeV3"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$axes);
   let assemblyFormat = "$x `axes` $axes attr-dict `:` functional-type(operands, results)";
 }
 
 def Npu_UnsqueezeV3Op : Npu_Operator<"unsqueeze_v3", "UnsqueezeV3"> {
-  let summary = "Unsqueeze, with the axes as an input";
   let description = [{
     `axes` is i32 or i64. It is written like `npu.squeeze_v3`.
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$axes);
   let assemblyFormat = "$x `axes` $axes attr-dict `:` functional-type(operands, results)";
 }
 
 def Npu_FlattenOp : Npu_Operator<"flatten", "Flatten"> {
-  let summary = "The same elements as a matrix";
   let description = [{
     The rows are the axes before `axis`, and the columns the rest. `axis` lies
     from -rank to rank. Nothing moves.
@@ -105,7 +89,6 @@ def Npu_FlattenOp : Npu_Operator<"flatten", "Flatten"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, DefaultValuedAttr<I64Attr, "1">:$axis);
   let assemblyFormat = "$x attr-dict `:` type($x) `->` type($y)";
 }
 

@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_RESIZE_TD
 #define OPFORGE_OPS_IR_OPERATORS_RESIZE_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_ResizeOp : Npu_Operator<"resize", "Resize"> {
-  let summary = "Resamples a tensor to other sizes";
   let description = [{
     ONNX's Resize, at any rank. An operand that is not used is an empty tensor. Either
     `scales` (f32) or `sizes` (i32 or i64) has an entry for each of `axes`, which
@@ -37,6 +36,7 @@ def Npu_ResizeOp : Npu_Operator<"resize", "Resize"> {
     }
     ```
   }];
+  // Its attributes take more forms than the derived ones would.
   let arguments = (ins
     AnyTensor:$x,
     AnyTensor:$roi,

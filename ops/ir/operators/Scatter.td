@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_SCATTER_TD
 #define OPFORGE_OPS_IR_OPERATORS_SCATTER_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_ScatterElementsOp : Npu_Operator<"scatter_elements", "ScatterElements"> {
-  let summary = "Updates one element along an axis for each index";
   let description = [{
     A copy of `data`, with `updates` at the places that `gather_elements` would read.
     `updates` has the shape of `indices` and the type of `data`.
@@ -25,12 +24,6 @@ def Npu_ScatterElementsOp : Npu_Operator<"scatter_elements", "ScatterElements"> 
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$data,
-    AnyTensor:$indices,
-    AnyTensor:$updates,
-    DefaultValuedAttr<I64Attr, "0">:$axis,
-    DefaultValuedStrAttr<StrAttr, "none">:$reduction);
   let assemblyFormat = [{
     $data `[` $indices `]` `with` $updates (`axis` $axis^)? (`reduction` $reduction^)? attr-dict
     `:` functional-type(operands, results)
@@ -38,7 +31,6 @@ def Npu_ScatterElementsOp : Npu_Operator<"scatter_elements", "ScatterElements"> 
 }
 
 def Npu_TensorScatterUpdateOp : Npu_Operator<"tensor_scatter_update", "TensorScatterUpdate"> {
-  let summary = "Updates slices by their leading coordinates";
   let description = [{
     A copy of `x`, with `updates` at the places that `gather_nd` would read, and in
     the shape that it would give. The order, the indices and `reduction` are as in
@@ -52,11 +44,6 @@ def Npu_TensorScatterUpdateOp : Npu_Operator<"tensor_scatter_update", "TensorSca
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$indices,
-    AnyTensor:$updates,
-    DefaultValuedStrAttr<StrAttr, "none">:$reduction);
   let assemblyFormat = [{
     $x `[` $indices `]` `with` $updates (`reduction` $reduction^)? attr-dict
     `:` functional-type(operands, results)

@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_SHAPEOPS_TD
 #define OPFORGE_OPS_IR_OPERATORS_SHAPEOPS_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_RankOp : Npu_Operator<"rank", "Rank"> {
-  let summary = "The number of dimensions, as an i32 scalar";
   let description = [{
     For a blocked tensor, the rank of its origin. It folds to a constant once that
     is known.
@@ -16,18 +15,15 @@ def Npu_RankOp : Npu_Operator<"rank", "Rank"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x);
   let assemblyFormat = "$x attr-dict `:` type($x) `->` type($y)";
   let hasFolder = 1;
 }
 
 class Npu_SizeQuery<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
-  let arguments = (ins AnyTensor:$x, OptionalAttr<TypeAttr>:$dtype);
   let assemblyFormat = "$x (`as` $dtype^)? attr-dict `:` type($x) `->` type($y)";
 }
 
 def Npu_ShapeOp : Npu_SizeQuery<"shape", "Shape"> {
-  let summary = "The size of each dimension";
   let description = [{
     For a blocked tensor, the shape of its origin. `dtype` is i32 (the default) or
     i64, and a size that does not fit is an error. Inference follows the sizes
@@ -43,14 +39,12 @@ def Npu_ShapeOp : Npu_SizeQuery<"shape", "Shape"> {
 }
 
 def Npu_SizeOp : Npu_SizeQuery<"size", "Size"> {
-  let summary = "The number of elements, as a scalar";
   let description = [{
     Written like `npu.shape`. The padding of a blocked tensor does not count.
   }];
 }
 
 def Npu_RangeOp : Npu_Operator<"range", "Range"> {
-  let summary = "Evenly spaced numbers, up to a limit";
   let description = [{
     Element i is `start + i * delta`, and there are
     `max(ceil((limit - start) / delta), 0)` of them. The operands are scalars of one
@@ -67,7 +61,6 @@ def Npu_RangeOp : Npu_Operator<"range", "Range"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$start, AnyTensor:$limit, AnyTensor:$delta);
   let assemblyFormat = [{
     $start `to` $limit `step` $delta attr-dict `:` functional-type(operands, results)
   }];

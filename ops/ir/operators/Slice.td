@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_SLICE_TD
 #define OPFORGE_OPS_IR_OPERATORS_SLICE_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_SliceOp : Npu_Operator<"slice", "Slice"> {
-  let summary = "A box of a tensor, by offsets and sizes";
   let description = [{
     `offsets` and `size` are i32 or i64, with one entry for each axis. A size of
     -1 runs to the end. Nothing is clamped: the box must lie inside `x`.
@@ -19,14 +18,12 @@ def Npu_SliceOp : Npu_Operator<"slice", "Slice"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$offsets, AnyTensor:$size);
   let assemblyFormat = [{
     $x `at` $offsets `size` $size attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_StridedSliceOp : Npu_Operator<"strided_slice", "StridedSlice"> {
-  let summary = "NumPy's basic indexing";
   let description = [{
     `begin`, `end` and `strides` are i32 or i64, and equally long. Entry i is the
     index `begin[i]:end[i]:strides[i]`: negative bounds count from the end, ranges
@@ -52,16 +49,6 @@ def Npu_StridedSliceOp : Npu_Operator<"strided_slice", "StridedSlice"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$begin,
-    AnyTensor:$end,
-    AnyTensor:$strides,
-    DefaultValuedAttr<I64Attr, "0">:$begin_mask,
-    DefaultValuedAttr<I64Attr, "0">:$end_mask,
-    DefaultValuedAttr<I64Attr, "0">:$ellipsis_mask,
-    DefaultValuedAttr<I64Attr, "0">:$new_axis_mask,
-    DefaultValuedAttr<I64Attr, "0">:$shrink_axis_mask);
   let assemblyFormat = [{
     $x `from` $begin `to` $end `by` $strides attr-dict
     `:` functional-type(operands, results)
@@ -69,7 +56,6 @@ def Npu_StridedSliceOp : Npu_Operator<"strided_slice", "StridedSlice"> {
 }
 
 def Npu_StridedSliceV3Op : Npu_Operator<"strided_slice_v3", "StridedSliceV3"> {
-  let summary = "A range on each listed axis";
   let description = [{
     ONNX's Slice. The four lists are i32 or i64, and equally long. Entry i takes
     `begin[i]:end[i]:strides[i]` of the axis `axes[i]`, and no axis is listed twice.
@@ -87,7 +73,6 @@ def Npu_StridedSliceV3Op : Npu_Operator<"strided_slice_v3", "StridedSliceV3"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$begin, AnyTensor:$end, AnyTensor:$axes, AnyTensor:$strides);
   let assemblyFormat = [{
     $x `from` $begin `to` $end `on` $axes `by` $strides attr-dict
     `:` functional-type(operands, results)

@@ -1,15 +1,13 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_SOFTMAX_TD
 #define OPFORGE_OPS_IR_OPERATORS_SOFTMAX_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 class Npu_Softmax<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
-  let arguments = (ins AnyTensor:$x, OptionalAttr<DenseI64ArrayAttr>:$axes);
   let assemblyFormat = "$x (`over` $axes^)? attr-dict `:` type($x) `->` type($y)";
 }
 
 def Npu_SoftmaxV2Op : Npu_Softmax<"softmax_v2", "SoftmaxV2"> {
-  let summary = "Exponentials, scaled to sum to 1 over the given axes";
   let description = [{
     `exp(x - max) / sum(exp(x - max))`. The `axes` are adjacent, and default to
     the last. f16 and bf16 compute in f32 and round once. In f32 an exponential
@@ -26,7 +24,6 @@ def Npu_SoftmaxV2Op : Npu_Softmax<"softmax_v2", "SoftmaxV2"> {
 }
 
 def Npu_LogSoftmaxV2Op : Npu_Softmax<"log_softmax_v2", "LogSoftmaxV2"> {
-  let summary = "The logarithm of a softmax";
   let description = [{
     Written like `npu.softmax_v2`. It is `x - max - log(sum(exp(x - max)))`, which
     stays finite where the softmax would round to 0.

@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_SPACE_TD
 #define OPFORGE_OPS_IR_OPERATORS_SPACE_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_DepthToSpaceOp : Npu_Operator<"depth_to_space", "DepthToSpace"> {
-  let summary = "Spreads channels over square blocks of pixels";
   let description = [{
     `x` has rank 4, in the `data_format` `"NHWC"` (default) or `"NCHW"`.
     `block_size` is at least 2, and its square divides C. The `mode` `"DCR"`
@@ -19,11 +18,6 @@ def Npu_DepthToSpaceOp : Npu_Operator<"depth_to_space", "DepthToSpace"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    I64Attr:$block_size,
-    DefaultValuedStrAttr<StrAttr, "DCR">:$mode,
-    DefaultValuedStrAttr<StrAttr, "NHWC">:$data_format);
   let assemblyFormat = [{
     $x `block` $block_size (`mode` $mode^)? (`format` $data_format^)? attr-dict
     `:` type($x) `->` type($y)
@@ -31,7 +25,6 @@ def Npu_DepthToSpaceOp : Npu_Operator<"depth_to_space", "DepthToSpace"> {
 }
 
 def Npu_SpaceToDepthOp : Npu_Operator<"space_to_depth", "SpaceToDepth"> {
-  let summary = "Gathers square blocks of pixels into channels";
   let description = [{
     The inverse of `npu.depth_to_space` in `"DCR"` mode. `block_size` is at least
     1, and divides H and W.
@@ -43,17 +36,12 @@ def Npu_SpaceToDepthOp : Npu_Operator<"space_to_depth", "SpaceToDepth"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    I64Attr:$block_size,
-    DefaultValuedStrAttr<StrAttr, "NHWC">:$data_format);
   let assemblyFormat = [{
     $x `block` $block_size (`format` $data_format^)? attr-dict `:` type($x) `->` type($y)
   }];
 }
 
 def Npu_SpaceToBatchNDOp : Npu_Operator<"space_to_batch_nd", "SpaceToBatchND"> {
-  let summary = "Pads, then moves each position of a block into the batch";
   let description = [{
     `block_shape` has shape `[M]` and `paddings` `[M, 2]`, for axes 1 to M. Those
     are padded with zeros, never by a negative amount, to multiples of their
@@ -74,19 +62,16 @@ def Npu_SpaceToBatchNDOp : Npu_Operator<"space_to_batch_nd", "SpaceToBatchND"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$block_shape, AnyTensor:$paddings);
   let assemblyFormat = [{
     $x `block` $block_shape `pad` $paddings attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_BatchToSpaceNDOp : Npu_Operator<"batch_to_space_nd", "BatchToSpaceND"> {
-  let summary = "The inverse of SpaceToBatchND";
   let description = [{
     The product of the blocks divides the batch. `crops` are not negative, and may
     leave an axis empty. See `npu.space_to_batch_nd` for an example.
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$block_shape, AnyTensor:$crops);
   let assemblyFormat = [{
     $x `block` $block_shape `crop` $crops attr-dict `:` functional-type(operands, results)
   }];

@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_TEXPANDS_TD
 #define OPFORGE_OPS_IR_OPERATORS_TEXPANDS_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_TExpandSOp : Npu_Operator<"texpands", "TExpandS"> {
-  let summary = "Broadcasts a scalar over the valid region of one tile";
   let description = [{
     One tile instruction as an operator. The valid region is stored at the top
     left of a row-major result of `shape`, and the rest of the result is zero.
@@ -24,12 +23,6 @@ def Npu_TExpandSOp : Npu_Operator<"texpands", "TExpandS"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$scalar,
-    DenseI64ArrayAttr:$shape,
-    DenseI64ArrayAttr:$tile_shape,
-    OptionalAttr<DenseI64ArrayAttr>:$valid_shape,
-    DefaultValuedStrAttr<StrAttr, "null">:$pad_value);
   let assemblyFormat = [{
     $scalar `shape` $shape `tile` $tile_shape (`valid` $valid_shape^)?
     (`pad_value` $pad_value^)? attr-dict `:` type($scalar) `->` type($y)

@@ -1,20 +1,13 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_TOPK_TD
 #define OPFORGE_OPS_IR_OPERATORS_TOPK_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 class Npu_ArgExtremum<string mnemonic, string name> : Npu_Operator<mnemonic, name> {
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$dimension,
-    OptionalAttr<TypeAttr>:$dtype,
-    DefaultValuedAttr<BoolAttr, "false">:$keep_dims,
-    DefaultValuedAttr<BoolAttr, "false">:$select_last_index);
   let assemblyFormat = "$x `along` $dimension attr-dict `:` functional-type(operands, results)";
 }
 
 def Npu_ArgMaxV2Op : Npu_ArgExtremum<"arg_max_v2", "ArgMaxV2"> {
-  let summary = "The index of the greatest element along an axis";
   let description = [{
     The axis has at least one element. A NaN beats any number, and -0 equals +0.
     `dtype` is i64, the default, or i32. We add two attributes to CANN's: with
@@ -32,12 +25,10 @@ def Npu_ArgMaxV2Op : Npu_ArgExtremum<"arg_max_v2", "ArgMaxV2"> {
 }
 
 def Npu_ArgMinOp : Npu_ArgExtremum<"arg_min", "ArgMin"> {
-  let summary = "The index of the least element along an axis";
   let description = "As `npu.arg_max_v2`. Here too a NaN beats any number.";
 }
 
 def Npu_TopKV2Op : Npu_Operator<"top_k_v2", "TopKV2"> {
-  let summary = "The k greatest or least elements along an axis, and their indices";
   let description = [{
     The scalar `k` is from 0 to the size of axis `dim`. The best element comes
     first, whatever `sorted` says, and among equal ones the lower index does. A NaN
@@ -52,14 +43,6 @@ def Npu_TopKV2Op : Npu_Operator<"top_k_v2", "TopKV2"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    AnyTensor:$k,
-    DefaultValuedAttr<BoolAttr, "true">:$sorted,
-    DefaultValuedAttr<I64Attr, "-1">:$dim,
-    DefaultValuedAttr<BoolAttr, "true">:$largest,
-    OptionalAttr<TypeAttr>:$indices_dtype);
-  let results = (outs AnyTensor:$values, AnyTensor:$indices);
   let assemblyFormat = "$x `,` $k attr-dict `:` functional-type(operands, results)";
 }
 

@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_TRANSDATA_TD
 #define OPFORGE_OPS_IR_OPERATORS_TRANSDATA_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_TransDataOp : Npu_Operator<"trans_data", "TransData"> {
-  let summary = "Converts a tensor to another format";
   let description = [{
     Converts between any two [formats](formats.md) of the same origin. Padding
     is written as zero, and never read. ND to or from a plain format moves nothing.
@@ -34,14 +33,6 @@ def Npu_TransDataOp : Npu_Operator<"trans_data", "TransData"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    StrAttr:$src_format,
-    StrAttr:$dst_format,
-    OptionalAttr<I64Attr>:$c0,
-    OptionalAttr<I64Attr>:$groups,
-    OptionalAttr<DenseI64ArrayAttr>:$origin_shape,
-    OptionalAttr<StrAttr>:$origin_format);
   let assemblyFormat = [{
     $x `from` $src_format `to` $dst_format attr-dict `:` type($x) `->` type($y)
   }];

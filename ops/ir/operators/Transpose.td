@@ -1,10 +1,9 @@
 #ifndef OPFORGE_OPS_IR_OPERATORS_TRANSPOSE_TD
 #define OPFORGE_OPS_IR_OPERATORS_TRANSPOSE_TD
 
-include "opforge/ops/Dialect.td"
+include "opforge/ops/ir/operators/Operator.td"
 
 def Npu_TransposeOp : Npu_Operator<"transpose", "Transpose"> {
-  let summary = "Reorders the axes";
   let description = [{
     Axis i of the result is axis `perm[i]` of `x`. `perm` is i32 or i64 and
     names each axis once; a negative entry counts from the end. If only axes of
@@ -19,14 +18,12 @@ def Npu_TransposeOp : Npu_Operator<"transpose", "Transpose"> {
     }
     ```
   }];
-  let arguments = (ins AnyTensor:$x, AnyTensor:$perm);
   let assemblyFormat = [{
     $x `by` $perm attr-dict `:` functional-type(operands, results)
   }];
 }
 
 def Npu_RollOp : Npu_Operator<"roll", "Roll"> {
-  let summary = "Rotates elements along axes";
   let description = [{
     Moves each element `shifts[i]` places up axis `dims[i]`, wrapping around:
     `abcde` by 2 is `deabc`. Shifts may be negative or exceed the size, and those
@@ -41,10 +38,6 @@ def Npu_RollOp : Npu_Operator<"roll", "Roll"> {
     }
     ```
   }];
-  let arguments = (ins
-    AnyTensor:$x,
-    DenseI64ArrayAttr:$shifts,
-    OptionalAttr<DenseI64ArrayAttr>:$dims);
   let assemblyFormat = [{
     $x `by` $shifts (`along` $dims^)? attr-dict `:` type($x) `->` type($y)
   }];

@@ -1,4 +1,4 @@
-# ODS and the registry both name each op's operands, results and attributes.
+# Each op has its entry's operands, results and attributes, even where ODS restates them.
 # RUN: %python %s
 import json
 import os
