@@ -20,14 +20,17 @@ LogicalResult FusedOp::verifyRegions() {
   return success();
 }
 
-void dissolveFusions(Operation *root) {
+bool dissolveFusions(Operation *root) {
+  bool foundOne = false;
   IRRewriter rewriter(root->getContext());
   root->walk([&](FusedOp op) {
     Operation *yield = op.getBody()->getTerminator();
     rewriter.inlineBlockBefore(op.getBody(), op);
     rewriter.replaceOp(op, yield->getOperands());
     rewriter.eraseOp(yield);
+    foundOne = true;
   });
+  return foundOne;
 }
 
 FusedLaunch FusedLaunch::of(ArrayRef<Operation *> ops, ValueRange outputs) {

@@ -9,8 +9,9 @@
 
 namespace opforge::npu {
 
-/// Puts the ops of every `npu.fused` under `root` in its place.
-void dissolveFusions(mlir::Operation *root);
+/// Puts the ops of every `npu.fused` under `root` in its place. False if there
+/// was none.
+bool dissolveFusions(mlir::Operation *root);
 
 struct FusedLaunch {
   llvm::SmallVector<mlir::Value> inputs;

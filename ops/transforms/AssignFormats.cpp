@@ -141,17 +141,20 @@ struct AssignFormatsPass
       return failure();
     if (layout == LayoutChoice::None)
       return success();
-    dissolveFusions(getOperation());
+    bool mayHaveChanged = dissolveFusions(getOperation()) || infer;
     Weights weights(getOperation(), releaseWeights);
     getOperation().walk([&](func::FuncOp function) {
       if (hasHeavyOp(function))
         weights.foldOps(function);
       else if (!hasBlockedTensor(function))
         return;
+      mayHaveChanged = true;
       LayoutGraph graph = LayoutGraph::of(function, chip);
       cleanLanes(function,
                  Rewriter(graph, solve(graph.problem), weights).run());
     });
+    if (!mayHaveChanged)
+      markAllAnalysesPreserved();
     return success();
   }
 

@@ -109,6 +109,9 @@ struct DecomposePass : TargetPass<impl::DecomposePassBase<DecomposePass>> {
         replaceByParts(op, *parts, builtins);
       }
     });
+    // The module is then not verified again.
+    if (!infer && builtins.empty())
+      markAllAnalysesPreserved();
     return success();
   }
 };

@@ -40,10 +40,11 @@ struct FusePass : TargetPass<impl::FusePassBase<FusePass>> {
   LogicalResult runFor(const Target &chip) override {
     if (infer && failed(runInference()))
       return failure();
-    dissolveFusions(getOperation());
+    bool mayHaveChanged = dissolveFusions(getOperation()) || infer || !foldOnly;
     Weights weights(getOperation(), releaseWeights);
     getOperation().walk([&](func::FuncOp function) {
       if (hasHeavyOp(function)) {
+        mayHaveChanged = true;
         weights.foldOps(function);
         foldIntoHeavyOps(function, weights);
       }
@@ -52,6 +53,8 @@ struct FusePass : TargetPass<impl::FusePassBase<FusePass>> {
       for (const FusionGroup &group : findFusionGroups(function, chip))
         wrap(group);
     });
+    if (!mayHaveChanged)
+      markAllAnalysesPreserved();
     return success();
   }
 };

@@ -228,7 +228,9 @@ Result<Plan> planMapReduce(const TilingContext &ctx, MapReduceLoops loops) {
   loops.axes = mergeAxes(loops.axes);
   addMissingAxes(loops);
   MapReduceTiler tiler(ctx, loops);
-  return ctx.tile(loops, tiler.request());
+  OPFORGE_ASSIGN(Plan plan, ctx.tile({}, tiler.request()));
+  plan.loops = std::move(loops);
+  return plan;
 }
 
 Result<Plan> planMapReduce(const TilingContext &ctx, MapReduce form) {

@@ -5,6 +5,7 @@
 
 #include "opforge/tiling/fusion/MapReduceFusion.h"
 
+#include <list>
 #include <map>
 #include <set>
 
@@ -75,16 +76,17 @@ public:
   }
 
 private:
-  std::optional<MapReduceLoops> nestOf(size_t step) const {
+  /// Null for a step of another kind.
+  const MapReduceLoops *nestOf(size_t step) {
     std::span<const TensorDesc> results = planned.resultsOf(step);
     const Loops &loops = planned.plans[step].loops;
     auto isEmpty = [](const TensorDesc &tensor) {
       return tensor.numStored() == 0;
     };
     if ((hasHead && step == 0) || std::ranges::any_of(results, isEmpty))
-      return std::nullopt;
+      return nullptr;
     if (const auto *nest = loops.find<MapReduceLoops>())
-      return *nest;
+      return nest;
 
     const TensorDesc &result = results.front();
     std::optional<MapReduceLoops> copy;
@@ -95,9 +97,11 @@ private:
       copy = asMapReduce(*map);
     if (!copy || storageBits(result.dtype) < 8 ||
         copy->reads.front().dtype != result.dtype)
-      return std::nullopt;
+      return nullptr;
     size_t source = fusion.getSteps()[step].inputs[*copy->reads.front().input];
-    return planned.values[source].dtype == result.dtype ? copy : std::nullopt;
+    return planned.values[source].dtype == result.dtype
+               ? &copies.emplace_back(*std::move(copy))
+               : nullptr;
   }
 
   /// A nest of one axis can be run at any position, and so in any order.
@@ -108,7 +112,7 @@ private:
   bool chooseAxes() {
     for (size_t value : fusion.getOutputs())
       numPositions = std::max(numPositions, planned.values[value].numStored());
-    auto hasRows = [](const std::optional<MapReduceLoops> &nest) {
+    auto hasRows = [](const MapReduceLoops *nest) {
       return nest && nest->hasRows();
     };
     if (auto found = std::ranges::find_if(nests, hasRows);
@@ -120,7 +124,7 @@ private:
       return false;
     // Each is the number of positions inside some axis.
     std::set<int64_t> boundaries{1, numPositions};
-    for (const std::optional<MapReduceLoops> &nest : nests) {
+    for (const MapReduceLoops *nest : nests) {
       if (!nest || nest->numPositions() != numPositions)
         continue;
       int64_t inside = numPositions;
@@ -212,7 +216,7 @@ private:
             append({ElementProgram::Constant{loadElement(
                         bytesOfConstant(tensor).data(), 0, tensor.dtype)},
                     tensor.dtype});
-    } else if (const std::optional<MapReduceLoops> &nest = nests[step]) {
+    } else if (const MapReduceLoops *nest = nests[step]) {
       bool isPerRow = nest->writes[value - fusion.firstValueOf(step)].isPerRow;
       if (isFlat(*nest) || (runsInStep(*nest) && access == inOrder(isPerRow)))
         inlineStep(step, access);
@@ -276,7 +280,9 @@ private:
   const Fusion &fusion;
   bool hasHead;
   /// By step.
-  std::vector<std::optional<MapReduceLoops>> nests;
+  std::vector<const MapReduceLoops *> nests;
+  /// Those of the moves and views.
+  std::list<MapReduceLoops> copies;
   int64_t numPositions = 0;
   int64_t rowLength = 1;
   /// Those of a dense tensor over the fused axes.
