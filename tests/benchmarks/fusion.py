@@ -16,6 +16,13 @@ REFLECT = 'npu.pad_v3 $ by %border mode "reflect" : (@, tensor<8xi64>)'
 TO_BLOCKS = 'npu.trans_data $ from "NCHW" to "NC1HWC0" : @'
 SWAP = "npu.transpose $ by %swap : (@, tensor<4xi64>)"
 CHAIN = ["npu.mul $, $ : (@, @)", "npu.neg $ : @", "npu.add $, %x : (@, #)", "npu.relu $ : @"]
+SOFTMAX = ["npu.mul $, $ : (@, @)", "npu.add $, %x : (@, #)", "npu.softmax_v2 $ : @"]
+RMS_NORM = [
+    "npu.square $ : @",
+    '"npu.reduce_mean"($, %last) {keep_dims = true} : (@, tensor<1xi64>)',
+    "npu.rsqrt $ : @",
+    "npu.mul $, %x : (@, #)",
+]
 CASES = [
     ("Pad, TransData", "1x64x56x56xf16", [PAD, TO_BLOCKS]),
     ("Pad, TransData", "8x64x112x112xf16", [PAD, TO_BLOCKS]),
@@ -27,6 +34,8 @@ CASES = [
     ("Reflect, TransData", "8x64x112x112xf16", [REFLECT, TO_BLOCKS]),
     ("Transpose, Pad", "8x128x12x64xf32", [SWAP, PAD]),
     ("Mul, Neg, Add, Relu", "8x64x112x112xf32", CHAIN),
+    ("Mul, Add, Softmax", "8x12x256x256xf32", SOFTMAX),
+    ("RMSNorm written out", "8x512x1024xf32", RMS_NORM),
 ]
 
 
@@ -35,6 +44,7 @@ def write_graph(type_: str, steps: list[str]) -> str:
     lines = [
         "%border = arith.constant dense<[0, 0, 0, 0, 1, 1, 1, 1]> : tensor<8xi64>",
         "%swap = arith.constant dense<[0, 2, 1, 3]> : tensor<4xi64>",
+        "%last = arith.constant dense<-1> : tensor<1xi64>",
     ]
     last = "%x"
     for index, step in enumerate(steps):

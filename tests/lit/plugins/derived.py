@@ -85,7 +85,7 @@ class Derived(RoutesTest):
             Path("graph.mlir").write_text(use(name, "tensor<4x6xf32>"))
             plan = json.loads(self.succeeds("opforge", "plan", "graph.mlir", FLAG, "--json"))
             self.assertEqual([(launch["name"], launch["op"]) for launch in plan["launches"]], launches)
-        Path("graph.mlir").write_text(use("FramedSquare", "tensor<?xf32>"))
+        Path("graph.mlir").write_text(use("FramedSquare", "tensor<*xf32>"))
         np.save("x.npy", np.ones(2, "f4"))
         self.refuses("FramedSquare: PadV3: ", "opforge", "run", "graph.mlir", FLAG, "--input=x.npy")
 
