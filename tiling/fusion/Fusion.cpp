@@ -123,7 +123,11 @@ private:
     Plan plan = planned.plans.front();
     plan.grids.front().bytesMoved +=
         epilogue.bytesMoved() - 2 * ctx.output(0).numBytes();
-    plan.loops = EpilogueLoops{std::move(planned), std::move(epilogue)};
+    PlannedSteps head{planned.fusion,
+                      {planned.values.begin(),
+                       planned.values.begin() + fusion.numInputs() + 1},
+                      {std::move(planned.plans.front())}};
+    plan.loops = EpilogueLoops{std::move(head), std::move(epilogue)};
     return plan;
   }
 

@@ -26,6 +26,7 @@ struct PlannedSteps {
 struct EpilogueLoops {
   static constexpr std::string_view kEngine = "epilogue";
 
+  /// With the plan and the result of the first step alone.
   PlannedSteps steps;
   /// A map-reduce plan.
   Plan epilogue;
