@@ -101,17 +101,10 @@ static Result<Plan> tileMapReduce(const TilingContext &ctx) {
 
 static Result<Plan> tileComposite(const TilingContext &ctx) {
   OPFORGE_ASSIGN(Fusion parts, Fusion::decompose(ctx));
-  for (size_t output = 0; output < parts.getOutputs().size(); ++output) {
-    const TensorDesc &found = parts.typeOf(parts.getOutputs()[output]);
-    if (output >= ctx.numOutputs() || !meet(found, ctx.output(output)))
-      return makeError("its decomposition gives {} as '{}', expected what its "
-                       "shape rule gives",
-                       found, ctx.getDef().outputAt(output));
-  }
-  if (parts.getOutputs().size() < ctx.numOutputs())
-    return makeError("has a decomposition that gave {}, expected {}",
-                     countOf(parts.getOutputs().size(), "output"),
-                     ctx.numOutputs());
+  std::vector<TensorDesc> found;
+  for (size_t value : parts.getOutputs())
+    found.push_back(parts.typeOf(value));
+  OPFORGE_TRY(checkDecomposedOutputs(ctx.getDef(), found, ctx.getOutputs()));
   return planFusion(std::make_shared<const Fusion>(std::move(parts)), ctx);
 }
 

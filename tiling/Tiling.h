@@ -24,6 +24,7 @@ Result<Plan> planMove(StridedMap map, const Target &target);
 class TilingContext : public OpContext {
 public:
   const Target &getTarget() const { return target; }
+  std::span<const TensorDesc> getOutputs() const { return outputs; }
   size_t numOutputs() const { return outputs.size(); }
   const TensorDesc &output(size_t index) const { return outputs[index]; }
   Ints inputSizes(size_t index) const { return shape(index).toSizes(); }

@@ -150,6 +150,20 @@ Fusion::inferValues(std::span<const TensorDesc> inputs) const {
   return values;
 }
 
+Status checkDecomposedOutputs(const OpDef &def,
+                              std::span<const TensorDesc> found,
+                              std::span<const TensorDesc> expected) {
+  for (size_t output = 0; output < found.size(); ++output)
+    if (output >= expected.size() || !meet(found[output], expected[output]))
+      return makeError("its decomposition gives {} as '{}', expected what its "
+                       "shape rule gives",
+                       found[output], def.outputAt(output));
+  if (found.size() < expected.size())
+    return makeError("has a decomposition that gave {}, expected {}",
+                     countOf(found.size(), "output"), expected.size());
+  return {};
+}
+
 std::vector<std::byte> bytesOfConstant(const TensorDesc &constant) {
   std::vector<std::byte> bytes(constant.numBytes());
   for (int64_t index = 0; index < constant.numStored(); ++index)

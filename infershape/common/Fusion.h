@@ -78,6 +78,11 @@ private:
   std::vector<size_t> outputs;
 };
 
+/// Whether the decomposition of `def` gave the outputs that its shape rule did.
+Status checkDecomposedOutputs(const OpDef &def,
+                              std::span<const TensorDesc> found,
+                              std::span<const TensorDesc> expected);
+
 /// The packed elements of a constant step's result, whose dims are all known.
 std::vector<std::byte> bytesOfConstant(const TensorDesc &constant);
 

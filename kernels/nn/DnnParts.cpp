@@ -16,8 +16,8 @@ DnnView DnnView::narrowed(size_t axis, Range range) const {
   desc.dims[axis] = range.size();
   desc.padded_dims[axis] = alignUp(range.size(), block);
   // oneDNN knows a blocked layout by all its strides, even those of axes of
-  // size
-  // 1. So one image's first channels must look like an image of fewer channels.
+  // size 1. So one image's first channels must look like an image of fewer
+  // channels.
   bool isBlocked = blocks.inner_nblks > 0;
   for (size_t outer = axis;
        isBlocked && outer-- > 0 && desc.padded_dims[outer] == 1;)

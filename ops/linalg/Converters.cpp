@@ -84,14 +84,12 @@ static Status convertComposite(LoweringContext &ctx) {
       return step.explain(status.error());
     }
   }
-  for (auto [index, value] : llvm::enumerate(parts.getOutputs())) {
-    if (index >= ctx.getOutputs().size() ||
-        !meet(descs[value], ctx.output(index)))
-      return makeError("its decomposition gives {} as '{}', expected what its "
-                       "shape rule gives",
-                       descs[value], ctx.getDef().outputAt(index));
+  std::vector<TensorDesc> found;
+  for (size_t value : parts.getOutputs())
+    found.push_back(descs[value]);
+  OPFORGE_TRY(checkDecomposedOutputs(ctx.getDef(), found, ctx.getOutputs()));
+  for (size_t value : parts.getOutputs())
     ctx.addResult({values[value], descs[value].dtype, descs[value].shape});
-  }
   return {};
 }
 

@@ -137,8 +137,7 @@ private:
 };
 
 /// `a + b`, `a - b` or `a * b` for `count` elements, as `operation` is '+', '-'
-/// or
-/// '*'. Floats round once, and integers wrap.
+/// or '*'. Floats round once, and integers wrap.
 void combine(char operation, DType dtype, std::byte *out, const std::byte *a,
              const std::byte *b, int64_t count);
 
