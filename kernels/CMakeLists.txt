@@ -41,7 +41,6 @@ opforge_layer(kernels
   nn/OpenMp.cpp
   nn/Pool.cpp
   nn/Resize.cpp
-  nn/ResizeTable.cpp
   reduce/IntegerMean.cpp
   reduce/Lines.cpp
   reduce/Reduce.cpp

@@ -119,16 +119,28 @@ opforge_layer(ops
   pto/ir/DeviceState.cpp
   pto/ir/Dialect.cpp
   pto/ir/Hazards.cpp
-  pto/lowering/GatherSum.cpp
+  pto/lowering/BlockBuilder.cpp
+  pto/lowering/Fold.cpp
+  pto/lowering/Index.cpp
+  pto/lowering/Kernel.cpp
   pto/lowering/KernelBuilder.cpp
   pto/lowering/Lowering.cpp
   pto/lowering/MapReduce.cpp
   pto/lowering/Move.cpp
   pto/lowering/Passes.cpp
+  pto/lowering/RowGather.cpp
+  pto/lowering/Samples.cpp
+  pto/lowering/StatedTile.cpp
   pto/lowering/Sync.cpp
+  pto/lowering/Tables.cpp
   pto/lowering/ToEmitC.cpp
+  pto/sim/Arithmetic.cpp
+  pto/sim/Computing.cpp
   pto/sim/Core.cpp
+  pto/sim/Interpreter.cpp
+  pto/sim/Rearranging.cpp
   pto/sim/Simulator.cpp
+  pto/sim/Timeline.cpp
   pto/sim/Transfers.cpp
   transforms/AssignFormats.cpp
   transforms/Conversions.cpp

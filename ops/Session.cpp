@@ -116,6 +116,10 @@ Result<PlanSummary> Session::plan(const CompileOptions &options) {
       entry.engine = plan.getEngine();
       entry.bytesMoved = plan.getBytesMoved();
     }
+    if (launch.chip)
+      entry.unit = toString(launch.chip->unit);
+    if (launch.chip && launch.chip->estimate)
+      entry.estimatedSeconds = launch.chip->estimate->seconds;
   }
   return summary;
 }

@@ -52,6 +52,10 @@ struct PlanSummary {
     std::string op;
     std::string engine;
     std::optional<int64_t> bytesMoved;
+    /// On a chip with tile programs: "vector", "view" or "host", and a model's
+    /// estimate of the time on its cores.
+    std::string unit;
+    std::optional<double> estimatedSeconds;
   };
 
   std::vector<Launch> launches;

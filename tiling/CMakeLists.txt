@@ -22,11 +22,28 @@ opforge_layer(tiling
   TileGrid.cpp
   Tiling.cpp
   Window.cpp
+  chip/Block.cpp
+  chip/Folds.cpp
+  chip/Functions.cpp
+  chip/Kernels.cpp
+  chip/Lanes.cpp
+  chip/MapReduce.cpp
+  chip/MapReduceTiles.cpp
+  chip/Moves.cpp
+  chip/Primitives.cpp
+  chip/RowGather.cpp
+  chip/Schedule.cpp
+  chip/TapMap.cpp
+  chip/TapTiles.cpp
+  chip/TileSearch.cpp
+  chip/VectorProgram.cpp
   common/HeavyOps.cpp
   common/Lines.cpp
   common/MapReduce.cpp
   common/PlanCheck.cpp
+  common/ResizeTable.cpp
   common/SlidingWindow.cpp
+  cost/Instructions.cpp
   fusion/Fusion.cpp
   fusion/MapReduceFusion.cpp
   graph/ArenaPacking.cpp

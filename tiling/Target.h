@@ -20,6 +20,43 @@ enum class Unit : uint8_t { Vector, Cube };
 /// The tile instructions that a chip has, by PTO's names for its generations.
 enum class Isa : uint8_t { None, A2A3, A5 };
 
+/// What decides how long a tile program takes. The defaults are the 910B's,
+/// from the cost model of Huawei's pto-isa.
+struct Speeds {
+  /// For one core, a transfer takes `(startBytes + bytes) / peak`.
+  struct Path {
+    double peakGibPerSecond;
+    double startBytes = 0;
+  };
+  /// An instruction takes `start + perRow * rows + perRepeat * repeats` cycles.
+  struct Cycles {
+    double start;
+    double perRow;
+    double perRepeat;
+  };
+
+  double gigahertz = 1.85;
+  /// A shorter run of global memory takes as long as one of this length.
+  int64_t leastBurstBytes = 512;
+  Path gmToUb{247.16, 30643};
+  Path ubToGm{28.19, 1755};
+  Path gmToL1{135};
+  Path l1ToL0a{441};
+  Path l1ToL0b{220.5};
+  Path l0cToGm{70};
+  /// By mnemonic, where they differ from the 910B's.
+  std::map<std::string, Cycles, std::less<>> instructions;
+};
+
+/// The cores that multiply matrices, and the buffers of each.
+struct Cube {
+  int64_t cores = 24;
+  int64_t l1Bytes = 524288;
+  int64_t l0aBytes = 65536;
+  int64_t l0bBytes = 65536;
+  int64_t l0cBytes = 131072;
+};
+
 struct Target {
   std::string name;
   int64_t cores = 1;
@@ -42,6 +79,8 @@ struct Target {
                                  {Role::VolumeFilter, Format::FRACTAL_Z_3D},
                                  {Role::Matrix, Format::FRACTAL_NZ}};
   Isa isa = Isa::A2A3;
+  Speeds speeds;
+  Cube cube;
 
   int64_t c0(DType dtype, Unit unit = Unit::Vector) const;
   /// A layout with this target's C0 for the element type, unless the format's

@@ -23,6 +23,7 @@ opforge_layer(tools
   report/Comparison.cpp
   report/Dot.cpp
   report/Json.cpp
+  report/KernelRuns.cpp
   report/Summary.cpp
   report/Table.cpp)
 target_link_libraries(opforge-tools PUBLIC Opforge::Compiler)

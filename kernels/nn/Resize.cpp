@@ -6,9 +6,9 @@
 
 #include "opforge/kernels/elementwise/LoopTypes.h"
 #include "opforge/kernels/launch/Engines.h"
-#include "opforge/kernels/nn/ResizeTable.h"
 #include "opforge/kernels/nn/Tuning.h"
 #include "opforge/kernels/simd/Unaligned.h"
+#include "opforge/tiling/common/ResizeTable.h"
 
 #include <bit>
 

@@ -14,6 +14,8 @@
 
 namespace opforge {
 
+class PreparedOp;
+
 /// Owns the memory of a program's tensors, and caches each launch's plans by
 /// shape. Use one for each calling thread. The program and the registry must
 /// outlive it.
@@ -50,8 +52,11 @@ public:
       std::function<Status(const Program::Launch &, const TensorView &)>;
   void setObserver(Observer observer);
 
-  /// Runs each launch, by its number, in place of the host's kernel.
-  using Device = std::function<Status(size_t launch, const KernelArgs &)>;
+  /// Runs each launch that is no view, by its number, in place of the host's
+  /// kernel. It may still hand the launch to that.
+  using Device = std::function<Status(size_t launch, const PreparedOp &,
+                                      std::span<const TensorDesc> inputs,
+                                      const KernelArgs &)>;
   void setDevice(Device device);
 
 private:

@@ -37,8 +37,13 @@ Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op) {
     KernelArgs args{scratch.inputs, scratch.outputs,
                     workspace ? workspace->data() : nullptr, threads,
                     scratch.dataDependentSizes};
-    return device ? device(&launch - program.launches.data(), args)
-                  : op.run(args);
+    if (!device)
+      return op.run(args);
+    std::vector<TensorDesc> inputs;
+    inputs.reserve(launch.inputs.size());
+    for (size_t input : launch.inputs)
+      inputs.push_back(slots[input].desc);
+    return device(&launch - program.launches.data(), op, inputs, args);
   }));
   pool.release(workspace);
   return {};
@@ -49,7 +54,7 @@ Status Frame::launch(size_t index) {
   OPFORGE_ASSIGN(const PreparedOp *op, caches[index].prepare(slots, target));
   for (size_t output = 0; output < launch.outputs.size(); ++output)
     slots[launch.outputs[output]].desc = op->getOutputs()[output];
-  if (std::optional<size_t> viewed = op->getViewedInput(); viewed && !device) {
+  if (std::optional<size_t> viewed = op->getViewedInput()) {
     const Slot &source = slots[launch.inputs.at(*viewed)];
     Slot &view = slots[launch.outputs.front()];
     view.data = source.data;

@@ -144,6 +144,63 @@ LaunchReport describeLaunch(LaunchOp launch) {
   return report;
 }
 
+FailureOr<ChipReport> describeOnChip(const pto::LoweredLaunch &launch,
+                                     const Target &target) {
+  ChipReport report{launch.unit, launch.reason};
+  if (launch.unit != pto::LoweredLaunch::Unit::Vector || !launch.isFixed)
+    return report;
+  const chip::Schedule &schedule = *launch.schedule;
+  report.estimate.emplace();
+  report.kernels = std::ssize(schedule.calls);
+  for (auto [call, kernel] : llvm::zip_equal(schedule.calls, launch.kernels)) {
+    FailureOr<pto::Estimate> estimate = kernel->estimate(call, schedule);
+    if (failed(estimate))
+      return failure();
+    report.estimate->append(*estimate);
+    report.cores = std::max(report.cores, coresOf(call.block));
+    report.tiles += call.tiles;
+    report.bufferBytes = std::max(report.bufferBytes, call.bufferBytes);
+    llvm::append_range(report.grids, call.grids);
+  }
+  auto bytesIn = [](ArrayRef<chip::Operand> tensors) {
+    int64_t bytes = 0;
+    for (const chip::Operand &tensor : tensors)
+      if (tensor.isData && !tensor.constant)
+        bytes += storageBytes(tensor.dtype, tensor.elements);
+    return bytes;
+  };
+  ArrayRef<chip::Operand> tensors = schedule.tensors;
+  size_t numInputs = launch.inputs.size();
+  report.workspaceBytes =
+      bytesIn(tensors.drop_front(numInputs + launch.outputs.size()));
+  // A slice or a gather need not read all of its input.
+  report.floorSeconds = chip::floorSeconds(
+      std::min(bytesIn(tensors.take_front(numInputs)),
+               report.estimate->transfers.loadBytes),
+      bytesIn(tensors.slice(numInputs, launch.outputs.size())), target);
+  return report;
+}
+
+LogicalResult addEstimates(PlanReport &report, func::FuncOp function,
+                           const Target &target) {
+  pto::TilePrograms programs(function, target);
+  report.estimatedSeconds = 0;
+  for (auto [own, lowered] :
+       llvm::zip_equal(report.launches, programs.getLaunches())) {
+    FailureOr<ChipReport> onChip = describeOnChip(lowered, target);
+    if (failed(onChip))
+      return failure();
+    own.chip = *std::move(onChip);
+    if (lowered.unit != pto::LoweredLaunch::Unit::Vector)
+      continue;
+    if (!own.chip->estimate || !npu::alwaysRuns(own.op))
+      report.estimatedSeconds.reset();
+    else if (report.estimatedSeconds)
+      *report.estimatedSeconds += own.chip->estimate->seconds;
+  }
+  return success();
+}
+
 /// Fixes the dims that are still open, and returns their sizes.
 Result<NamedSizes> assumeDefaultSizes(Graph &graph) {
   OPFORGE_TRY(graph.inlineCalls());
@@ -202,6 +259,8 @@ Result<PlanReport> PlanReport::of(Graph &graph, const Target &target,
       report.conversionBytes =
           report.conversionBytes + times * own.conversionBytes;
   });
+  if (target.isa != Isa::None)
+    OPFORGE_TRY(graph.check(addEstimates(report, function, target)));
   std::optional<Packing> packing = Lifetimes(*layout).pack();
   report.peakBytes = packing ? packing->bytes : Dim::unknown();
   report.liveBytes = packing ? packing->liveBytes : Dim::unknown();

@@ -7,6 +7,8 @@
 #include "opforge/registry/element/Program.h"
 #include "opforge/tiling/Tiling.h"
 
+#include <memory>
+
 namespace opforge {
 
 /// A row this long at most is summed whole, on one core. Ops fuse only around
@@ -23,6 +25,8 @@ struct StridedAxis {
 
 /// The same positions with as few axes as possible, and none of size 1.
 std::vector<StridedAxis> mergeAxes(std::span<const StridedAxis> axes);
+
+struct PlannedSteps;
 
 /// Runs an element program at each position of `axes`. The reduced ones are
 /// adjacent, and span a row. The others are the axes of the tile grid, so no
@@ -52,6 +56,8 @@ struct MapReduceLoops {
   std::vector<Write> writes;
   /// The first is never reduced. One is if the program has a reduction.
   std::vector<StridedAxis> axes;
+  /// Set if it is a fusion's. A chip with no kernel for the whole runs these.
+  std::shared_ptr<const PlannedSteps> steps;
 
   int64_t numPositions() const;
   bool hasRows() const {

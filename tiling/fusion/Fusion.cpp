@@ -9,8 +9,9 @@ namespace {
 class FusionPlanner {
 public:
   FusionPlanner(std::shared_ptr<const Fusion> given, const TilingContext &ctx)
-      : planned{std::move(given)}, fusion(*planned.fusion),
-        steps(fusion.getSteps()), ctx(ctx) {}
+      : shared(std::make_shared<PlannedSteps>(std::move(given))),
+        planned(*shared), fusion(*planned.fusion), steps(fusion.getSteps()),
+        ctx(ctx) {}
 
   Result<Plan> plan() {
     OPFORGE_ASSIGN(planned.values, fusion.inferValues(ctx.getInputs()));
@@ -114,6 +115,7 @@ private:
                                               : std::nullopt;
     if (!loops)
       return std::nullopt;
+    loops->steps = shared;
     // Where all steps together outgrow a small buffer, each alone has fitted.
     Result<Plan> plan = planMapReduce(ctx, *std::move(loops));
     return plan.ok() ? std::optional(*std::move(plan)) : std::nullopt;
@@ -126,7 +128,7 @@ private:
     PlannedSteps head{planned.fusion,
                       {planned.values.begin(),
                        planned.values.begin() + fusion.numInputs() + 1},
-                      {std::move(planned.plans.front())}};
+                      {planned.plans.front()}};
     plan.loops = EpilogueLoops{std::move(head), std::move(epilogue)};
     return plan;
   }
@@ -149,7 +151,8 @@ private:
     return plan;
   }
 
-  PlannedSteps planned;
+  std::shared_ptr<PlannedSteps> shared;
+  PlannedSteps &planned;
   const Fusion &fusion;
   const std::vector<FusedStep> &steps;
   const TilingContext &ctx;

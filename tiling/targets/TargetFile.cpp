@@ -2,6 +2,7 @@
 
 #include "opforge/registry/support/Text.h"
 #include "opforge/tiling/Target.h"
+#include "opforge/tiling/cost/Instructions.h"
 
 #include <nlohmann/json.hpp>
 
@@ -16,17 +17,10 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::array<std::string_view, 11> kKeys{"name",
-                                                 "description",
-                                                 "cores",
-                                                 "buffer_bytes",
-                                                 "alignment_bytes",
-                                                 "min_bytes_per_core",
-                                                 "c0",
-                                                 "cube_c0",
-                                                 "element_types",
-                                                 "formats",
-                                                 "isa"};
+constexpr auto kKeys = std::to_array<std::string_view>(
+    {"name", "description", "cores", "buffer_bytes", "alignment_bytes",
+     "min_bytes_per_core", "c0", "cube_c0", "element_types", "formats", "isa",
+     "gigahertz", "least_burst_bytes", "paths", "instructions", "cube"});
 constexpr int64_t kMaxBytes = int64_t{1} << 40;
 constexpr int64_t kMaxAlignment = 4096;
 
@@ -126,6 +120,108 @@ Result<Isa> readIsa(const Json &name) {
   return static_cast<Isa>(found - kNames.begin());
 }
 
+/// Calls `read(object, key, its index in keys)` for each key of the object
+/// `parent[name]`, if there is one.
+template <typename Read>
+Status readEach(const Json &parent, const std::string &name,
+                std::span<const std::string_view> keys, const Read &read) {
+  auto object = parent.find(name);
+  if (object == parent.end())
+    return {};
+  if (!object->is_object())
+    return makeError("'{}' is {}, expected an object", name, describe(*object));
+  for (const auto &entry : object->items()) {
+    auto known = std::ranges::find(keys, entry.key());
+    if (known == keys.end())
+      return makeError("'{}' has the key '{}', expected {}", name, entry.key(),
+                       listAlternatives(keys, "'{}'"));
+    if (Status status = read(*object, entry.key(), known - keys.begin());
+        !status.ok())
+      return makeError("in '{}', {}", name, status.error().message);
+  }
+  return {};
+}
+
+/// These bounds keep every estimate finite and above zero.
+constexpr double kLeastRate = 1e-3;
+constexpr double kMostRate = 1e9;
+
+Status readNumber(const Json &object, const std::string &key, double least,
+                  double &number) {
+  const Json &given = object[key];
+  if (!given.is_number() || given < least || given > kMostRate)
+    return makeError("'{}' is {}, expected a number from {} to {}", key,
+                     describe(given), least, kMostRate);
+  number = given;
+  return {};
+}
+
+Status readPaths(const Json &root, Speeds &speeds) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"gm_to_ub", "ub_to_gm", "gm_to_l1",
+                                       "l1_to_l0a", "l1_to_l0b", "l0c_to_gm"});
+  constexpr auto kFields =
+      std::to_array<std::string_view>({"gib_per_second", "start_bytes"});
+  std::array paths{&speeds.gmToUb,  &speeds.ubToGm,  &speeds.gmToL1,
+                   &speeds.l1ToL0a, &speeds.l1ToL0b, &speeds.l0cToGm};
+  auto readPath = [&](const Json &all, const std::string &name, size_t index) {
+    Speeds::Path &path = *paths[index];
+    return readEach(all, name, kFields,
+                    [&](const Json &own, const std::string &key, size_t field) {
+                      return field == 0
+                                 ? readNumber(own, key, kLeastRate,
+                                              path.peakGibPerSecond)
+                                 : readNumber(own, key, 0, path.startBytes);
+                    });
+  };
+  return readEach(root, "paths", kNames, readPath);
+}
+
+Status readInstructions(const Json &root, Speeds &speeds) {
+  constexpr auto kFields =
+      std::to_array<std::string_view>({"start", "per_row", "per_repeat"});
+  std::vector<std::string_view> names;
+  for (const chip::InstructionInfo &info : chip::allInstructions())
+    names.push_back(info.mnemonic);
+  auto readCycles = [&](const Json &all, const std::string &name,
+                        size_t index) {
+    Speeds::Cycles &cycles = speeds.instructions[name] =
+        chip::allInstructions()[index].cycles;
+    std::array fields{&cycles.start, &cycles.perRow, &cycles.perRepeat};
+    return readEach(all, name, kFields,
+                    [&](const Json &own, const std::string &key, size_t field) {
+                      return readNumber(own, key, 0, *fields[field]);
+                    });
+  };
+  return readEach(root, "instructions", names, readCycles);
+}
+
+Status readSpeeds(const Json &root, Speeds &speeds) {
+  if (root.contains("gigahertz"))
+    OPFORGE_TRY(readNumber(root, "gigahertz", kLeastRate, speeds.gigahertz));
+  if (root.contains("least_burst_bytes")) {
+    OPFORGE_ASSIGN(speeds.leastBurstBytes,
+                   readCount(root, "least_burst_bytes", 1, kMaxAlignment));
+  }
+  OPFORGE_TRY(readPaths(root, speeds));
+  return readInstructions(root, speeds);
+}
+
+Status readCube(const Json &root, Cube &cube) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"cores", "l1_bytes", "l0a_bytes", "l0b_bytes", "l0c_bytes"});
+  std::array fields{&cube.cores, &cube.l1Bytes, &cube.l0aBytes, &cube.l0bBytes,
+                    &cube.l0cBytes};
+  return readEach(
+      root, "cube", kNames,
+      [&](const Json &own, const std::string &key, size_t field) -> Status {
+        OPFORGE_ASSIGN(
+            *fields[field],
+            readCount(own, key, 1, field == 0 ? kMaxCores : kMaxBytes));
+        return {};
+      });
+}
+
 Result<Json> parseObject(std::string_view text) {
   // The parser would keep the last of two equal keys without a word.
   std::set<std::pair<int, std::string>> seen;
@@ -190,6 +286,8 @@ Result<Target> Target::parse(std::string_view json) {
   if (root.contains("isa")) {
     OPFORGE_ASSIGN(target.isa, readIsa(root["isa"]));
   }
+  OPFORGE_TRY(readSpeeds(root, target.speeds));
+  OPFORGE_TRY(readCube(root, target.cube));
   return target;
 }
 

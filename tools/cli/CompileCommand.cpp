@@ -144,17 +144,17 @@ private:
     entry.getContext()->loadDialect<pto::PtoDialect, emitc::EmitCDialect>();
     OwningOpRef<ModuleOp> module = ModuleOp::create(entry.getLoc());
     if (pto::isKernel(entry)) {
-      for (func::FuncOp function : graph.getModule().getOps<func::FuncOp>())
-        if (pto::isKernel(function))
-          module->push_back(function.clone());
+      for (func::FuncOp kernel : graph.getModule().getOps<func::FuncOp>()) {
+        if (!pto::isKernel(kernel))
+          continue;
+        pto::addResets(kernel, target.isa);
+        if (failed(pto::verifyKernel(kernel, target)))
+          return Error();
+        module->push_back(kernel.clone());
+      }
     } else {
       OPFORGE_TRY(graph.tile(target, optimizations()));
-      if (failed(pto::lowerLaunches(entry, target, *module)))
-        return Error();
-    }
-    for (func::FuncOp kernel : module->getOps<func::FuncOp>()) {
-      pto::addResets(kernel, target.isa);
-      if (failed(pto::verifyKernel(kernel, target)))
+      if (failed(pto::TilePrograms(entry, target).addTo(*module)))
         return Error();
     }
     std::string source;

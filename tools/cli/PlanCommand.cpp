@@ -6,6 +6,7 @@
 #include "opforge/tools/cli/Command.h"
 #include "opforge/tools/report/Dot.h"
 #include "opforge/tools/report/Json.h"
+#include "opforge/tools/report/KernelRuns.h"
 #include "opforge/tools/report/Table.h"
 
 using namespace mlir;
@@ -17,12 +18,35 @@ using npu::GridAttr;
 using npu::LaunchOp;
 using npu::PlanAttr;
 
-std::string describeTiles(PlanAttr plan) {
+using Grid = chip::KernelCall::Grid;
+
+/// The tiles of a launch's kernels, if it has any, and otherwise of its plan.
+struct Tiling {
+  int64_t cores;
+  int64_t tiles;
+  int64_t bufferBytes;
+  int64_t workspaceBytes;
+  std::vector<Grid> grids;
+
+  static Tiling of(PlanAttr plan,
+                   const std::optional<driver::ChipReport> &chip) {
+    if (chip && chip->estimate)
+      return {chip->cores, chip->tiles, chip->bufferBytes, chip->workspaceBytes,
+              chip->grids};
+    Tiling tiling{plan.getBlockDim(), plan.getTiles(), plan.getBufferBytes(),
+                  plan.getWorkspaceBytes()};
+    for (GridAttr grid : plan.getGrids().getAsRange<GridAttr>())
+      tiling.grids.push_back(
+          {grid.getExtents().asArrayRef(), grid.getTile().asArrayRef()});
+    return tiling;
+  }
+};
+
+std::string describeTiles(PlanAttr plan, ArrayRef<Grid> grids) {
   std::vector<std::string> parts;
-  for (GridAttr grid : plan.getGrids().getAsRange<GridAttr>())
-    parts.push_back(
-        fmt::format("{} of {}", fmt::join(grid.getTile().asArrayRef(), "x"),
-                    fmt::join(grid.getExtents().asArrayRef(), "x")));
+  for (const Grid &grid : grids)
+    parts.push_back(fmt::format("{} of {}", fmt::join(grid.tile, "x"),
+                                fmt::join(grid.extents, "x")));
   constexpr size_t kMostShown = 2;
   if (size_t count = parts.size(); count > kMostShown) {
     parts.resize(kMostShown);
@@ -48,14 +72,16 @@ void printLaunches(const driver::PlanReport &report) {
     TableRow &row = rows.emplace_back(TableRow{
         npu::nameOf(launch.op.getResult(0)), launch.op.getOperatorName().str(),
         driver::describeTensor(launch.result)});
-    if (PlanAttr plan = launch.op.getPlanAttr())
+    if (PlanAttr plan = launch.op.getPlanAttr()) {
+      Tiling tiling = Tiling::of(plan, launch.chip);
       row.insert(row.end(),
-                 {plan.getEngine().str(), std::to_string(plan.getBlockDim()),
-                  std::to_string(plan.getTiles()),
-                  formatBytes(plan.getBufferBytes()),
-                  formatBytes(plan.getBytesMoved()), describeTiles(plan)});
-    else
+                 {plan.getEngine().str(), std::to_string(tiling.cores),
+                  std::to_string(tiling.tiles), formatBytes(tiling.bufferBytes),
+                  formatBytes(plan.getBytesMoved()),
+                  describeTiles(plan, tiling.grids)});
+    } else {
       row.emplace_back("planned at run time");
+    }
     if (showsFormats)
       row.insert(row.begin() + 2,
                  fmt::to_string(fmt::join(launch.inputFormats, ", ")));
@@ -78,6 +104,36 @@ void printConversions(const driver::PlanReport &report) {
   printTable(llvm::outs(), rows);
 }
 
+void printEstimates(const driver::PlanReport &report) {
+  std::vector<TableRow> rows{
+      {"name", "unit", "estimate", "bound", "of the floor"}};
+  std::vector<TableRow> onHost{{"on the host", "op", "because"}};
+  for (driver::LaunchReport launch : report.launches) {
+    if (!launch.chip)
+      return;
+    std::string name = npu::nameOf(launch.op.getResult(0));
+    if (launch.chip->unit == pto::LoweredLaunch::Unit::Host) {
+      onHost.push_back(
+          {name, launch.op.getOperatorName().str(), launch.chip->reason});
+      continue;
+    }
+    TableRow &row = rows.emplace_back(
+        TableRow{name, std::string(toString(launch.chip->unit))});
+    if (const std::optional<pto::Estimate> &estimate = launch.chip->estimate)
+      row.insert(row.end(),
+                 {formatSeconds(estimate->seconds),
+                  stringifyPipe(estimate->bound).str(),
+                  fmt::format("{:.0f}%", 100 * launch.chip->floorSeconds /
+                                             estimate->seconds)});
+  }
+  for (const std::vector<TableRow> *table : {&rows, &onHost}) {
+    if (table->size() == 1)
+      continue;
+    llvm::outs() << "\n";
+    printTable(llvm::outs(), *table);
+  }
+}
+
 void printPlan(const driver::PlanReport &report, const Target &target) {
   llvm::outs() << fmt::format(
       "target {}: {}, {} of buffer each\n", escapeControls(target.name),
@@ -89,6 +145,7 @@ void printPlan(const driver::PlanReport &report, const Target &target) {
   llvm::outs() << "\n";
   printLaunches(report);
   printConversions(report);
+  printEstimates(report);
   llvm::outs() << fmt::format("\nlaunches: {}\nmoved: {}\n",
                               report.launches.size(),
                               showBytes(report.bytesMoved));
@@ -100,44 +157,66 @@ void printPlan(const driver::PlanReport &report, const Target &target) {
     llvm::outs() << fmt::format(" (largest live set: {})",
                                 showBytes(report.liveBytes));
   llvm::outs() << "\n";
+  if (report.estimatedSeconds)
+    llvm::outs() << fmt::format("estimated time on the chip: {}\n",
+                                formatSeconds(*report.estimatedSeconds));
 }
 
 using tools::toJson;
 
-json::Value toJson(GridAttr grid) {
-  auto axes = llvm::map_range(grid.getAxes().getAsValueRange<StringAttr>(),
-                              [](StringRef axis) { return axis.str(); });
-  return json::Object{{"extents", json::Array(grid.getExtents().asArrayRef())},
-                      {"tile", json::Array(grid.getTile().asArrayRef())},
-                      {"axes", json::Array(axes)}};
+/// `axes` are the plan's, where it has a grid of the same extents.
+json::Value toJson(const Grid &grid, PlanAttr plan) {
+  json::Array axes;
+  for (GridAttr own : plan.getGrids().getAsRange<GridAttr>())
+    if (axes.empty() &&
+        llvm::equal(own.getExtents().asArrayRef(), grid.extents))
+      for (StringRef axis : own.getAxes().getAsValueRange<StringAttr>())
+        axes.push_back(axis.str());
+  return json::Object{{"extents", json::Array(grid.extents)},
+                      {"tile", json::Array(grid.tile)},
+                      {"axes", std::move(axes)}};
+}
+
+void addUnit(json::Object &entry, const driver::ChipReport &chip) {
+  entry["unit"] = StringRef(toString(chip.unit));
+  if (chip.unit == pto::LoweredLaunch::Unit::Host)
+    entry["reason"] = json::fixUTF8(chip.reason);
+  if (chip.unit == pto::LoweredLaunch::Unit::Vector)
+    entry["estimate"] = nullptr;
+  if (!chip.estimate)
+    return;
+  entry["estimate"] = toJson(*chip.estimate);
+  entry["floor_seconds"] = chip.floorSeconds;
+  entry["kernels"] = chip.kernels;
 }
 
 json::Value toJson(const driver::LaunchReport &report) {
   LaunchOp launch = report.op;
-  PlanAttr plan = launch.getPlanAttr();
-  auto field = [&](auto getter) {
-    return plan ? json::Value(std::invoke(getter, plan)) : nullptr;
-  };
   json::Object entry{{"op", launch.getOperatorName()},
                      {"name", json::fixUTF8(npu::nameOf(launch.getResult(0)))},
                      {"format", driver::formatOf(launch.getResult(0))},
-                     {"input_formats", json::Array(report.inputFormats)},
-                     {"engine", field(&PlanAttr::getEngine)},
-                     {"block_dim", field(&PlanAttr::getBlockDim)},
-                     {"tiles", field(&PlanAttr::getTiles)},
-                     {"buffer_bytes", field(&PlanAttr::getBufferBytes)},
-                     {"bytes_moved", field(&PlanAttr::getBytesMoved)},
-                     {"workspace_bytes", field(&PlanAttr::getWorkspaceBytes)},
-                     {"grids", nullptr}};
+                     {"input_formats", json::Array(report.inputFormats)}};
+  for (StringRef key : {"engine", "block_dim", "tiles", "buffer_bytes",
+                        "bytes_moved", "workspace_bytes", "grids"})
+    entry[key] = nullptr;
   for (auto &[key, value] : toJson(report.result))
     entry[key] = std::move(value);
   if (!report.forcedBy.empty())
     entry["forced_by"] = json::fixUTF8(report.forcedBy);
+  if (report.chip)
+    addUnit(entry, *report.chip);
+  PlanAttr plan = launch.getPlanAttr();
   if (!plan)
     return entry;
-  entry["grids"] =
-      json::Array(llvm::map_range(plan.getGrids().getAsRange<GridAttr>(),
-                                  [](GridAttr grid) { return toJson(grid); }));
+  Tiling tiling = Tiling::of(plan, report.chip);
+  entry["engine"] = plan.getEngine();
+  entry["block_dim"] = tiling.cores;
+  entry["tiles"] = tiling.tiles;
+  entry["buffer_bytes"] = tiling.bufferBytes;
+  entry["bytes_moved"] = plan.getBytesMoved();
+  entry["workspace_bytes"] = tiling.workspaceBytes;
+  entry["grids"] = json::Array(llvm::map_range(
+      tiling.grids, [&](const Grid &grid) { return toJson(grid, plan); }));
   if (DictionaryAttr notes = plan.getNotes())
     entry["notes"] = toJson(*npu::toAttributes(notes));
   return entry;
@@ -158,7 +237,8 @@ json::Value toJson(const driver::PlanReport &report, const Target &target) {
                       {"conversions", report.conversions},
                       {"conversion_bytes", toJson(report.conversionBytes)},
                       {"peak_bytes", toJson(report.peakBytes)},
-                      {"live_bytes", toJson(report.liveBytes)}};
+                      {"live_bytes", toJson(report.liveBytes)},
+                      {"estimated_seconds", report.estimatedSeconds}};
 }
 
 class PlanCommand : public TargetCommand {

@@ -48,10 +48,12 @@ struct Times {
 };
 
 Status timeCalls(Executor &executor, ArrayRef<TensorView> arguments,
-                 int64_t repeats, Times &times) {
+                 int64_t repeats, Times &times,
+                 llvm::function_ref<void()> before) {
   std::vector<double> calls(1 + repeats);
   Stopwatch watch;
   for (double &seconds : calls) {
+    before();
     OPFORGE_TRY(executor.run(arguments));
     seconds = watch.lap();
   }
@@ -121,6 +123,7 @@ public:
       files.spare(path, "an expected result");
     for (const std::string &path : outputs)
       OPFORGE_TRY(files.checkSpared(path));
+    OPFORGE_TRY(files.checkSpared(trace));
     if (pto::isKernel(graph->getEntry()))
       return runKernel(graph->getEntry(), target, times, files);
     // A dump is of every tensor, and as it was written unless a flag says not.
@@ -133,7 +136,8 @@ public:
     std::vector<std::string> results = graph->resultNames();
     OPFORGE_ASSIGN(std::vector<Parameter> parameters, readParameters(entry));
     if (simulates) {
-      OPFORGE_ASSIGN(simulation, Simulation::create(entry, target));
+      OPFORGE_ASSIGN(simulation,
+                     Simulation::create(entry, target, !trace.empty()));
     }
     OPFORGE_TRY(graph->lowerToCalls());
     times.compile = watch.lap();
@@ -144,9 +148,7 @@ public:
     Executor &executor = graph->getExecutor();
     times.compile += watch.lap();
     if (simulation)
-      executor.setDevice([&](size_t launch, const KernelArgs &args) {
-        return simulation->runLaunch(launch, args);
-      });
+      executor.setDevice(std::bind_front(&Simulation::runLaunch, &*simulation));
     return execute(executor, viewsOf(tensors), results, times, files);
   }
 
@@ -179,7 +181,8 @@ private:
       return makeError("@{} is a tile program, expected --simulate, and "
                        "neither --repeat nor --dump",
                        kernel.getName().str());
-    OPFORGE_ASSIGN(simulation, Simulation::create(kernel, target));
+    OPFORGE_ASSIGN(simulation,
+                   Simulation::create(kernel, target, !trace.empty()));
     std::vector<std::string> names = Simulation::resultNamesOf(kernel);
     OPFORGE_TRY(checkFileCounts(kernel.getName(), names.size()));
     OPFORGE_ASSIGN(std::vector<Tensor> tensors,
@@ -197,17 +200,21 @@ private:
       if (flag->getNumOccurrences() > 0 && (*flag < 1 || *flag > most))
         return makeError("--{} is {}, expected 1 to {}", flag->ArgStr.str(),
                          flag->getValue(), most);
+    if (!trace.empty() && !simulates)
+      return makeError("got --trace, expected --simulate with it");
     if (tolerances.isGiven() && expected.empty())
       return makeError("got a tolerance, expected --expect with it");
     return tolerances.check();
   }
 
   Status execute(Executor &executor, ArrayRef<TensorView> arguments,
-                 ArrayRef<std::string> names, Times times,
-                 OutputFiles &files) const {
+                 ArrayRef<std::string> names, Times times, OutputFiles &files) {
     if (!dumpFolder.empty())
       OPFORGE_TRY(runDumping(executor, arguments, files));
-    OPFORGE_TRY(timeCalls(executor, arguments, repeat, times));
+    OPFORGE_TRY(timeCalls(executor, arguments, repeat, times, [&] {
+      if (simulation)
+        simulation->forgetRuns();
+    }));
     return deliver(llvm::map_to_vector(
                        llvm::seq(names.size()),
                        [&](size_t index) { return executor.result(index); }),
@@ -223,6 +230,10 @@ private:
     }
     for (auto [index, path] : llvm::enumerate(outputs))
       OPFORGE_TRY(writeNpy(files, path, results[index]));
+    if (!trace.empty())
+      OPFORGE_TRY(files.write(trace, [&](llvm::raw_ostream &stream) {
+        simulation->printTrace(stream);
+      }));
     // Results that differ from those expected are still saved: that is when
     // they are wanted most.
     OPFORGE_TRY(files.commit());
@@ -275,7 +286,7 @@ private:
                         {"median_seconds", times.median},
                         {"results", std::move(described)}};
     if (simulation)
-      report["simulation"] = simulation->toJson();
+      simulation->getRuns().addTo(report);
     printJson(std::move(report));
   }
 
@@ -291,7 +302,7 @@ private:
       }
     }
     if (simulation && !llvm::is_contained(outputs, "-"))
-      simulation->print(llvm::outs());
+      simulation->getRuns().print(llvm::outs());
     if (repeat > 0)
       llvm::outs() << fmt::format("median of {}: {:.3f} us\n",
                                   countOf(repeat.getValue(), "call"),
@@ -328,6 +339,11 @@ private:
       "simulate",
       cl::desc("Run the chip's tile programs, as strictly as it would"),
       cl::sub(subcommand)};
+  cl::opt<std::string> trace{
+      "trace",
+      cl::desc(
+          "With --simulate, save each pipe's estimated timeline for Chrome"),
+      cl::value_desc("FILE.json"), cl::sub(subcommand)};
   std::optional<Simulation> simulation;
   cl::opt<bool> asJson{
       "json", cl::desc("Print the time and the results' types as JSON"),

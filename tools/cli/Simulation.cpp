@@ -4,84 +4,126 @@
 #include "opforge/ops/ir/Types.h"
 #include "opforge/ops/pto/ir/ChipRules.h"
 #include "opforge/ops/pto/ir/DeviceState.h"
-#include "opforge/tools/report/Table.h"
 
 using namespace mlir;
 
 namespace opforge::tools {
-namespace {
 
-using pto::kPipes;
-using pto::Pipe;
-
-TensorDesc describeArgument(Value argument) {
+static TensorDesc describeArgument(Value argument) {
   auto type = cast<MemRefType>(argument.getType());
   return *npu::describeType(
       RankedTensorType::get(type.getShape(), type.getElementType()));
 }
 
-int64_t bytesOn(Pipe pipe, ArrayRef<pto::Traffic> cores) {
-  int64_t bytes = 0;
-  for (const pto::Traffic &core : cores)
-    bytes += core[static_cast<size_t>(pipe)];
-  return bytes;
-}
-
-/// The mean core's loads and stores over the busiest one's.
-double balanceOf(ArrayRef<pto::Traffic> cores) {
-  auto transfers = [](ArrayRef<pto::Traffic> some) {
-    return static_cast<double>(bytesOn(Pipe::MTE2, some) +
-                               bytesOn(Pipe::MTE3, some));
-  };
-  double most = 0;
-  for (const pto::Traffic &core : cores)
-    most = std::max(most, transfers(core));
-  return most == 0
-             ? 1
-             : transfers(cores) / static_cast<double>(cores.size()) / most;
-}
-
-} // namespace
-
 Result<Simulation> Simulation::create(func::FuncOp function,
-                                      const Target &target) {
+                                      const Target &target, bool traces) {
   OPFORGE_TRY(pto::checkRunsTiles(target));
-  function.getContext()->loadDialect<pto::PtoDialect>();
-  Simulation simulation(target);
+  Simulation simulation(target, traces);
   if (pto::isKernel(function)) {
     pto::addResets(function, target.isa);
     if (failed(pto::checkChipRules(function, target)))
       return Error();
-    simulation.kernels = {{function}};
-  } else {
-    simulation.module = ModuleOp::create(function.getLoc());
-    auto lowered = pto::lowerLaunches(function, target, *simulation.module);
-    if (failed(lowered))
-      return Error();
-    simulation.kernels = *std::move(lowered);
+    if (pto::hasOpenSizes(function))
+      return makeError("@{} has an argument of open size, expected static ones "
+                       "in a kernel that runs alone",
+                       function.getName().str());
+    simulation.handwritten = function;
+    return simulation;
   }
-  simulation.traffic.resize(simulation.kernels.size());
+  simulation.programs = std::make_unique<pto::TilePrograms>(function, target);
+  const pto::TilePrograms &programs = *simulation.programs;
+  if (failed(programs.checkRules()))
+    return Error();
+  for (Operation *op : programs.getForeignOps())
+    simulation.runs.onHost.push_back({npu::nameOf(op->getResult(0)),
+                                      op->getName().getStringRef().str(),
+                                      "it is no npu operator"});
+  simulation.numForeignOps = simulation.runs.onHost.size();
+  for (const pto::LoweredLaunch &launch : programs.getLaunches()) {
+    npu::LaunchOp op = launch.op;
+    std::string name = npu::nameOf(op.getResult(0));
+    simulation.launches.push_back({name.empty() ? launch.name : name,
+                                   op.getOperatorName().str(), launch.reason});
+  }
   return simulation;
 }
 
-Status Simulation::run(size_t index, ArrayRef<std::byte *> arguments) {
-  FailureOr<std::vector<pto::Traffic>> cores =
-      pto::simulate(kernels[index].kernel, *target, arguments);
-  if (failed(cores))
-    return Error();
-  traffic[index] = *std::move(cores);
-  return {};
+void Simulation::forgetRuns() {
+  runs.kernels.clear();
+  runs.onHost.resize(numForeignOps);
 }
 
-Status Simulation::runLaunch(size_t index, const KernelArgs &args) {
-  auto arguments =
-      llvm::map_to_vector(kernels[index].inputs, [&](size_t input) {
-        return const_cast<std::byte *>(args.inputs[input]);
+Result<KernelRun *> Simulation::run(std::string kernel,
+                                    pto::Simulator &simulator,
+                                    const pto::Invocation &call) {
+  KernelRun &record = runs.kernels.emplace_back(std::move(kernel));
+  FailureOr<pto::Outcome> outcome =
+      simulator.run(call, traces ? &record.trace : nullptr);
+  if (failed(outcome))
+    return Error();
+  record.outcome = *std::move(outcome);
+  return &record;
+}
+
+Result<bool> Simulation::runSchedule(size_t index,
+                                     const chip::Schedule &schedule,
+                                     const KernelArgs &args) {
+  const pto::LoweredLaunch &launch = programs->getLaunches()[index];
+  auto data = llvm::map_to_vector(args.inputs, [](const std::byte *input) {
+    return const_cast<std::byte *>(input);
+  });
+  llvm::append_range(data, args.outputs);
+  std::vector<Buffer> workspace;
+  for (const chip::Operand &tensor :
+       llvm::drop_begin(schedule.tensors, data.size())) {
+    OPFORGE_ASSIGN(
+        workspace.emplace_back(),
+        Buffer::allocate(storageBytes(tensor.dtype, tensor.elements)));
+    data.push_back(workspace.back().data());
+  }
+  for (auto [number, call] : llvm::enumerate(schedule.calls)) {
+    pto::Kernel &kernel = launch.kernelOf(schedule, number);
+    Result<KernelRun *> record =
+        run(launch.nameOf(kernel), kernel.getSimulator(),
+            kernel.bind(call, schedule, data));
+    if (!record.ok())
+      return makeError("its tile program is invalid");
+    if ((*record)->outcome.trapped)
+      return false;
+    (*record)->launch = launches[index].name;
+    (*record)->tensors = call.tensors;
+    if (traces && call.kernel.sizes == chip::Sizes::Open)
+      (*record)->block = call.block;
+  }
+  return true;
+}
+
+Status Simulation::runLaunch(size_t index, const PreparedOp &op,
+                             std::span<const TensorDesc> inputs,
+                             const KernelArgs &args) {
+  const pto::LoweredLaunch &launch = programs->getLaunches()[index];
+  HostRun onHost = launches[index];
+  if (launch.unit != pto::LoweredLaunch::Unit::Host) {
+    Result<chip::Schedule> schedule =
+        launch.isFixed
+            ? *launch.schedule
+            : programs->schedule(
+                  launch, launch.at(op.getPlan(), inputs, op.getOutputs()));
+    if (schedule.ok()) {
+      OPFORGE_ASSIGN(bool finished, runSchedule(index, *schedule, args));
+      // The host's kernel says what is wrong with the data.
+      return finished ? Status() : op.run(args);
+    }
+    onHost.reason = schedule.error().message;
+  }
+  bool writesNothing =
+      llvm::all_of(op.getOutputs(), [](const TensorDesc &output) {
+        return output.numStored() == 0;
       });
-  llvm::append_range(arguments, args.outputs);
-  if (!run(index, arguments).ok())
-    return makeError("its tile program is invalid");
-  return {};
+  if (!launch.computesShape && !writesNothing &&
+      !llvm::is_contained(runs.onHost, onHost))
+    runs.onHost.push_back(std::move(onHost));
+  return op.run(args);
 }
 
 std::vector<Parameter> Simulation::parametersOf(func::FuncOp kernel) {
@@ -101,56 +143,31 @@ std::vector<std::string> Simulation::resultNamesOf(func::FuncOp kernel) {
 }
 
 Result<std::vector<Tensor>> Simulation::runKernel(ArrayRef<TensorView> inputs) {
-  func::FuncOp kernel = kernels.front().kernel;
   std::vector<Tensor> outputs;
-  SmallVector<std::byte *> arguments;
-  for (BlockArgument argument : kernel.getArguments()) {
-    if (!pto::isOutput(kernel, argument.getArgNumber())) {
+  pto::Invocation call = pto::Invocation::of(handwritten);
+  for (auto [argument, memory] :
+       llvm::zip_equal(handwritten.getArguments(), call.arguments)) {
+    TensorDesc desc = describeArgument(argument);
+    if (!pto::isOutput(handwritten, argument.getArgNumber())) {
       const TensorView &input = inputs.consume_front();
-      if (!conforms(input.desc, describeArgument(argument)))
+      if (!conforms(input.desc, desc))
         return makeError("argument '{}' is {}, expected {}",
-                         npu::nameOf(argument), input.desc,
-                         describeArgument(argument));
-      arguments.push_back(const_cast<std::byte *>(input.data));
+                         npu::nameOf(argument), input.desc, desc);
+      memory.data = const_cast<std::byte *>(input.data);
       continue;
     }
-    TensorDesc desc = describeArgument(argument);
     OPFORGE_ASSIGN(Buffer output, Buffer::allocate(desc.numBytes()));
-    std::fill_n(arguments.emplace_back(output.data()), output.size(),
-                std::byte{0});
+    memory.data = output.data();
+    std::fill_n(output.data(), output.size(), std::byte{0});
     outputs.push_back(Tensor::owning(std::move(desc), std::move(output)));
   }
-  OPFORGE_TRY(run(0, arguments));
+  pto::Simulator simulator(handwritten, *target);
+  OPFORGE_ASSIGN(KernelRun * record,
+                 run(handwritten.getName().str(), simulator, call));
+  if (record->outcome.trapped)
+    return makeError("@{} traps, expected data that meets each 'pto.require'",
+                     record->kernel);
   return outputs;
-}
-
-void Simulation::print(llvm::raw_ostream &stream) const {
-  std::vector<TableRow> rows{
-      {"kernel", "cores", "MTE2", "V", "S", "MTE3", "balance"}};
-  for (auto [lowered, cores] : llvm::zip_equal(kernels, traffic)) {
-    TableRow &row =
-        rows.emplace_back(TableRow{func::FuncOp(lowered.kernel).getName().str(),
-                                   std::to_string(cores.size())});
-    for (Pipe pipe : kPipes)
-      row.push_back(formatBytes(bytesOn(pipe, cores)));
-    row.push_back(fmt::format("{:.0f}%", 100 * balanceOf(cores)));
-  }
-  printTable(stream, rows);
-}
-
-json::Value Simulation::toJson() const {
-  json::Array all;
-  for (auto [lowered, cores] : llvm::zip_equal(kernels, traffic)) {
-    json::Object bytes;
-    for (Pipe pipe : kPipes)
-      bytes[stringifyPipe(pipe)] = bytesOn(pipe, cores);
-    all.emplace_back(json::Object{
-        {"kernel", json::fixUTF8(func::FuncOp(lowered.kernel).getName())},
-        {"cores", cores.size()},
-        {"bytes", std::move(bytes)},
-        {"balance", balanceOf(cores)}});
-  }
-  return all;
 }
 
 } // namespace opforge::tools

@@ -4,22 +4,26 @@
 #ifndef OPFORGE_TOOLS_CLI_SIMULATION_H
 #define OPFORGE_TOOLS_CLI_SIMULATION_H
 
+#include "opforge/kernels/launch/PreparedOp.h"
 #include "opforge/ops/pto/lowering/Lowering.h"
-#include "opforge/ops/pto/sim/Simulator.h"
 #include "opforge/tools/cli/Arguments.h"
-#include "opforge/tools/report/Json.h"
+#include "opforge/tools/report/KernelRuns.h"
 
 namespace opforge::tools {
 
 /// An error with no message has been printed already.
 class Simulation {
 public:
-  /// For a tiled function, or a kernel. The target must outlive it.
+  /// For a tiled function, or a kernel. The target must outlive it. With
+  /// `traces`, it keeps each instruction's time.
   static Result<Simulation> create(mlir::func::FuncOp function,
-                                   const Target &target);
+                                   const Target &target, bool traces);
 
-  /// For `Executor::setDevice`.
-  Status runLaunch(size_t index, const KernelArgs &args);
+  /// For `Executor::setDevice`. What the chip cannot run goes to the host.
+  Status runLaunch(size_t index, const PreparedOp &op,
+                   std::span<const TensorDesc> inputs, const KernelArgs &args);
+  /// Before the graph runs again.
+  void forgetRuns();
 
   /// The inputs and the outputs' names of a kernel that was written by hand.
   static std::vector<Parameter> parametersOf(mlir::func::FuncOp kernel);
@@ -27,19 +31,29 @@ public:
   /// Runs that kernel. Its outputs start as zeros.
   Result<std::vector<Tensor>> runKernel(llvm::ArrayRef<TensorView> inputs);
 
-  /// The traffic of each kernel's last run.
-  void print(llvm::raw_ostream &stream) const;
-  json::Value toJson() const;
+  const KernelRuns &getRuns() const { return runs; }
+  void printTrace(llvm::raw_ostream &stream) const {
+    runs.printTrace(stream, *target);
+  }
 
 private:
-  explicit Simulation(const Target &target) : target(&target) {}
-  Status run(size_t index, llvm::ArrayRef<std::byte *> arguments);
+  Simulation(const Target &target, bool traces)
+      : target(&target), traces(traces) {}
+
+  /// False if a kernel trapped.
+  Result<bool> runSchedule(size_t index, const chip::Schedule &schedule,
+                           const KernelArgs &args);
+  Result<KernelRun *> run(std::string kernel, pto::Simulator &simulator,
+                          const pto::Invocation &call);
 
   const Target *target;
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  std::vector<pto::LoweredLaunch> kernels;
-  /// By kernel and core.
-  std::vector<std::vector<pto::Traffic>> traffic;
+  bool traces;
+  mlir::func::FuncOp handwritten;
+  std::unique_ptr<pto::TilePrograms> programs;
+  /// By launch, as the host would be named for running it.
+  std::vector<HostRun> launches;
+  size_t numForeignOps = 0;
+  KernelRuns runs;
 };
 
 } // namespace opforge::tools

@@ -14,8 +14,7 @@ namespace {
 
 using enum DType;
 
-constexpr DTypeSet kBasic{F16, F32, I16, I32};
-constexpr DTypeSet kUpTo32Bits = kBasic | DTypeSet{I8, BF16};
+constexpr DTypeSet kUpTo32Bits{I8, I16, I32, F16, BF16, F32};
 
 TileType tileOf(Value value) { return cast<TileType>(value.getType()); }
 
@@ -25,17 +24,12 @@ public:
       : target(target), isA5(target.isa == Isa::A5) {}
 
   Status check(Operation *op) const {
+    if (std::optional<Instruction> instruction = instructionOf(op))
+      OPFORGE_TRY(checkType(op, *instruction));
     return llvm::TypeSwitch<Operation *, Status>(op)
-        .Case<AddOp, SubOp, MulOp, AddScalarOp>([&](auto) {
-          return requireType(op->getOperand(0),
-                             isA5 ? DTypeSet::all() : kBasic);
+        .Case<CompareOp, CompareScalarOp>([&](auto compare) {
+          return checkComparison(compare.getA(), compare.getComparison());
         })
-        .Case([&](RowSumOp sum) {
-          return requireType(sum.getSrc(),
-                             isA5 ? kBasic | DTypeSet{I64} : kBasic);
-        })
-        .Case<RowExpandOp, ColumnExpandOp, FillPadOp>(
-            [&](auto) { return requireType(op->getOperand(0), kUpTo32Bits); })
         .Case([&](StoreOp store) {
           return store.getAtomicAdd() ? requireType(store.getSrc(), kUpTo32Bits)
                                       : Status();
@@ -55,6 +49,30 @@ private:
     return {};
   }
 
+  /// A5 has at least the types of A2/A3. Where it has more, these are listed.
+  Status checkType(Operation *op, Instruction instruction) const {
+    using enum Instruction;
+    Value tile = op->getOperand(isa<CompareOp, CompareScalarOp>(op) ? 1 : 0);
+    DTypeSet allowed = infoOf(instruction).dtypes;
+    bool takesAny = llvm::is_contained({Add, Sub, Mul, AddScalar, Gather,
+                                        Select, Compare, CompareScalar},
+                                       instruction) ||
+                    (instruction == Fill && tileOf(tile).isRowMajor());
+    if (isA5 && takesAny)
+      return {};
+    return requireType(tile, isA5 && instruction == SumOfRows
+                                 ? allowed | DTypeSet{I64}
+                                 : allowed);
+  }
+
+  Status checkComparison(Value tile, Comparison comparison) const {
+    if (!isA5 && tileOf(tile).getElementType().isInteger() &&
+        comparison != Comparison::EQ)
+      return makeError("tests i32 for {}, expected EQ: {} would test that",
+                       stringifyComparison(comparison).str(), target.name);
+    return {};
+  }
+
   Status checkOwn(LoadOp op) const {
     TileType tile = op.getDst().getType();
     if (!isA5 && tile.isRowMajor() && tile.getRows() >= kRowLimit)
@@ -67,8 +85,6 @@ private:
 
   Status checkOwn(ExpandsOp op) const {
     TileType tile = op.getDst().getType();
-    if (!isA5 || !tile.isRowMajor())
-      OPFORGE_TRY(requireType(op.getDst(), kUpTo32Bits));
     auto [lines, length] =
         tile.isRowMajor()
             ? std::pair(tile.getValidRows(), tile.getValidColumns())
@@ -84,8 +100,6 @@ private:
   Status checkOwn(GatherOp op) const {
     TileType data = op.getDst().getType();
     TileType tmp = op.getTmp().getType();
-    if (!isA5)
-      OPFORGE_TRY(requireType(op.getDst(), kUpTo32Bits - DTypeSet{I8}));
     OPFORGE_TRY(requireType(
         op.getIndices(), {data.getElementBytes() == 1 ? I16 : I32}, "indices"));
     if (isA5)
@@ -99,13 +113,12 @@ private:
   }
 
   Status checkOwn(TransposeOp op) const {
-    OPFORGE_TRY(requireType(op.getSrc(), kUpTo32Bits));
     TileType source = op.getSrc().getType();
-    if (!isA5 && source.getPitchBytes() > kMostTransposedPitch)
+    if (!isA5 && source.getPitchBytes() > chip::kMostTransposedPitch)
       return makeError(
           "has a source pitch of {} bytes, expected at most {} on {}",
-          source.getPitchBytes(), kMostTransposedPitch, target.name);
-    int64_t unit = transposeRows(source.getElementBytes());
+          source.getPitchBytes(), chip::kMostTransposedPitch, target.name);
+    int64_t unit = chip::transposeRows(source.getElementBytes());
     if (int64_t columns = op.getDst().getType().getColumns();
         !isA5 && columns % unit != 0)
       op.emitWarning(
@@ -134,17 +147,20 @@ private:
     return memory.getDefiningOp<memref::AllocaOp>();
   }
 
-  /// A kernel's path never depends on its data, so one run shows them all.
+  /// No float decides a kernel's path.
   static Status checkIsAllowed(Operation *op) {
     auto isIndex = [](Type type) { return type.isIndex(); };
     bool isAllowed =
         llvm::TypeSwitch<Operation *, bool>(op)
             .Case<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::DivSIOp,
-                  arith::RemSIOp, arith::MinSIOp, arith::MaxSIOp,
-                  arith::IndexCastOp>([&](auto) {
-              return llvm::all_of(op->getOperandTypes(), isIndex) &&
-                     op->getResult(0).getType().isIntOrIndex() &&
-                     !op->getResult(0).getType().isInteger(1);
+                  arith::RemSIOp, arith::MinSIOp, arith::MaxSIOp>(
+                [&](auto arithmetic) { return isIndex(arithmetic.getType()); })
+            .Case([](arith::IndexCastOp cast) {
+              auto isNumber = [](Type type) {
+                return type.isIntOrIndex() && !type.isInteger(1);
+              };
+              return isNumber(cast.getType()) &&
+                     isNumber(cast.getIn().getType());
             })
             .Case([&](arith::CmpIOp compare) {
               return isIndex(compare.getLhs().getType()) &&
@@ -154,6 +170,9 @@ private:
               return isIndex(bits.getType()) || bits.getType().isInteger(1);
             })
             .Case<arith::ConstantOp, arith::SelectOp>([&](auto scalar) {
+              if (isa<MemRefType>(scalar.getType()))
+                return isa<arith::SelectOp>(op) &&
+                       llvm::none_of(op->getOperands(), isVariable);
               return scalar.getType().isIndex() ||
                      (scalar.getType().isIntOrFloat() &&
                       npu::toDType(scalar.getType()).ok());
@@ -163,12 +182,14 @@ private:
                      isIndex(variable.getType().getElementType());
             })
             .Case([](memref::LoadOp) { return true; })
+            .Case([](memref::CastOp cast) {
+              auto type = dyn_cast<MemRefType>(cast.getType());
+              return type && type.getRank() == 1 && !type.hasStaticShape();
+            })
             .Case([](memref::StoreOp store) {
               return isVariable(store.getMemRef());
             })
-            .Case([](ViewOp view) {
-              return isa<BlockArgument>(view.getMemory());
-            })
+            .Case([](ViewOp view) { return !isVariable(view.getMemory()); })
             .Case([&](scf::ForOp loop) {
               return loop.getNumResults() == 0 &&
                      isIndex(loop.getStep().getType());
@@ -199,14 +220,16 @@ LogicalResult checkSignature(func::FuncOp kernel, const Target &target) {
     auto type = dyn_cast<MemRefType>(argument.getType());
     Result<DType> dtype =
         npu::toDType(type ? type.getElementType() : argument.getType());
-    if (!type || !type.hasStaticShape() || !type.getLayout().isIdentity() ||
-        !dtype.ok() || !(kUpTo32Bits | DTypeSet{I64}).contains(*dtype) ||
+    if (!type || (!type.hasStaticShape() && type.getRank() != 1) ||
+        !type.getLayout().isIdentity() || !dtype.ok() ||
+        !(kUpTo32Bits | DTypeSet{I64}).contains(*dtype) ||
         !npu::describeType(
              RankedTensorType::get(type.getShape(), type.getElementType()))
              .ok())
       return emitError(argument.getLoc(), "a kernel's argument is ")
              << argument.getType()
-             << ", expected a static, dense memref of a tile's element type";
+             << ", expected a dense memref of a tile's element type, static or "
+                "of one axis";
   }
   return success();
 }

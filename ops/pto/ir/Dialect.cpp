@@ -2,7 +2,7 @@
 
 #include "opforge/ops/pto/ir/Dialect.h"
 
-#include "opforge/tiling/Target.h"
+#include "opforge/ops/ir/Types.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -34,25 +34,76 @@ static LogicalResult verifyTransfer(Operation *op) {
   return success();
 }
 
-static LogicalResult verifyElementTypes(Operation *op) {
-  Type first = elementOf(op->getOperand(0).getType());
-  if (isa<ConvertOp>(op)) {
-    Type source = elementOf(op->getOperand(1).getType());
-    Type narrow = first.isF32() ? source : first;
-    if (first.isF32() == source.isF32() || !(narrow.isF16() || narrow.isBF16()))
-      return op->emitOpError("converts ")
-             << source << " to " << first << ", expected f32 and f16 or bf16";
-    return success();
+static LogicalResult verifyConversion(ConvertOp op) {
+  DType from = *npu::toDType(op.getSrc().getType().getElementType());
+  DType to = *npu::toDType(op.getDst().getType().getElementType());
+  if (!chip::canConvert(from, to)) {
+    DTypeSet possible;
+    for (DType other : DTypeSet::all().members())
+      if (chip::canConvert(from, other))
+        possible.insert(other);
+    return op.emitOpError(fmt::format(
+        "converts {} to {}, expected {}", from, to,
+        possible == DTypeSet() ? "a source with a sign"
+                               : "it to give " + toString(possible)));
   }
+  bool makesWholeNumbers = kindOf(from) == DTypeKind::Float &&
+                           (from == to || kindOf(to) != DTypeKind::Float);
+  if (op.getRounding() != Rounding::RINT && !makesWholeNumbers)
+    return op.emitOpError(
+        fmt::format("rounds {} to {} by {}, expected RINT", from, to,
+                    stringifyRounding(op.getRounding()).str()));
+  return success();
+}
+
+/// Null where any will do.
+static Type expectedElementOf(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  unsigned number = operand.getOperandNumber();
+  auto bits = [&](unsigned width) {
+    return IntegerType::get(op->getContext(), width, IntegerType::Unsigned);
+  };
+  if (isa<CompareOp, CompareScalarOp>(op))
+    return number == 0 ? bits(8) : elementOf(op->getOperand(1).getType());
+  if (isa<SelectOp>(op) && (number == 1 || number == 4))
+    return bits(number == 1 ? 8 : 32);
+  if (isa<GatherBlocksOp>(op) && number == 2)
+    return bits(32);
+  if ((isa<GatherOp>(op) && number >= 2) || operand.get().getType().isIndex())
+    return nullptr;
+  return elementOf(op->getOperand(0).getType());
+}
+
+static LogicalResult verifyElementTypes(Operation *op) {
+  if (auto conversion = dyn_cast<ConvertOp>(op))
+    return verifyConversion(conversion);
   for (OpOperand &operand : op->getOpOperands()) {
     Type type = elementOf(operand.get().getType());
-    bool isIndices = isa<GatherOp>(op) && operand.getOperandNumber() >= 2;
-    if (type != first && !type.isIndex() && !isIndices)
+    if (Type expected = expectedElementOf(operand);
+        expected && type != expected)
       return op->emitOpError("operand #")
              << operand.getOperandNumber() << " has the element type " << type
-             << ", expected " << first << " (that of the destination)";
+             << ", expected " << expected;
   }
   return success();
+}
+
+static LogicalResult verifyOrder(OpOperand &operand, Instruction instruction) {
+  auto tile = dyn_cast<TileType>(operand.get().getType());
+  if (!tile || instruction == Instruction::Fill)
+    return success();
+  Form form = infoOf(instruction).form;
+  unsigned number = operand.getOperandNumber();
+  bool isOneColumn = !tile.isRowMajor() && tile.getColumns() == 1;
+  bool mustBeOneColumn = form == Form::WithRows && number == 2;
+  bool mayBeOneColumn = (form == Form::OfRows && number == 0) ||
+                        (instruction == Instruction::RepeatRows && number == 1);
+  if (mustBeOneColumn ? isOneColumn
+                      : tile.isRowMajor() || (mayBeOneColumn && isOneColumn))
+    return success();
+  return operand.getOwner()->emitOpError("operand #")
+         << number << " is " << stringifyOrder(tile.getOrder()) << ", expected "
+         << (mustBeOneColumn ? "column_major, with one column" : "row_major");
 }
 
 static LogicalResult verifyInstruction(Operation *op) {
@@ -64,13 +115,11 @@ static LogicalResult verifyInstruction(Operation *op) {
       pad && pad.getDst().getType().getPad() == PadValue::Null)
     return op->emitOpError("has a destination whose pad value is null, "
                            "expected zero, max or min");
-  for (OpOperand &operand : op->getOpOperands())
-    if (auto tile = dyn_cast<TileType>(operand.get().getType());
-        tile && !tile.isRowMajor() && !isa<ExpandsOp, SetValueOp>(op))
-      return op->emitOpError("operand #")
-             << operand.getOperandNumber()
-             << " is column_major, expected row_major";
-  return success();
+  std::optional<Instruction> instruction = instructionOf(op);
+  return success(!instruction ||
+                 llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+                   return succeeded(verifyOrder(operand, *instruction));
+                 }));
 }
 
 static LogicalResult verifyFlag(Operation *op, Pipe from, Pipe to) {
@@ -104,13 +153,19 @@ void PtoDialect::initialize() {
 
 LogicalResult PtoDialect::verifyOperationAttribute(Operation *op,
                                                    NamedAttribute attribute) {
+  auto lines = dyn_cast<ArrayAttr>(attribute.getValue());
+  if (attribute.getName() == kLaunchesAttr && isa<ModuleOp>(op) && lines &&
+      llvm::all_of(lines, llvm::IsaPred<StringAttr>))
+    return success();
+  if (attribute.getName() == kUniformAttr && isa<scf::ForOp>(op))
+    return success();
   auto cores = dyn_cast<IntegerAttr>(attribute.getValue());
   if (attribute.getName() != kCoresAttr || !isa<func::FuncOp>(op) || !cores ||
       cores.getValue().slt(1) || cores.getValue().sgt(kMaxCores))
     return op->emitOpError("has ")
            << attribute.getName() << " = " << attribute.getValue()
-           << ", expected only " << kCoresAttr << ", on a function, from 1 to "
-           << kMaxCores;
+           << ", expected " << kCoresAttr << " on a function, from 1 to "
+           << kMaxCores << ", or " << kUniformAttr << " on a loop";
   return success();
 }
 
@@ -190,9 +245,13 @@ LogicalResult TileType::verify(function_ref<InFlightDiagnostic()> emitError,
   bool isInteger = llvm::any_of(std::array{8, 16, 32, 64}, [&](int bits) {
     return elementType.isSignlessInteger(bits);
   });
-  if (!isInteger && !isa<Float16Type, BFloat16Type, Float32Type>(elementType))
-    return emitError() << "a tile has the element type " << elementType
-                       << ", expected i8, i16, i32, i64, f16, bf16 or f32";
+  bool isMaskOrOffset =
+      elementType.isUnsignedInteger(8) || elementType.isUnsignedInteger(32);
+  if (!isInteger && !isMaskOrOffset &&
+      !isa<Float16Type, BFloat16Type, Float32Type>(elementType))
+    return emitError()
+           << "a tile has the element type " << elementType
+           << ", expected i8, i16, i32, i64, ui8, ui32, f16, bf16 or f32";
   for (auto [size, valid] :
        {std::pair{rows, validRows}, {columns, validColumns}}) {
     if (size < 1 || size > kLargest)
@@ -232,6 +291,15 @@ LogicalResult ViewOp::verify() {
   return success();
 }
 
+LogicalResult TableOp::verify() {
+  auto entries = cast<DenseArrayAttr>(getEntries());
+  auto expected =
+      MemRefType::get({entries.getSize()}, entries.getElementType());
+  if (getType() != expected)
+    return emitOpError("is ") << getType() << ", expected " << expected;
+  return success();
+}
+
 int64_t coresOf(func::FuncOp kernel) {
   return kernel->getAttrOfType<IntegerAttr>(kCoresAttr)
       .getValue()
@@ -240,6 +308,23 @@ int64_t coresOf(func::FuncOp kernel) {
 
 bool isOutput(func::FuncOp kernel, unsigned argument) {
   return kernel.getArgAttr(argument, kOutputAttr) != nullptr;
+}
+
+bool hasOpenSizes(func::FuncOp kernel) {
+  return llvm::any_of(kernel.getArgumentTypes(), [](Type type) {
+    auto memory = dyn_cast<MemRefType>(type);
+    return memory && !memory.hasStaticShape();
+  });
+}
+
+std::optional<Instruction> instructionOf(Operation *op) {
+  if (!isa_and_present<PtoDialect>(op->getDialect()))
+    return std::nullopt;
+  std::string_view mnemonic = op->getName().stripDialect();
+  for (const chip::InstructionInfo &info : chip::allInstructions())
+    if (info.mnemonic == mnemonic)
+      return info.instruction;
+  return std::nullopt;
 }
 
 std::optional<Pipe> pipeOf(Operation *op) {

@@ -3,6 +3,8 @@
 #ifndef OPFORGE_OPS_PTO_IR_DIALECT_H
 #define OPFORGE_OPS_PTO_IR_DIALECT_H
 
+#include "opforge/tiling/cost/Instructions.h"
+
 #include <mlir/Bytecode/BytecodeOpInterface.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/Builders.h>
@@ -25,27 +27,34 @@ constexpr llvm::StringLiteral kCoresAttr = "pto.cores";
 /// On the arguments that a kernel writes.
 constexpr llvm::StringLiteral kOutputAttr = "pto.output";
 
-/// The unit of the buffer's addresses and of its hazards.
-constexpr int64_t kBlockBytes = 32;
+/// On a loop: all trips but the first and the last differ only in their views'
+/// offsets, which move by a constant step. A few then stand for all.
+constexpr llvm::StringLiteral kUniformAttr = "pto.uniform";
+/// On a module: a line for each launch, which says how it runs.
+constexpr llvm::StringLiteral kLaunchesAttr = "pto.launches";
+
+using chip::Form;
+using chip::Instruction;
+using chip::kBlockBytes;
+using chip::kRowLimit;
+
 constexpr int64_t kFlagIds = 8;
 constexpr size_t kNumPipes = 4;
-/// A transfer on A2/A3 has fewer rows than this.
-constexpr int64_t kRowLimit = 4096;
-/// The most pitch that TTRANS can read.
-constexpr int64_t kMostTransposedPitch = 255 * kBlockBytes;
 /// Those that run instructions: all but ALL.
 constexpr std::array kPipes{Pipe::MTE2, Pipe::V, Pipe::S, Pipe::MTE3};
 
-/// The rows that TTRANS works on at a time.
-constexpr int64_t transposeRows(int64_t elementBytes) {
-  return elementBytes == 1 ? 32 : 16;
-}
+constexpr size_t indexOf(Pipe pipe) { return static_cast<size_t>(pipe); }
 
 inline bool isKernel(mlir::func::FuncOp function) {
   return function->hasAttr(kCoresAttr);
 }
 int64_t coresOf(mlir::func::FuncOp kernel);
 bool isOutput(mlir::func::FuncOp kernel, unsigned argument);
+/// Whether its tensors' sizes come with each call, in an argument block.
+bool hasOpenSizes(mlir::func::FuncOp kernel);
+
+/// Nothing unless `op` is of the vector pipe.
+std::optional<Instruction> instructionOf(mlir::Operation *op);
 
 /// Nothing unless `op` reads or writes a tile.
 std::optional<Pipe> pipeOf(mlir::Operation *op);

@@ -6,8 +6,6 @@ using namespace mlir;
 
 namespace opforge::pto {
 
-static size_t indexOf(Pipe pipe) { return static_cast<size_t>(pipe); }
-
 static std::string_view nameOf(Pipe pipe) { return stringifyPipe(pipe); }
 
 static std::string_view nameOf(Operation *op) {
@@ -72,10 +70,6 @@ void Hazards::access(AssignOp tile, int64_t address, int64_t bytes,
           block.tile, "the other tile"};
     block.reads[indexOf(current.pipe)] = current;
   }
-}
-
-static size_t numberOf(Pipe from, Pipe to, int64_t id) {
-  return (indexOf(from) * kNumPipes + indexOf(to)) * kFlagIds + id;
 }
 
 Hazards::Flag &Hazards::flagOf(Pipe from, Pipe to, int64_t id) {

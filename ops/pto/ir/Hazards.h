@@ -16,6 +16,12 @@ struct Fault {
   std::string note;
 };
 
+/// The number of a flag, among all that a core has.
+constexpr size_t kNumFlags = kNumPipes * kNumPipes * kFlagIds;
+constexpr size_t numberOf(Pipe from, Pipe to, int64_t id) {
+  return (indexOf(from) * kNumPipes + indexOf(to)) * kFlagIds + id;
+}
+
 /// Each pipe has a vector clock: how much of every pipe's work is known to be
 /// done before its next instruction starts. A flag carries one to another pipe.
 class Hazards {
@@ -72,7 +78,7 @@ private:
   std::vector<Block> blocks;
   Clock issued{};
   std::array<Clock, kNumPipes> done{};
-  std::array<Flag, kNumPipes * kNumPipes * kFlagIds> flags;
+  std::array<Flag, kNumFlags> flags;
   Stamp current;
 };
 

@@ -47,6 +47,14 @@ def Pto_State : Pto_Enum<"DeviceState", "a register that outlives a kernel", [
   I32EnumAttrCase<"VectorMask", 0, "vector_mask">, I32EnumAttrCase<"AtomicMode", 1, "atomic_mode">,
   I32EnumAttrCase<"LoadLoops", 2, "load_loops">]>;
 
+def Pto_Comparison : Pto_Enum<"Comparison", "a comparison", [
+  I32EnumAttrCase<"EQ", 0>, I32EnumAttrCase<"NE", 1>, I32EnumAttrCase<"LT", 2>,
+  I32EnumAttrCase<"LE", 3>, I32EnumAttrCase<"GT", 4>, I32EnumAttrCase<"GE", 5>]>;
+
+def Pto_Rounding : Pto_Enum<"Rounding", "a way to round", [
+  I32EnumAttrCase<"RINT", 0>, I32EnumAttrCase<"FLOOR", 1>, I32EnumAttrCase<"CEIL", 2>,
+  I32EnumAttrCase<"TRUNC", 3>]>;
+
 def Pto_Tile : TypeDef<Pto_Dialect, "Tile"> {
   let mnemonic = "tile";
   let summary = "a tile";
@@ -87,14 +95,14 @@ def Pto_View : TypeDef<Pto_Dialect, "View"> {
 
 class Pto_Op<string mnemonic, list<Trait> traits = []> : Op<Pto_Dialect, mnemonic, traits>;
 
-def Pto_AssignOp : Pto_Op<"tassign"> {
+def Pto_AssignOp : Pto_Op<"tassign", [NoMemoryEffect]> {
   let summary = "TASSIGN: places a tile in the buffer";
   let description = [{
     The address is in bytes, and a multiple of 32. Tiles that are meant to alias
     have the same name.
   }];
   let arguments = (ins StrAttr:$buffer, Index:$address, Variadic<Index>:$valid);
-  let results = (outs Res<Pto_Tile, "", [MemAlloc]>:$tile);
+  let results = (outs Pto_Tile:$tile);
   let assemblyFormat = [{
     $buffer `at` $address (`valid` `(` $valid^ `)`)? attr-dict `:` qualified(type($tile))
   }];
@@ -102,9 +110,9 @@ def Pto_AssignOp : Pto_Op<"tassign"> {
 }
 
 def Pto_ViewOp : Pto_Op<"view", [Pure]> {
-  let summary = "A GlobalTensor over an argument";
+  let summary = "A GlobalTensor over an argument or a table";
   let description = "The offset and the strides count elements, whatever the argument's shape.";
-  let arguments = (ins AnyStaticShapeMemRef:$memory, Index:$offset, Index:$rows, Index:$columns,
+  let arguments = (ins AnyMemRef:$memory, Index:$offset, Index:$rows, Index:$columns,
                        Index:$row_stride, Index:$column_stride);
   let results = (outs Pto_View:$view);
   let assemblyFormat = [{
@@ -112,6 +120,26 @@ def Pto_ViewOp : Pto_Op<"view", [Pure]> {
     `strides` `(` $row_stride `,` $column_stride `)` attr-dict `:` type($memory) `->` qualified(type($view))
   }];
   let hasVerifier = 1;
+}
+
+def Pto_TableOp : Pto_Op<"table", [Pure]> {
+  let summary = "Integers that lie in global memory beside the kernel's code";
+  let arguments = (ins AnyAttrOf<[DenseI32ArrayAttr, DenseI64ArrayAttr]>:$entries);
+  let results = (outs StaticShapeMemRefOf<[I32, I64]>:$memory);
+  let assemblyFormat = "attr-dict `:` type($memory) `=` $entries";
+  let hasVerifier = 1;
+}
+
+def Pto_RequireOp : Pto_Op<"require"> {
+  let summary = "Traps unless the kernel's data meets a condition";
+  let arguments = (ins I1:$condition);
+  let assemblyFormat = "$condition attr-dict";
+}
+
+def Pto_NoteOp : Pto_Op<"note"> {
+  let summary = "A comment in the emitted source";
+  let arguments = (ins StrAttr:$text);
+  let assemblyFormat = "$text attr-dict";
 }
 
 def Pto_BlockIdxOp : Pto_Op<"get_block_idx", [Pure]> {
@@ -139,6 +167,7 @@ class Pto_Instruction<string mnemonic, string text, dag operands> : Pto_Op<mnemo
 
 defvar Read = Arg<Pto_Tile, "", [MemRead]>;
 defvar Written = Arg<Pto_Tile, "", [MemWrite]>;
+defvar Number = AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
 
 def Pto_LoadOp : Pto_Instruction<"tload",
     "TLOAD, on MTE2: also pads each row to 32 bytes, with poison if the pad value is null",
@@ -146,34 +175,76 @@ def Pto_LoadOp : Pto_Instruction<"tload",
 def Pto_StoreOp : Pto_Instruction<"tstore", "TSTORE, on MTE3",
     (ins Arg<Pto_View, "", [MemWrite]>:$dst, Read:$src, UnitAttr:$atomic_add)>;
 def Pto_ExpandsOp : Pto_Instruction<"texpands", "TEXPANDS: fills with a scalar",
-    (ins Written:$dst, AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$scalar)>;
+    (ins Written:$dst, Number:$scalar)>;
 def Pto_FillPadOp : Pto_Instruction<"tfillpad",
     "TFILLPAD: copies, then pads to the right edge and down to the last valid row",
     (ins Written:$dst, Read:$src)>;
 
-class Pto_Binary<string mnemonic, string text>
-    : Pto_Instruction<mnemonic, text, (ins Written:$dst, Read:$a, Read:$b)>;
-def Pto_AddOp : Pto_Binary<"tadd", "TADD">;
-def Pto_SubOp : Pto_Binary<"tsub", "TSUB">;
-def Pto_MulOp : Pto_Binary<"tmul", "TMUL">;
-def Pto_AddScalarOp : Pto_Instruction<"tadds", "TADDS: adds a scalar",
-    (ins Written:$dst, Read:$a, AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$scalar)>;
+class Pto_Unary<string mnemonic>
+    : Pto_Instruction<mnemonic, !toupper(mnemonic), (ins Written:$dst, Read:$src)>;
+def Pto_AbsOp : Pto_Unary<"tabs">;
+def Pto_ExpOp : Pto_Unary<"texp">;
+def Pto_LogOp : Pto_Unary<"tlog">;
+def Pto_SqrtOp : Pto_Unary<"tsqrt">;
+def Pto_NotOp : Pto_Unary<"tnot">;
+def Pto_MoveOp : Pto_Unary<"tmov">;
 
-def Pto_ConvertOp : Pto_Instruction<"tcvt", "TCVT: between f32 and f16 or bf16, to nearest even",
-    (ins Written:$dst, Read:$src)>;
+class Pto_Binary<string mnemonic>
+    : Pto_Instruction<mnemonic, !toupper(mnemonic), (ins Written:$dst, Read:$a, Read:$b)>;
+def Pto_AndOp : Pto_Binary<"tand">;
+def Pto_OrOp : Pto_Binary<"tor">;
+
+foreach name = ["Add", "Sub", "Mul", "Div", "Max", "Min"] in {
+  defvar mnemonic = !tolower(name);
+  def Pto_ # name # Op : Pto_Binary<"t" # mnemonic>;
+  def Pto_RowExpand # name # Op : Pto_Instruction<"trowexpand" # mnemonic,
+      name # " with a value for each row, from a column-major tile of one column",
+      (ins Written:$dst, Read:$a, Read:$b, Written:$tmp)>;
+  def Pto_ColumnExpand # name # Op : Pto_Instruction<"tcolexpand" # mnemonic,
+      name # " with a value for each column, from a tile of one row",
+      (ins Written:$dst, Read:$a, Read:$b)>;
+}
+
+foreach name = ["Add", "Mul", "Max", "Min", "Shl", "Shr"] in
+  def Pto_ # name # ScalarOp : Pto_Instruction<"t" # !tolower(name) # "s", name # " with a scalar",
+      (ins Written:$dst, Read:$a, Number:$scalar)>;
+
+foreach name = ["Sum", "Max", "Min", "Prod"] in {
+  def Pto_Row # name # Op : Pto_Instruction<"trow" # !tolower(name),
+      name # " of each row, into the first column", (ins Written:$dst, Read:$src, Written:$tmp)>;
+  def Pto_Column # name # Op : Pto_Instruction<"tcol" # !tolower(name),
+      name # " of each column, into the first row", (ins Written:$dst, Read:$src)>;
+}
+
+class Pto_Compare<string mnemonic, dag second> : Pto_Instruction<mnemonic,
+    !toupper(mnemonic) # ": writes a bit for each element, eight to a ui8",
+    !con((ins Written:$dst, Read:$a), second, (ins Pto_Comparison:$comparison))> {
+  let assemblyFormat = "$comparison operands attr-dict `:` qualified(type(operands))";
+}
+def Pto_CompareOp : Pto_Compare<"tcmp", (ins Read:$b)>;
+def Pto_CompareScalarOp : Pto_Compare<"tcmps", (ins Number:$scalar)>;
+def Pto_SelectOp : Pto_Instruction<"tsel", "TSEL: takes the first source where the mask has a bit set",
+    (ins Written:$dst, Read:$mask, Read:$a, Read:$b, Written:$tmp)>;
+
+def Pto_ConvertOp : Pto_Instruction<"tcvt",
+    "TCVT: to nearest even, unless it makes whole numbers and is told otherwise. Integers saturate",
+    (ins Written:$dst, Read:$src, DefaultValuedAttr<Pto_Rounding, "Rounding::RINT">:$rounding)> {
+  let assemblyFormat = "($rounding^)? operands attr-dict `:` qualified(type(operands))";
+}
 def Pto_TransposeOp : Pto_Instruction<"ttrans", "TTRANS: transposes the source's valid region",
     (ins Written:$dst, Read:$src, Written:$tmp)>;
 def Pto_GatherOp : Pto_Instruction<"tgather",
     "TGATHER: each index counts elements over the source's capacity",
     (ins Written:$dst, Read:$src, Read:$indices, Written:$tmp)>;
-def Pto_RowSumOp : Pto_Instruction<"trowsum", "TROWSUM: sums each row into the first column",
-    (ins Written:$dst, Read:$src, Written:$tmp)>;
+def Pto_GatherBlocksOp : Pto_Instruction<"tgatherb",
+    "TGATHERB: each ui32 is the offset, in bytes, of 32 bytes of the source",
+    (ins Written:$dst, Read:$src, Read:$offsets)>;
 def Pto_RowExpandOp : Pto_Instruction<"trowexpand", "TROWEXPAND: repeats the first column",
     (ins Written:$dst, Read:$src)>;
 def Pto_ColumnExpandOp : Pto_Instruction<"tcolexpand", "TCOLEXPAND: repeats the first row",
     (ins Written:$dst, Read:$src)>;
 def Pto_SetValueOp : Pto_Instruction<"set_value", "SetValue, on S: writes one element of the capacity",
-    (ins Written:$dst, Index:$position, AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$scalar)>;
+    (ins Written:$dst, Index:$position, Number:$scalar)>;
 
 class Pto_Flag<string mnemonic, string text> : Pto_Op<mnemonic> {
   let summary = text;

@@ -1,329 +1,237 @@
 #include "opforge/ops/pto/lowering/KernelBuilder.h"
 
+#include "opforge/ops/ir/Types.h"
+
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
-#include <mlir/Dialect/SCF/IR/SCF.h>
 
 using namespace mlir;
 
 namespace opforge::pto {
 
-Value Index::get(ImplicitLocOpBuilder &at) const {
-  return value ? value : arith::ConstantIndexOp::create(at, constant);
+using chip::Patch;
+using chip::widthOf;
+
+static DType dtypeOf(Value memory) {
+  return *npu::toDType(cast<MemRefType>(memory.getType()).getElementType());
 }
 
-template <typename Op>
-Index Index::apply(Index a, Index b, int64_t (*fold)(int64_t, int64_t)) {
-  ImplicitLocOpBuilder *at = a.builder ? a.builder : b.builder;
-  if (!at)
-    return fold(a.constant, b.constant);
-  Value left = a.get(*at);
-  return {*at, at->createOrFold<Op>(left, b.get(*at))};
+KernelBuilder::KernelBuilder(func::FuncOp kernel,
+                             const chip::KernelClass &signature,
+                             const chip::Block *known)
+    : BlockBuilder(kernel, known), kernel(kernel),
+      numInputs(signature.inputs.size()), numOutputs(signature.outputs.size()) {
 }
 
-Index operator+(Index a, Index b) {
-  return Index::apply<arith::AddIOp>(
-      a, b, [](int64_t x, int64_t y) { return x + y; });
-}
-Index operator-(Index a, Index b) {
-  return Index::apply<arith::SubIOp>(
-      a, b, [](int64_t x, int64_t y) { return x - y; });
-}
-Index operator*(Index a, Index b) {
-  return Index::apply<arith::MulIOp>(
-      a, b, [](int64_t x, int64_t y) { return x * y; });
-}
-Index operator/(Index a, Index b) {
-  return Index::apply<arith::DivSIOp>(
-      a, b, [](int64_t x, int64_t y) { return x / y; });
-}
-Index operator%(Index a, Index b) {
-  return Index::apply<arith::RemSIOp>(
-      a, b, [](int64_t x, int64_t y) { return x % y; });
-}
-Index min(Index a, Index b) {
-  return Index::apply<arith::MinSIOp>(
-      a, b, [](int64_t x, int64_t y) { return std::min(x, y); });
-}
-Index max(Index a, Index b) {
-  return Index::apply<arith::MaxSIOp>(
-      a, b, [](int64_t x, int64_t y) { return std::max(x, y); });
+Place KernelBuilder::addBuffer(const std::string &name, int64_t bytes) {
+  usedBytes += bytes;
+  return {name, usedBytes - bytes, bytes};
 }
 
-Index ifBelow(Index a, Index b, Index below, Index other) {
-  ImplicitLocOpBuilder *at = a.builder ? a.builder : b.builder;
-  if (!at)
-    return a.constant < b.constant ? below : other;
-  Value left = a.get(*at);
-  Value holds =
-      arith::CmpIOp::create(*at, arith::CmpIPredicate::slt, left, b.get(*at));
-  Value first = below.get(*at);
-  return {*at, arith::SelectOp::create(*at, holds, first, other.get(*at))};
+Ring *KernelBuilder::addRing(const std::string &name, int64_t bytes,
+                             Pipe producer, Pipe consumer) {
+  if (bytes == 0)
+    return nullptr;
+  Ring &ring = rings.emplace_back(addBuffer(name, bytes), producer, consumer);
+  addBuffer(name, bytes);
+  ring.variable =
+      memref::AllocaOp::create(*this, MemRefType::get({}, getIndexType()));
+  for (int64_t slot : {0, 1})
+    SetFlagOp::create(*this, consumer, producer, Index(slot).get(*this));
+  return &ring;
 }
 
-int64_t totalBytes(const BufferNeeds &needs) {
-  int64_t bytes = 0;
-  for (const auto &[name, need] : needs)
-    bytes += need.bytes * need.copies;
-  return bytes;
+Place KernelBuilder::acquire(Ring &ring) {
+  ring.slot = wrap(memref::LoadOp::create(*this, ring.variable));
+  WaitFlagOp::create(*this, ring.consumer, ring.producer, ring.slot.get(*this))
+      ->setAttr(kRingAttr, getStringAttr(ring.first.name));
+  return ring.first.from(ring.slot * ring.first.bytes);
 }
 
-KernelBuilder::KernelBuilder(func::FuncOp kernel, int64_t tileBytes,
-                             BufferNeeds known)
-    : ImplicitLocOpBuilder(kernel.getLoc(), kernel.getContext()),
-      kernel(kernel), tileBytes(tileBytes), known(std::move(known)) {
-  setInsertionPointToStart(kernel.addEntryBlock());
-  prologueEnd = BlockIdxOp::create(*this, getIndexType());
+void KernelBuilder::release(Ring &ring) {
+  SetFlagOp::create(*this, ring.consumer, ring.producer, ring.slot.get(*this))
+      ->setAttr(kRingAttr, getStringAttr(ring.first.name));
+  memref::StoreOp::create(*this, (1 - ring.slot).get(*this), ring.variable);
 }
 
-void KernelBuilder::inPrologue(function_ref<void()> body) {
-  InsertionGuard guard(*this);
-  setInsertionPoint(prologueEnd);
-  body();
-}
-
-void KernelBuilder::forEachTile(const TileGrid &grid,
-                                function_ref<void(std::vector<Span>)> body) {
-  Index cores = wrap(BlockNumOp::create(*this, getIndexType()));
-  Index first = wrap(prologueEnd->getResult(0));
-  if (tilesBefore > 0)
-    first = (first + cores - tilesBefore % cores) % cores;
-  tilesBefore += grid.numTiles;
-  Value begin = first.get(*this);
-  auto loop = scf::ForOp::create(*this, begin, Index(grid.numTiles).get(*this),
-                                 cores.get(*this));
-  InsertionGuard guard(*this);
-  setInsertionPointToStart(loop.getBody());
-
-  std::vector<Span> box;
-  int64_t inner = grid.numTiles;
-  for (auto [extent, size] : llvm::zip_equal(grid.extents, grid.tile)) {
-    int64_t count = divideCeil(extent, size);
-    bool isOutermost = inner == grid.numTiles;
-    inner /= count;
-    if (count == 1) {
-      box.push_back({0, extent, extent});
-      continue;
-    }
-    Index number = wrap(loop.getInductionVar()) / inner;
-    Index start = (isOutermost ? number : number % count) * size;
-    box.push_back(
-        {start, extent % size == 0 ? start + size : min(start + size, extent),
-         size});
-  }
-  body(std::move(box));
-}
-
-void KernelBuilder::forEachChunk(Span span, int64_t step,
-                                 function_ref<void(Chunk)> body) {
-  if (span.most <= step && !span.mayBeEmpty)
-    return body({span.begin, span.most == 1 ? 1 : span.end - span.begin});
-  Value begin = span.begin.get(*this);
-  Value end = span.end.get(*this);
-  auto loop = scf::ForOp::create(*this, begin, end, Index(step).get(*this));
-  InsertionGuard guard(*this);
-  setInsertionPointToStart(loop.getBody());
-  Index first = wrap(loop.getInductionVar());
-  body({first, step == 1 ? 1 : min(span.end - first, step)});
-}
-
-void KernelBuilder::ifZero(Index number, function_ref<void()> then,
-                           function_ref<void()> otherwise) {
-  if (number.is(0))
-    return then();
-  Value value = number.get(*this);
-  auto branch =
-      scf::IfOp::create(*this,
-                        arith::CmpIOp::create(*this, arith::CmpIPredicate::eq,
-                                              value, Index(0).get(*this)),
-                        /*withElseRegion=*/true);
-  InsertionGuard guard(*this);
-  setInsertionPointToStart(branch.thenBlock());
-  then();
-  setInsertionPointToStart(branch.elseBlock());
-  otherwise();
-}
-
-Place KernelBuilder::buffer(const std::string &name) {
-  needs.try_emplace(name);
-  return {name, totalBytes({known.begin(), known.find(name)})};
-}
-
-Place KernelBuilder::acquire(const Ring &ring) {
-  if (!rings.contains(ring.name))
-    inPrologue([&] {
-      int64_t firstFlag =
-          2 * llvm::count_if(rings, [&](const auto &entry) {
-            return entry.second.ring.consumer == ring.consumer &&
-                   entry.second.ring.producer == ring.producer;
-          });
-      Value variable =
-          memref::AllocaOp::create(*this, MemRefType::get({}, getIndexType()));
-      memref::StoreOp::create(*this, Index(0).get(*this), variable);
-      for (int64_t slot : {0, 1})
-        SetFlagOp::create(*this, ring.consumer, ring.producer,
-                          Index(firstFlag + slot).get(*this));
-      rings.emplace(ring.name, RingState{ring, variable, firstFlag});
-    });
-  RingState &state = rings.at(ring.name);
-  state.slot = wrap(memref::LoadOp::create(*this, state.variable));
-  WaitFlagOp::create(*this, ring.consumer, ring.producer,
-                     (state.slot + state.firstFlag).get(*this))
-      ->setAttr(kRingAttr, getStringAttr(ring.name));
-  Place place = buffer(ring.name);
-  needs[ring.name].copies = 2;
-  if (known.contains(ring.name))
-    place.address = state.slot * known.at(ring.name).bytes + place.address;
-  return place;
-}
-
-void KernelBuilder::release(const Ring &ring) {
-  RingState &state = rings.at(ring.name);
-  SetFlagOp::create(*this, ring.consumer, ring.producer,
-                    (state.slot + state.firstFlag).get(*this))
-      ->setAttr(kRingAttr, getStringAttr(ring.name));
-  memref::StoreOp::create(*this, (1 - state.slot).get(*this), state.variable);
+void KernelBuilder::writeBoth(const Ring &ring,
+                              function_ref<void(const Place &)> write) {
+  for (int64_t slot : {0, 1})
+    write({ring.first.name, ring.first.address + slot * ring.first.bytes,
+           ring.first.bytes});
 }
 
 void KernelBuilder::finish() {
-  for (const auto &[name, state] : rings)
+  for (const Ring &ring : rings)
     for (int64_t slot : {0, 1})
-      WaitFlagOp::create(*this, state.ring.consumer, state.ring.producer,
-                         Index(state.firstFlag + slot).get(*this));
+      WaitFlagOp::create(*this, ring.consumer, ring.producer,
+                         Index(slot).get(*this));
   func::ReturnOp::create(*this);
 }
 
-TileType KernelBuilder::tileFor(Type element, int64_t rows, int64_t columns) {
-  // The valid region stays dynamic, since A2/A3 mishandles some static ones.
-  return TileType::get(
-      element.getContext(), rows,
-      alignUp(columns, 8 * kBlockBytes / element.getIntOrFloatBitWidth()),
-      element, ShapedType::kDynamic, ShapedType::kDynamic, Order::RowMajor,
-      PadValue::Null);
-}
-
-int64_t KernelBuilder::rowsFor(int64_t rows, int64_t columns,
-                               int64_t elementBytes) const {
-  return std::clamp<int64_t>(tileBytes /
-                                 alignUp(columns * elementBytes, kBlockBytes),
-                             1, std::min(rows, kRowLimit - 1));
-}
-
-Value KernelBuilder::tile(const Place &place, TileType type, Index rows,
-                          Index columns) {
-  int64_t &bytes = needs[place.name].bytes;
-  bytes = std::max(bytes, type.getBytes());
-  return AssignOp::create(*this, type, place.name, place.address.get(*this),
-                          ValueRange{rows.get(*this), columns.get(*this)});
-}
-
-bool KernelBuilder::isPitch(int64_t pitch, int64_t columns,
-                            int64_t elementBytes) {
-  return pitch >= columns && std::in_range<int32_t>(pitch * elementBytes);
-}
-
-Value KernelBuilder::view(const Window &window, Value tile) {
-  auto assign = tile.getDefiningOp<AssignOp>();
-  TileType type = assign.getType();
-  Value one = Index(1).get(*this);
-  // The pitch of a single row means nothing, but must be valid.
-  Value pitch =
-      Index(type.getRows() == 1 ? type.getColumns() : window.pitch).get(*this);
-  return ViewOp::create(
-      *this, ViewType::get(context, type.getElementType(), type.getOrder()),
-      window.memory, window.offset.get(*this), assign.getValid()[0],
-      assign.getValid()[1], type.isRowMajor() ? pitch : one,
-      type.isRowMajor() ? one : pitch);
-}
-
-void KernelBuilder::load(Value tile, const Window &window) {
-  LoadOp::create(*this, tile, view(window, tile));
-}
-
-void KernelBuilder::store(const Window &window, Value tile) {
-  StoreOp::create(*this, view(window, tile), tile);
-}
-
-Value KernelBuilder::constant(Type element, uint64_t bits) {
-  APInt number(element.getIntOrFloatBitWidth(), bits, /*isSigned=*/false,
-               /*implicitTrunc=*/true);
-  TypedAttr attr;
-  if (auto real = dyn_cast<FloatType>(element))
-    attr = getFloatAttr(element, APFloat(real.getFloatSemantics(), number));
-  else
-    attr = getIntegerAttr(element, number);
-  Value &value = constants[attr];
-  if (!value)
-    inPrologue([&] { value = arith::ConstantOp::create(*this, attr); });
-  return value;
-}
-
-Value KernelBuilder::scalarOf(Value memory) {
-  Value &value = scalars[memory];
-  if (!value)
-    inPrologue([&] {
-      value = memref::LoadOp::create(*this, memory, Index(0).get(*this));
-    });
-  return value;
-}
-
-Value KernelBuilder::filled(Value scalar, TileType type, Index rows,
-                            Index columns) {
-  auto [entry, isNew] =
-      fills.try_emplace(scalar, fmt::format("fill{}", fills.size()));
-  Place place = buffer(entry->second);
-  if (isNew && known.contains(place.name))
-    inPrologue([&] {
-      int64_t count = known.at(place.name).bytes / type.getElementBytes();
-      ExpandsOp::create(
-          *this, tile(place, tileFor(scalar.getType(), 1, count), 1, count),
-          scalar);
-    });
-  return tile(place, type, rows, columns);
-}
-
-void KernelBuilder::fitForReversal(int64_t &rows, int64_t &columns) const {
-  // The scalar unit writes the indices one by one.
-  constexpr int64_t kMostIndices = 1024;
-  int64_t most =
-      std::clamp<int64_t>(tileBytes / sizeof(int32_t), 16, kMostIndices);
-  columns = std::min(columns, most);
-  rows = std::clamp<int64_t>(most / alignUp(columns, 16), 1, rows);
-}
-
-/// Indices that reverse whole rows of a tile of `type`.
-Place KernelBuilder::reversalTable(TileType type) {
-  int64_t pitch = type.getColumns();
-  std::string name = fmt::format("reversal{}", pitch);
-  bool isNew = !needs.contains(name);
-  Place place = buffer(name);
-  if (isNew && known.contains(name))
-    inPrologue([&] {
-      int64_t count = known.at(name).bytes / sizeof(int32_t);
-      Value table = tile(place, tileFor(getI32Type(), 1, count), 1, count);
-      forEach({0, count, count}, [&](Index at) {
-        Value source = (at + (pitch - 1) - at % pitch * 2).get(*this);
-        SetValueOp::create(
-            *this, table, at.get(*this),
-            arith::IndexCastOp::create(*this, getI32Type(), source));
-      });
-    });
-  return place;
-}
-
-void KernelBuilder::reverse(Value result, Value source) {
-  auto assign = source.getDefiningOp<AssignOp>();
-  TileType type = assign.getType();
-  auto indicesIn = [&](const Place &place) {
-    return tile(place, tileFor(getI32Type(), type.getRows(), type.getColumns()),
-                wrap(assign.getValid()[0]), wrap(assign.getValid()[1]));
+Value KernelBuilder::pick(size_t first, size_t count, Index number) {
+  if (number.known() || count == 1)
+    return kernel.getArgument(first + number.known().value_or(0));
+  // Tensors of different sizes are chosen among as memrefs of any size.
+  auto anySize = [&](size_t index) -> Value {
+    Value memory = kernel.getArgument(first + index);
+    auto type = cast<MemRefType>(memory.getType());
+    return createOrFold<memref::CastOp>(type.clone({ShapedType::kDynamic}),
+                                        memory);
   };
-  Value table = indicesIn(reversalTable(type));
-  Value indices = indicesIn(buffer("indices"));
-  Value shift = (wrap(assign.getValid()[1]) - type.getColumns()).get(*this);
-  AddScalarOp::create(*this, indices, table,
-                      arith::IndexCastOp::create(*this, getI32Type(), shift));
-  GatherOp::create(*this, result, source, indices, indicesIn(buffer("tmp")));
+  Value chosen = anySize(0);
+  for (size_t index = 1; index < count; ++index) {
+    Value matches = arith::CmpIOp::create(
+        *this, arith::CmpIPredicate::eq, number.get(*this),
+        Index(static_cast<int64_t>(index)).get(*this));
+    chosen = arith::SelectOp::create(*this, matches, anySize(index), chosen);
+  }
+  return chosen;
+}
+
+TileType KernelBuilder::tileType(DType dtype, int64_t rows, int64_t columns,
+                                 Order order) {
+  return TileType::get(
+      getContext(), rows, columns, npu::toElementType(dtype, getContext()),
+      ShapedType::kDynamic, ShapedType::kDynamic, order, PadValue::Null);
+}
+
+Value KernelBuilder::assign(const Place &place, TileType type, Index rows,
+                            Index columns) {
+  Value address = place.address.get(*this);
+  return AssignOp::create(*this, type, place.name, address,
+                          {rows.get(*this), columns.get(*this)});
+}
+
+Value KernelBuilder::row(const Place &place, DType dtype, Index count) {
+  return assign(
+      place, tileType(dtype, 1, place.bytes / widthOf(dtype), Order::RowMajor),
+      1, count);
+}
+
+Value KernelBuilder::rows(const Place &place, DType dtype, int64_t pitch,
+                          Index count, Index columns) {
+  if (pitch == 0)
+    return row(place, dtype, columns);
+  int64_t most = std::min(place.bytes / widthOf(dtype) / pitch, kRowLimit - 1);
+  return assign(place, tileType(dtype, most, pitch, Order::RowMajor), count,
+                columns);
+}
+
+Value KernelBuilder::column(const Place &place, DType dtype, Index count) {
+  return assign(
+      place,
+      tileType(dtype, place.bytes / widthOf(dtype), 1, Order::ColumnMajor),
+      count, 1);
+}
+
+Value KernelBuilder::view(Value memory, const Window &window, Index pitch) {
+  auto type = ViewType::get(getContext(),
+                            cast<MemRefType>(memory.getType()).getElementType(),
+                            Order::RowMajor);
+  auto operands =
+      llvm::map_to_vector(std::array<Index, 5>{window.offset, window.rows,
+                                               window.columns, pitch, 1},
+                          [&](Index index) { return index.get(*this); });
+  operands.insert(operands.begin(), memory);
+  return ViewOp::create(*this, type, operands);
+}
+
+void KernelBuilder::load(const Place &place, Value memory, Record<Patch> patch,
+                         const Trips &trips, const chip::Pitches &pitches) {
+  Window window = locate(patch, trips);
+  Value source = view(memory, window, patch[&Patch::pitch]);
+  choose(window.bufferPitch, pitches, [&](int64_t pitch) {
+    LoadOp::create(
+        *this, rows(place, dtypeOf(memory), pitch, window.rows, window.columns),
+        source);
+  });
+}
+
+void KernelBuilder::store(const Place &place, Value memory, Record<Patch> patch,
+                          const Trips &trips, const chip::Pitches &pitches) {
+  Window window = locate(patch, trips);
+  Value result = view(memory, window, patch[&Patch::pitch]);
+  choose(window.bufferPitch, pitches, [&](int64_t pitch) {
+    StoreOp::create(
+        *this, result,
+        rows(place, dtypeOf(memory), pitch, window.rows, window.columns));
+  });
+}
+
+void KernelBuilder::loadRow(const Place &place, Value memory, Index offset,
+                            Index count) {
+  Value source = view(memory, {offset, 1, count, 0}, count);
+  LoadOp::create(*this, row(place, dtypeOf(memory), count), source);
+}
+
+void KernelBuilder::loadTable(const Place &place, Record<chip::List> table) {
+  if (place.bytes == 0)
+    return;
+  Index count = table[&chip::List::count];
+  ifLess(0, count, [&] {
+    loadRow(place, tablesArgument(), table[&chip::List::first], count);
+  });
+}
+
+Operation *KernelBuilder::emit(Instruction instruction, ValueRange operands) {
+  OperationState state(getLoc(),
+                       fmt::format("pto.{}", infoOf(instruction).mnemonic));
+  state.addOperands(operands);
+  return OpBuilder::create(state);
+}
+
+void KernelBuilder::convert(const Place &to, DType toType, const Place &from,
+                            DType fromType, Index count, Rounding rounding) {
+  Value result = row(to, toType, count);
+  ConvertOp::create(*this, result, row(from, fromType, count), rounding);
+}
+
+Value KernelBuilder::constant(DType dtype, uint64_t bits) {
+  Type type = npu::toElementType(dtype, getContext());
+  APInt pattern(storageBits(dtype), bits, /*isSigned=*/false,
+                /*implicitTrunc=*/true);
+  if (auto real = dyn_cast<FloatType>(type))
+    return arith::ConstantFloatOp::create(
+        *this, real, APFloat(real.getFloatSemantics(), pattern));
+  return arith::ConstantOp::create(*this, getIntegerAttr(type, pattern));
+}
+
+void KernelBuilder::fill(const Place &place, DType dtype, Index count,
+                         Index bits) {
+  auto known = static_cast<uint64_t>(bits.known().value_or(0));
+  // C++ has no literal for a NaN's bits, and pto-isa's simulator may lack bf16.
+  bool isLiteral = bits.known() && dtype != DType::BF16 &&
+                   std::isfinite(toDouble(decodeScalar(known, dtype)));
+  if (!isLiteral && kindOf(dtype) == DTypeKind::Float)
+    dtype = dtype == DType::F32 ? DType::I32 : DType::I16;
+  Value scalar = bits.known()
+                     ? constant(dtype, known)
+                     : arith::IndexCastOp::create(
+                           *this, npu::toElementType(dtype, getContext()),
+                           bits.get(*this));
+  ExpandsOp::create(*this, row(place, dtype, count), scalar);
+}
+
+void KernelBuilder::gather(const Place &to, const Place &from,
+                           const Place &table, const Place &scratch,
+                           DType dtype, Index count) {
+  int64_t most = to.bytes / widthOf(dtype);
+  emit(Instruction::Gather,
+       {row(to, dtype, count), row(from, dtype, from.bytes / widthOf(dtype)),
+        row(table.first(most, DType::I32), DType::I32, count),
+        row(scratch.first(most, DType::I32), DType::I32, count)});
+}
+
+void KernelBuilder::gatherBlocks(const Place &to, const Place &from,
+                                 const Place &table, DType dtype, Index count) {
+  int64_t lanes = chip::kRepeatBytes / widthOf(dtype);
+  Index repeats = divideUp(count, lanes);
+  emit(Instruction::GatherBlocks,
+       {row(to, dtype, repeats * lanes),
+        row(from, dtype, from.bytes / widthOf(dtype)),
+        row(table.first(to.bytes / kBlockBytes, DType::UI32), DType::UI32,
+            repeats * (chip::kRepeatBytes / kBlockBytes))});
 }
 
 } // namespace opforge::pto

@@ -1,181 +1,110 @@
-// What the lowerings write a tile program with.
+// What the schemes write a tile program with: buffers, tiles and transfers.
 
 #ifndef OPFORGE_OPS_PTO_LOWERING_KERNELBUILDER_H
 #define OPFORGE_OPS_PTO_LOWERING_KERNELBUILDER_H
 
-#include "opforge/ops/pto/ir/Dialect.h"
-#include "opforge/tiling/TileGrid.h"
+#include "opforge/ops/pto/lowering/BlockBuilder.h"
+#include "opforge/tiling/chip/Kernels.h"
 
-#include <map>
+#include <deque>
 
 namespace opforge::pto {
 
-/// An integer or a condition in a kernel. Arithmetic on constants emits
-/// nothing.
-class Index {
-public:
-  Index(int64_t constant) : constant(constant) {}
-  Index(mlir::ImplicitLocOpBuilder &builder, mlir::Value value)
-      : builder(&builder), value(value) {}
+/// Marks the flags that hand a ring's buffer over, until `insertSync` has run.
+constexpr llvm::StringLiteral kRingAttr = "ring";
 
-  bool is(int64_t number) const { return !value && constant == number; }
-  mlir::Value get(mlir::ImplicitLocOpBuilder &at) const;
+/// A buffer, or the rest of one from some point on.
+struct Place {
+  std::string name;
+  Index address = 0;
+  int64_t bytes = 0;
 
-  friend Index operator+(Index a, Index b);
-  friend Index operator-(Index a, Index b);
-  friend Index operator*(Index a, Index b);
-  /// These two are for numbers that are not negative.
-  friend Index operator/(Index a, Index b);
-  friend Index operator%(Index a, Index b);
-  friend Index min(Index a, Index b);
-  friend Index max(Index a, Index b);
-  /// `below` if `a < b`, and otherwise `other`.
-  friend Index ifBelow(Index a, Index b, Index below, Index other);
-
-private:
-  template <typename Op>
-  static Index apply(Index a, Index b, int64_t (*fold)(int64_t, int64_t));
-
-  mlir::ImplicitLocOpBuilder *builder = nullptr;
-  mlir::Value value;
-  int64_t constant = 0;
-};
-
-/// Positions on an axis: at most `most` of them.
-struct Span {
-  Index begin;
-  Index end;
-  int64_t most;
-  bool mayBeEmpty = false;
-
-  Span within(Range range) const {
-    return {range.begin == 0 ? begin : max(begin, range.begin),
-            min(end, range.end), std::min(most, range.size()), true};
+  /// Where `offset` is not known, it may reach past the buffer's end.
+  Place from(Index offset) const {
+    return {name, address + offset, bytes - offset.known().value_or(0)};
   }
-};
-
-/// Part of a span.
-struct Chunk {
-  Index first;
-  Index count;
+  Place first(int64_t count, DType dtype) const {
+    return {name, address, storageBytes(dtype, count)};
+  }
 };
 
 /// Two buffers that are used in turn. One pipe fills each, and another is the
 /// last to read it.
 struct Ring {
-  const char *name;
+  Place first;
   Pipe producer;
   Pipe consumer;
+  /// Holds the number of the current buffer, 0 or 1. A variable starts as 0.
+  mlir::Value variable;
+  Index slot = 0;
 };
 
-constexpr Ring kCopyRing{"copy", Pipe::MTE2, Pipe::MTE3};
-constexpr std::array kInputRings{Ring{"in0", Pipe::MTE2, Pipe::V},
-                                 Ring{"in1", Pipe::MTE2, Pipe::V}};
-constexpr Ring kOutputRing{"out", Pipe::V, Pipe::MTE3};
-
-/// Marks the flags that hand a ring's buffer over, until `insertSync` has run.
-constexpr llvm::StringLiteral kRingAttr = "ring";
-
-/// A buffer, or the current one of a ring.
-struct Place {
-  std::string name;
-  Index address;
-};
-
-/// A window of an argument.
-struct Window {
-  mlir::Value memory;
-  Index offset;
-  int64_t pitch;
-};
-
-struct BufferNeed {
-  int64_t bytes = kBlockBytes;
-  int64_t copies = 1;
-};
-/// By name, in the order of their addresses.
-using BufferNeeds = std::map<std::string, BufferNeed>;
-
-int64_t totalBytes(const BufferNeeds &needs);
-
-/// A kernel is built twice: first to learn what its buffers need, and then with
-/// their addresses.
-class KernelBuilder : public mlir::ImplicitLocOpBuilder {
+class KernelBuilder : public BlockBuilder {
 public:
-  KernelBuilder(mlir::func::FuncOp kernel, int64_t tileBytes,
-                BufferNeeds known);
+  KernelBuilder(mlir::func::FuncOp kernel, const chip::KernelClass &signature,
+                const chip::Block *known);
 
-  /// What one tile should take at most.
-  int64_t getTileBytes() const { return tileBytes; }
-  const BufferNeeds &getNeeds() const { return needs; }
-  mlir::Value argument(size_t index) { return kernel.getArgument(index); }
-  Index wrap(mlir::Value value) { return {*this, value}; }
+  /// These two come before all loops. Buffers lie in the order of the calls.
+  Place addBuffer(const std::string &name, int64_t bytes);
+  /// Null if `bytes` is 0.
+  Ring *addRing(const std::string &name, int64_t bytes, Pipe producer,
+                Pipe consumer);
+  Place acquire(Ring &ring);
+  void release(Ring &ring);
 
-  /// Goes through this core's tiles of a grid. Those of all grids are dealt to
-  /// the cores in turn.
-  void forEachTile(const TileGrid &grid,
-                   llvm::function_ref<void(std::vector<Span>)> body);
-  void forEachChunk(Span span, int64_t step,
-                    llvm::function_ref<void(Chunk)> body);
-  void forEach(Span span, llvm::function_ref<void(Index)> body) {
-    forEachChunk(span, 1, [&](Chunk chunk) { body(chunk.first); });
+  mlir::Value input(Index number) { return pick(0, numInputs, number); }
+  mlir::Value output(Index number) {
+    return pick(numInputs, numOutputs, number);
   }
-  void ifZero(Index number, llvm::function_ref<void()> then,
-              llvm::function_ref<void()> otherwise);
 
-  Place buffer(const std::string &name);
-  Place acquire(const Ring &ring);
-  void release(const Ring &ring);
-
-  /// A row-major type with room for this much.
-  static TileType tileFor(mlir::Type element, int64_t rows, int64_t columns);
-  /// How many rows of `columns` a tile should have at most, of `rows`.
-  int64_t rowsFor(int64_t rows, int64_t columns, int64_t elementBytes) const;
-  mlir::Value tile(const Place &place, TileType type, Index rows,
+  /// One row, with room for all that `place` holds.
+  mlir::Value row(const Place &place, DType dtype, Index count);
+  /// The same if `pitch` is 0.
+  mlir::Value rows(const Place &place, DType dtype, int64_t pitch, Index count,
                    Index columns);
+  mlir::Value column(const Place &place, DType dtype, Index count);
 
-  /// A pitch that a transfer cannot have, such as 0, needs one row at a time.
-  static bool isPitch(int64_t pitch, int64_t columns, int64_t elementBytes);
-  void load(mlir::Value tile, const Window &window);
-  void store(const Window &window, mlir::Value tile);
+  void load(const Place &place, mlir::Value memory, Record<chip::Patch> patch,
+            const Trips &trips, const chip::Pitches &pitches);
+  void store(const Place &place, mlir::Value memory, Record<chip::Patch> patch,
+             const Trips &trips, const chip::Pitches &pitches);
+  void loadRow(const Place &place, mlir::Value memory, Index offset,
+               Index count);
+  /// Does nothing for an empty one.
+  void loadTable(const Place &place, Record<chip::List> table);
 
-  mlir::Value constant(mlir::Type element, uint64_t bits);
-  /// The first element of an argument, read once.
-  mlir::Value scalarOf(mlir::Value memory);
-  /// A tile of `scalar`, whose buffer is filled once.
-  mlir::Value filled(mlir::Value scalar, TileType type, Index rows,
-                     Index columns);
-  /// Reverses each row of `source`, whose type is within `fitForReversal`.
-  void reverse(mlir::Value result, mlir::Value source);
-  void fitForReversal(int64_t &rows, int64_t &columns) const;
+  mlir::Operation *emit(Instruction instruction, mlir::ValueRange operands);
+  /// The valid elements of a row, to as many in `to`. The types may differ.
+  void convert(const Place &to, DType toType, const Place &from, DType fromType,
+               Index count, Rounding rounding = Rounding::RINT);
+  void fill(const Place &place, DType dtype, Index count, Index bits);
+  /// `to` has room for as many elements as `table` and `scratch` have entries.
+  void gather(const Place &to, const Place &from, const Place &table,
+              const Place &scratch, DType dtype, Index count);
+  void gatherBlocks(const Place &to, const Place &from, const Place &table,
+                    DType dtype, Index count);
+  /// Calls `write` for both buffers of a ring, outside their turns.
+  void writeBoth(const Ring &ring,
+                 llvm::function_ref<void(const Place &)> write);
+
+  mlir::Value constant(DType dtype, uint64_t bits);
+  void note(const std::string &text) { NoteOp::create(*this, text); }
 
   /// Ends the kernel, by waiting for what the rings still hold.
   void finish();
 
 private:
-  struct RingState {
-    Ring ring;
-    /// Holds the number of the current buffer, 0 or 1.
-    mlir::Value variable;
-    int64_t firstFlag;
-    Index slot = 0;
-  };
-
-  mlir::Value view(const Window &window, mlir::Value tile);
-  Place reversalTable(TileType type);
-  /// Runs `body` at the end of the code that comes before all loops.
-  void inPrologue(llvm::function_ref<void()> body);
+  mlir::Value pick(size_t first, size_t count, Index number);
+  mlir::Value assign(const Place &place, TileType type, Index rows,
+                     Index columns);
+  TileType tileType(DType dtype, int64_t rows, int64_t columns, Order order);
+  mlir::Value view(mlir::Value memory, const Window &window, Index pitch);
 
   mlir::func::FuncOp kernel;
-  int64_t tileBytes;
-  BufferNeeds known;
-  BufferNeeds needs;
-  mlir::Operation *prologueEnd;
-  int64_t tilesBefore = 0;
-  std::map<std::string, RingState> rings;
-  llvm::DenseMap<mlir::Attribute, mlir::Value> constants;
-  llvm::DenseMap<mlir::Value, mlir::Value> scalars;
-  llvm::DenseMap<mlir::Value, std::string> fills;
+  size_t numInputs;
+  size_t numOutputs;
+  int64_t usedBytes = 0;
+  std::deque<Ring> rings;
 };
 
 } // namespace opforge::pto

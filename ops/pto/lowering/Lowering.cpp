@@ -1,241 +1,278 @@
 #include "opforge/ops/pto/lowering/Lowering.h"
 
-#include "opforge/ops/analysis/FunctionShapes.h"
-#include "opforge/ops/ir/Adapter.h"
+#include "opforge/infershape/common/DataDependent.h"
 #include "opforge/ops/ir/Constants.h"
-#include "opforge/ops/ir/Fused.h"
 #include "opforge/ops/ir/Names.h"
-#include "opforge/ops/pto/ir/DeviceState.h"
-#include "opforge/ops/pto/lowering/Schemes.h"
-#include "opforge/ops/pto/lowering/Sync.h"
+#include "opforge/ops/pto/ir/ChipRules.h"
+#include "opforge/ops/pto/lowering/Samples.h"
 #include "opforge/ops/transforms/Weights.h"
+#include "opforge/tiling/Tiling.h"
+#include "opforge/tiling/ops/index/ShapeOps.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
-#include <mlir/IR/Dominance.h>
-#include <mlir/Transforms/CSE.h>
-#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
+#include <mlir/IR/Verifier.h>
+#include <mlir/Interfaces/ControlFlowInterfaces.h>
 
 using namespace mlir;
 
 namespace opforge::pto {
-namespace {
 
 using npu::LaunchOp;
+using LaunchUnit = LoweredLaunch::Unit;
 
-/// A plan, and how to write it as a tile program.
-struct Recipe {
-  int64_t cores;
-  std::function<void(KernelBuilder &)> build;
-  /// For a move: the one type that all its tensors are seen in.
-  Type movedType;
-};
-
-Type bitsOf(DType dtype, MLIRContext *context) {
-  return IntegerType::get(context, storageBits(dtype));
+static double secondsOf(Kernel &kernel, const chip::KernelCall &call,
+                        const chip::Schedule &schedule) {
+  FailureOr<Estimate> found = kernel.estimate(call, schedule);
+  return succeeded(found) ? found->seconds
+                          : std::numeric_limits<double>::infinity();
 }
 
-/// A tile's integers have no sign, and it has no type for fp8.
-Type elementFor(DType dtype, MLIRContext *context) {
-  return DTypeSet{DType::F16, DType::BF16, DType::F32}.contains(dtype)
-             ? npu::toElementType(dtype, context)
-             : bitsOf(dtype, context);
+static std::optional<uint64_t> findScalarBits(Value value,
+                                              const TensorDesc &tensor) {
+  ElementsAttr known =
+      tensor.numStored() == 1 ? npu::findWeights(value) : nullptr;
+  if (!known)
+    return std::nullopt;
+  Result<npu::ConstantData> constant = npu::ConstantData::read(known);
+  return constant.ok()
+             ? std::optional(loadElement(constant->data(), 0, tensor.dtype))
+             : std::nullopt;
 }
 
-Result<Recipe> prepareMove(LaunchOp launch, const OpContext &op, Plan plan,
-                           const Target &target) {
-  if (const auto *view = plan.loops.find<View>()) {
-    const TensorDesc &x = op.input(view->input);
-    StridedMap copy = StridedMap::copy(x.dtype, x.numStored());
-    copy.pieces.front().input = view->input;
-    OPFORGE_ASSIGN(plan, planMove(std::move(copy), target));
-  }
-  StridedMap map = plan.loops.get<StridedMap>();
-  for (DType dtype : {map.dtype, npu::describeType(launch.getType(0))->dtype})
-    if (int bits = storageBits(dtype); bits < 8 || bits > 32)
-      return makeError("{} has the element type {}, expected one of 1, 2 or 4 "
-                       "bytes in a tile program",
-                       op.getDef().getName(), dtype);
-  if (ElementsAttr fill =
-          map.fillInput ? npu::findWeights(launch.getOperand(*map.fillInput))
-                        : nullptr) {
-    OPFORGE_ASSIGN(npu::ConstantData constant, npu::ConstantData::read(fill));
-    map.fillBits = loadElement(constant.data(), 0, map.dtype);
-    map.fillInput.reset();
-  }
-  // C++ has no literal for a NaN's bits, and the vendor's simulator no bf16.
-  bool needsBits =
-      map.fillBits != 0 &&
-      (map.dtype == DType::BF16 ||
-       !std::isfinite(toDouble(decodeScalar(map.fillBits, map.dtype))));
-  Type moved =
-      (needsBits ? bitsOf : elementFor)(map.dtype, launch.getContext());
-  plan.loops = std::move(map);
-  size_t inputs = op.getInputs().size();
-  return Recipe{
-      plan.blockDim(),
-      [=](KernelBuilder &builder) { buildMove(builder, plan, inputs); }, moved};
+static bool isSmall(Value value) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  return !type ||
+         (type.hasStaticShape() && type.getNumElements() <= kMaxTrackedValues);
 }
 
-Result<Recipe> prepare(LaunchOp launch, const Target &target) {
-  OPFORGE_ASSIGN(npu::OperatorUse use, npu::OperatorUse::fromOperands(launch));
-  OPFORGE_ASSIGN(std::vector<TensorDesc> outputs,
-                 use.inferResults(LogLevel::Trace));
-  OpContext op = use.getContext();
-  const std::string &name = op.getDef().getName();
-  size_t inputs = op.getInputs().size();
-  for (size_t input = 0; input < inputs && !canPlan(op); ++input)
-    if (op.getDef().inputAt(input).needsValue &&
-        !npu::findWeights(launch.getOperand(input)))
-      return makeError(
-          "{} gets '{}' at run time, expected a constant in a tile program",
-          name,
-          launch.getSteps() ? npu::nameOf(launch.getOperand(input))
-                            : op.inputName(input));
-  if (!canPlan(op))
-    return makeError("{} is planned at run time, expected static shapes",
-                     toString(op));
-  OPFORGE_ASSIGN(Plan plan, planOp(op, outputs, target, LogLevel::Trace));
-
-  if (plan.loops.find<View>() || plan.loops.find<StridedMap>())
-    return prepareMove(launch, op, std::move(plan), target);
-  if (const auto *given = plan.loops.find<MapReduceLoops>()) {
-    Result<MapReduceLoops> nest = legalizeMapReduce(*given);
-    if (!nest.ok())
-      return makeError("{} {}", name, nest.error().message);
-    return Recipe{plan.blockDim(), [=](KernelBuilder &builder) {
-                    buildMapReduce(builder, *nest, plan.grids.front(), inputs);
-                  }};
-  }
-  if (!plan.loops.find<GatherMap>())
-    return makeError("{} has no tile program, expected a move, PadV3Grad or an "
-                     "elementwise op",
-                     name);
-  if (!isa<FloatType>(elementFor(op.dtype(0), launch.getContext())))
-    return makeError(
-        "{} has the element type {}, expected f16, bf16 or f32 in a "
-        "tile program",
-        name, op.dtype(0));
-  return Recipe{plan.blockDim(), [=](KernelBuilder &builder) {
-                  buildGatherSum(builder, plan, inputs);
-                }};
-}
-
-class LaunchLowering {
+class TilePrograms::Lowerer {
 public:
-  LaunchLowering(const Target &target, MLIRContext *context) : target(target) {
-    RewritePatternSet list(context);
-    for (RegisteredOperationName op : context->getRegisteredOperations())
-      if (op.getDialectNamespace() == "arith" ||
-          op.getDialectNamespace() == "scf")
-        op.getCanonicalizationPatterns(list, context);
-    patterns = std::move(list);
-  }
+  Lowerer(TilePrograms &programs, func::FuncOp function)
+      : programs(programs), target(programs.target), function(function) {}
 
-  LoweredLaunch lower(LaunchOp launch, const Recipe &recipe,
-                      const std::string &name) {
-    // The largest tiles with which all buffers fit. If none do, the verifier
-    // lists them.
-    constexpr int64_t kLeastTileBytes = 2 * kBlockBytes;
-    int64_t tileBytes = std::max(target.bufferBytes / 2, kLeastTileBytes);
-    BufferNeeds needs;
-    for (;; tileBytes = tileBytes * 3 / 4) {
-      tileBytes -= tileBytes % kLeastTileBytes;
-      OwningOpRef<func::FuncOp> trial = declare(launch, recipe, name);
-      KernelBuilder builder(*trial, tileBytes, {});
-      recipe.build(builder);
-      needs = builder.getNeeds();
-      if (totalBytes(needs) <= target.bufferBytes ||
-          tileBytes == kLeastTileBytes)
-        break;
-    }
-
-    LoweredLaunch lowered{declare(launch, recipe, name)};
-    KernelBuilder builder(lowered.kernel, tileBytes, std::move(needs));
-    recipe.build(builder);
-    builder.finish();
-    simplify(lowered.kernel);
-    insertSync(lowered.kernel, target.isa);
-    simplify(lowered.kernel);
-    addResets(lowered.kernel, target.isa);
-    nameArguments(launch, lowered);
-    return lowered;
+  void lower() {
+    function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto launch = dyn_cast<LaunchOp>(op)) {
+        addLaunch(launch);
+      } else if (isa<tensor::DimOp, tensor::RankOp>(op) || worksOnSizes(op)) {
+        sizes.insert_range(op->getResults());
+      } else if (isForeign(op)) {
+        programs.foreignOps.push_back(op);
+        return WalkResult::skip();
+      }
+      return WalkResult::advance();
+    });
   }
 
 private:
-  static SmallVector<Value> tensorsOf(LaunchOp launch) {
-    return llvm::to_vector(
-        llvm::concat<Value>(launch->getOperands(), launch->getResults()));
+  static bool isConstant(Operation *op) {
+    return op && op->hasTrait<OpTrait::ConstantLike>();
   }
 
-  static func::FuncOp declare(LaunchOp launch, const Recipe &recipe,
-                              const std::string &name) {
-    Builder builder(launch);
-    auto types =
-        llvm::map_to_vector(tensorsOf(launch), [&](Value tensor) -> Type {
-          TensorDesc desc = *npu::describeValue(tensor);
-          return MemRefType::get(
-              {desc.numStored()},
-              recipe.movedType ? recipe.movedType
-                               : elementFor(desc.dtype, launch.getContext()));
-        });
-    auto kernel = func::FuncOp::create(launch.getLoc(), name,
-                                       builder.getFunctionType(types, {}));
-    kernel->setAttr(kCoresAttr, builder.getI64IntegerAttr(
-                                    std::max<int64_t>(recipe.cores, 1)));
-    for (size_t index = launch->getNumOperands(); index < types.size(); ++index)
-      kernel.setArgAttr(index, kOutputAttr, builder.getUnitAttr());
-    return kernel;
+  static bool isForeign(Operation *op) {
+    return !isConstant(op) && !isa<tensor::CastOp>(op) &&
+           !isa<RegionBranchOpInterface>(op) &&
+           llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>);
   }
 
-  void simplify(func::FuncOp kernel) const {
-    std::ignore = applyPatternsGreedily(kernel, patterns);
-    IRRewriter rewriter(kernel);
-    DominanceInfo dominance(kernel);
-    eliminateCommonSubExpressions(rewriter, dominance, kernel);
+  bool worksOnSizes(Operation *op) const {
+    auto isSize = [&](Value operand) { return sizes.contains(operand); };
+    return op->getNumRegions() == 0 &&
+           llvm::any_of(op->getOperands(), isSize) &&
+           llvm::all_of(op->getResults(), isSmall) &&
+           llvm::all_of(op->getOperands(), [&](Value operand) {
+             return isSize(operand) || isConstant(operand.getDefiningOp());
+           });
   }
 
-  /// Also drops the inputs that hold only axes or amounts.
-  static void nameArguments(LaunchOp launch, LoweredLaunch &lowered) {
-    llvm::BitVector unused(lowered.kernel.getNumArguments());
-    for (auto [index, argument, tensor] :
-         llvm::enumerate(lowered.kernel.getArguments(), tensorsOf(launch))) {
-      std::string name = npu::nameOf(tensor);
-      argument.setLoc(name.empty()
-                          ? UnknownLoc::get(launch.getContext())
-                          : npu::withResultNames(tensor.getLoc(), name));
-      if (index < launch->getNumOperands() && argument.use_empty())
-        unused.set(index);
-      else if (index < launch->getNumOperands())
-        lowered.inputs.push_back(index);
+  void addLaunch(LaunchOp op) {
+    std::string name = fmt::format(
+        "{}_{}_{}", function.getName().str(), programs.launches.size(),
+        llvm::convertToSnakeFromCamelCase(op.getOperatorName()));
+    std::ranges::replace(name, '+', '_');
+    LoweredLaunch &launch = programs.launches.emplace_back(op, std::move(name));
+    launch.computesShape = worksOnSizes(op);
+    if (Status status = lower(launch); !status.ok()) {
+      launch.unit = LaunchUnit::Host;
+      launch.reason = status.error().message;
+      launch.kernels.clear();
     }
-    std::ignore = lowered.kernel.eraseArguments(unused);
+    if (launch.computesShape)
+      sizes.insert_range(op->getResults());
   }
 
+  Status lower(LoweredLaunch &launch) {
+    OPFORGE_ASSIGN(npu::OperatorUse use,
+                   npu::OperatorUse::fromOperands(launch.op));
+    OpContext op = use.getContext();
+    describeTensors(launch, op);
+    launch.isFixed = canPlan(op);
+    if (launch.isFixed && !launch.computesShape && copyTwin(launch, op))
+      return {};
+    std::vector<size_t> madeUp = listRunTimeValues(launch);
+    std::vector<SamplePlan> samples;
+    if (launch.isFixed) {
+      OPFORGE_ASSIGN(samples.emplace_back(), planAsGiven(op, target));
+    } else {
+      if (!defaults)
+        defaults.emplace(function).assumeDefaultSizes();
+      samples = planSamples(launch.op, *defaults, madeUp, target);
+    }
+
+    bool isView =
+        !samples.empty() && llvm::all_of(samples, [](const SamplePlan &sample) {
+          return sample.plan.loops.find<View>();
+        });
+    for (const SamplePlan &sample : samples) {
+      launch.computesShape |= sample.plan.loops.find<ShapeLoops>() != nullptr;
+      if (dependsOnData(sample.outputs))
+        return makeError("the size of its result depends on its data");
+    }
+    if (launch.computesShape && !isView)
+      return makeError("it computes a shape");
+    // Most operators that take sizes or axes as values are moves, which for
+    // some values happen to move nothing.
+    bool mayMove = samples.empty() || (isView && !madeUp.empty());
+    OPFORGE_TRY(launch.isFixed ? lowerFixed(launch, samples.front())
+                               : lowerOpen(launch, samples, mayMove));
+    launch.unit =
+        launch.kernels.empty() ? LaunchUnit::View : LaunchUnit::Vector;
+    return {};
+  }
+
+  /// Networks repeat their layers, so each kind of launch is scheduled once.
+  bool copyTwin(LoweredLaunch &launch, const OpContext &op) {
+    std::string key = toString(op);
+    llvm::raw_string_ostream stream(key);
+    stream << FunctionType::get(function.getContext(),
+                                launch.op->getOperandTypes(),
+                                launch.op->getResultTypes())
+           << launch.op.getOperatorAttrs();
+    for (auto [operand, tensor] :
+         llvm::zip_equal(launch.inputs, op.getInputs()))
+      stream << operand.constant
+             << fmt::format("{}{}", tensor.values.value_or(std::vector<Dim>()),
+                            tensor.floatValues.value_or(std::vector<double>()));
+    if (ArrayAttr steps = launch.op.getStepsAttr())
+      for (auto step : steps.getAsRange<npu::StepAttr>())
+        stream << step.getOp() << step.getAttrs() << step.getInputs()
+               << step.getResults() << step.getOutputs();
+    auto [entry, isNew] = twins.try_emplace(key, programs.launches.size() - 1);
+    if (isNew)
+      return false;
+    LoweredLaunch twin = programs.launches[entry->second];
+    twin.op = launch.op;
+    twin.name = std::move(launch.name);
+    launch = std::move(twin);
+    return true;
+  }
+
+  /// The inputs that hold axes or amounts which follow from no shape.
+  std::vector<size_t> listRunTimeValues(LoweredLaunch &launch) const {
+    std::vector<size_t> inputs;
+    for (auto [index, value] : llvm::enumerate(launch.op.getInputs()))
+      if (!launch.inputs[index].isData && !sizes.contains(value) &&
+          !isConstant(value.getDefiningOp()))
+        inputs.push_back(index);
+    return inputs;
+  }
+
+  static void describeTensors(LoweredLaunch &launch, const OpContext &op) {
+    for (auto [index, value] : llvm::enumerate(launch.op.getInputs())) {
+      chip::Operand &operand = launch.inputs.emplace_back(op.dtype(index));
+      operand.isData = !op.getDef().inputAt(index).needsValue;
+      if (op.shape(index).isStatic())
+        operand.constant = findScalarBits(value, op.input(index));
+    }
+    for (Type type : launch.op.getResultTypes())
+      launch.outputs.push_back({npu::describeType(type)->dtype});
+  }
+
+  Status lowerFixed(LoweredLaunch &launch, const SamplePlan &given) {
+    // The kernels of the best candidate are built already.
+    std::vector<std::pair<chip::KernelCall, std::unique_ptr<Kernel>>> built;
+    auto build = [&](const chip::KernelCall &call,
+                     const chip::Schedule &schedule) -> auto & {
+      for (auto &[known, kernel] : built)
+        if (kernel && known.block == call.block &&
+            known.kernel == call.kernel && known.tensors == call.tensors)
+          return kernel;
+      return built
+          .emplace_back(
+              call, Kernel::forCall(call, schedule, launch.op.getLoc(), target))
+          .second;
+    };
+    OPFORGE_ASSIGN(
+        chip::Schedule schedule,
+        chip::scheduleLaunch(
+            launch.at(given.plan, given.inputs, given.outputs), target,
+            [&](const chip::KernelCall &call, const chip::Schedule &of) {
+              return secondsOf(*build(call, of), call, of);
+            }));
+    for (const chip::KernelCall &call : schedule.calls)
+      launch.kernels.push_back(
+          keep(std::move(build(call, schedule)), launch.name));
+    launch.schedule = std::make_shared<chip::Schedule>(std::move(schedule));
+    return {};
+  }
+
+  Status lowerOpen(LoweredLaunch &launch, ArrayRef<SamplePlan> samples,
+                   bool mayMove) {
+    auto addKernels = [&](const chip::Launch &sized) -> Status {
+      OPFORGE_ASSIGN(std::vector<chip::KernelClass> classes,
+                     chip::listOpenKernels(sized, target));
+      for (chip::KernelClass &open : classes)
+        if (!llvm::is_contained(launch.open, open))
+          addOpenKernel(launch, std::move(open));
+      return {};
+    };
+    if (mayMove)
+      return addKernels({Plan{StridedMap{launch.outputs.front().dtype}},
+                         launch.inputs, launch.outputs});
+    for (const SamplePlan &sample : samples)
+      OPFORGE_TRY(
+          addKernels(launch.at(sample.plan, sample.inputs, sample.outputs)));
+    // Any candidate will do for a sample.
+    const SamplePlan &first = samples.front();
+    Result<chip::Schedule> schedule = chip::scheduleLaunch(
+        launch.at(first.plan, first.inputs, first.outputs), target,
+        [](const auto &, const auto &) { return 0.0; }, &launch.open);
+    if (schedule.ok())
+      launch.schedule = std::make_shared<chip::Schedule>(*std::move(schedule));
+    return {};
+  }
+
+  void addOpenKernel(LoweredLaunch &launch, chip::KernelClass open) {
+    auto known = llvm::find_if(
+        shared, [&](const auto &entry) { return entry.first == open; });
+    if (known == shared.end()) {
+      std::string name = launch.open.empty() ? launch.name
+                                             : fmt::format("{}_{}", launch.name,
+                                                           launch.open.size());
+      known = shared.emplace(
+          known, open,
+          keep(Kernel::forClass(open, launch.op.getLoc(), target), name));
+    }
+    launch.open.push_back(std::move(open));
+    launch.kernels.push_back(known->second);
+  }
+
+  Kernel *keep(std::unique_ptr<Kernel> kernel, const std::string &name) {
+    kernel->getFunction().setName(name);
+    return programs.kernels.emplace_back(std::move(kernel)).get();
+  }
+
+  TilePrograms &programs;
   const Target &target;
-  FrozenRewritePatternSet patterns;
+  func::FuncOp function;
+  std::optional<npu::CostShapes> defaults;
+  /// The values that follow from shapes alone.
+  DenseSet<Value> sizes;
+  /// The first launch of each kind, by all that its plan depends on.
+  llvm::StringMap<size_t> twins;
+  /// Launches of open sizes share their kernels.
+  std::vector<std::pair<chip::KernelClass, Kernel *>> shared;
 };
-
-LogicalResult checkStatic(func::FuncOp function) {
-  std::vector<std::vector<NamedDim>> names = npu::nameAllDims(function);
-  for (auto [argument, dims] :
-       llvm::zip_equal(function.getArguments(), names)) {
-    Result<TensorDesc> desc = npu::describeType(argument.getType());
-    if (!desc.ok() || !desc->shape.hasRank())
-      return emitError(argument.getLoc(), "argument '")
-             << npu::nameOf(argument) << "' is " << argument.getType()
-             << ", expected a tensor of static shape in a tile program";
-    for (auto [axis, size] : llvm::enumerate(desc->shape.dims()))
-      if (!size.isConstant())
-        return emitError(
-            argument.getLoc(),
-            fmt::format("axis {} of '{}' is dynamic, expected a static "
-                        "shape in a tile program: give --dim {}=SIZE",
-                        axis, npu::nameOf(argument), dims.at(axis).name));
-  }
-  return success();
-}
-
-} // namespace
 
 Status checkRunsTiles(const Target &target) {
   if (target.isa == Isa::None)
@@ -246,42 +283,136 @@ Status checkRunsTiles(const Target &target) {
   return {};
 }
 
-FailureOr<std::vector<LoweredLaunch>>
-lowerLaunches(func::FuncOp function, const Target &target, ModuleOp module) {
-  if (Status status = checkRunsTiles(target); !status.ok())
-    return emitError(UnknownLoc::get(function.getContext()),
-                     status.error().message);
-  if (failed(checkStatic(function)))
-    return failure();
-  LaunchLowering lowering(target, function.getContext());
-  SymbolTable symbols(module);
-  std::vector<LoweredLaunch> lowered;
-  bool allCovered = true;
-  for (Operation &op : function.getOps()) {
-    if (isa<tensor::CastOp, func::ReturnOp>(op) ||
-        op.hasTrait<OpTrait::ConstantLike>())
-      continue;
-    auto launch = dyn_cast<LaunchOp>(op);
-    Result<Recipe> recipe =
-        launch
-            ? prepare(launch, target)
-            : makeError("'{}' has no tile program, expected only npu operators",
-                        op.getName().getStringRef().str());
-    if (!recipe.ok()) {
-      emitError(op.getLoc(), recipe.error().message);
-      allCovered = false;
-      continue;
-    }
-    std::string name = fmt::format(
-        "{}_{}_{}", function.getName().str(), lowered.size(),
-        llvm::convertToSnakeFromCamelCase(launch.getOperatorName()));
-    std::ranges::replace(name, '+', '_');
-    symbols.insert(
-        lowered.emplace_back(lowering.lower(launch, *recipe, name)).kernel);
+std::string_view toString(LaunchUnit unit) {
+  constexpr std::array kNames{"vector", "view", "host"};
+  return kNames[static_cast<size_t>(unit)];
+}
+
+chip::Launch LoweredLaunch::at(const Plan &plan,
+                               std::span<const TensorDesc> given,
+                               std::span<const TensorDesc> results) const {
+  chip::Launch sized{plan, inputs, outputs};
+  for (auto [operand, tensor] : llvm::zip_equal(sized.inputs, given))
+    operand.elements = tensor.numStored();
+  for (auto [operand, tensor] : llvm::zip_equal(sized.outputs, results))
+    operand.elements = tensor.numStored();
+  return sized;
+}
+
+Kernel &LoweredLaunch::kernelOf(const chip::Schedule &of, size_t call) const {
+  return *kernels[open.empty()
+                      ? call
+                      : llvm::find(open, of.calls[call].kernel) - open.begin()];
+}
+
+std::string LoweredLaunch::nameOf(const Kernel &kernel) const {
+  if (!isFixed)
+    return kernel.getFunction().getName().str();
+  return kernels.size() == 1
+             ? name
+             : fmt::format("{}_{}", name,
+                           llvm::find(kernels, &kernel) - kernels.begin());
+}
+
+TilePrograms::TilePrograms(func::FuncOp function, const Target &target)
+    : target(target) {
+  function.getContext()->loadDialect<PtoDialect>();
+  Lowerer(*this, function).lower();
+}
+
+Result<chip::Schedule> TilePrograms::schedule(const LoweredLaunch &launch,
+                                              const chip::Launch &sized) const {
+  return chip::scheduleLaunch(
+      sized, target,
+      [&](const chip::KernelCall &call, const chip::Schedule &schedule) {
+        return secondsOf(
+            launch.kernelOf(schedule, &call - schedule.calls.data()), call,
+            schedule);
+      },
+      &launch.open);
+}
+
+static std::string describe(const LoweredLaunch &launch) {
+  if (launch.unit == LaunchUnit::Host)
+    return "runs on the host, because " + launch.reason;
+  if (launch.unit == LaunchUnit::View)
+    return "nothing runs, as its result is its input or is empty";
+  auto names = llvm::map_to_vector(
+      launch.kernels, [&](Kernel *kernel) { return launch.nameOf(*kernel); });
+  if (launch.isFixed)
+    return fmt::format("calls {}", fmt::join(names, ", then "));
+  return fmt::format("calls, as its sizes decide, {}",
+                     fmt::join(names, " or "));
+}
+
+LogicalResult TilePrograms::checkRules() const {
+  return success(
+      llvm::all_of(kernels, [&](const std::unique_ptr<Kernel> &kernel) {
+        return succeeded(verify(kernel->getFunction())) &&
+               succeeded(checkChipRules(kernel->getFunction(), target));
+      }));
+}
+
+/// A kernel of fixed sizes is its launch's own, and names that launch's
+/// tensors.
+static func::FuncOp copyKernel(const LoweredLaunch &launch, size_t index) {
+  func::FuncOp kernel = launch.kernels[index]->getFunction().clone();
+  kernel.setName(launch.nameOf(*launch.kernels[index]));
+  if (!launch.isFixed)
+    return kernel;
+  auto values = llvm::to_vector(
+      llvm::concat<Value>(launch.op->getOperands(), launch.op->getResults()));
+  for (auto [argument, tensor] : llvm::zip_equal(
+           kernel.getArguments(), launch.schedule->calls[index].tensors)) {
+    std::string name = tensor < values.size()
+                           ? npu::nameOf(values[tensor])
+                           : fmt::format("workspace{}", tensor - values.size());
+    if (!name.empty())
+      argument.setLoc(npu::withResultNames(launch.op->getLoc(), name));
   }
-  if (!allCovered)
+  return kernel;
+}
+
+static LogicalResult verifyCalls(const LoweredLaunch &launch) {
+  for (auto [index, call] : llvm::enumerate(launch.schedule->calls)) {
+    Kernel &kernel = launch.kernelOf(*launch.schedule, index);
+    if (failed(
+            kernel.getSimulator().verify(kernel.bind(call, *launch.schedule))))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult TilePrograms::addTo(ModuleOp module) const {
+  if (failed(checkRules()))
     return failure();
-  return lowered;
+  SmallVector<Attribute> lines;
+  if (auto earlier = module->getAttrOfType<ArrayAttr>(kLaunchesAttr))
+    llvm::append_range(lines, earlier);
+  SymbolTable symbols(module);
+  DenseSet<const Kernel *> added;
+  for (const LoweredLaunch &launch : launches) {
+    lines.push_back(StringAttr::get(module.getContext(),
+                                    launch.name + ": " + describe(launch)));
+    if (launch.unit == LaunchUnit::Host && !launch.computesShape)
+      emitWarning(launch.op->getLoc())
+          << LaunchOp(launch.op).getOperatorName() << " " << describe(launch);
+    bool hasNewKernel = false;
+    for (auto [index, kernel] : llvm::enumerate(launch.kernels)) {
+      bool isNew = added.insert(kernel).second;
+      hasNewKernel |= isNew;
+      if (isNew || launch.isFixed)
+        symbols.insert(copyKernel(launch, index));
+    }
+    if (hasNewKernel && launch.schedule && failed(verifyCalls(launch)))
+      return failure();
+  }
+  for (Operation *op : foreignOps)
+    emitWarning(op->getLoc())
+        << "'" << op->getName()
+        << "' runs on the host, because it is no npu operator";
+  module->setAttr(kLaunchesAttr, ArrayAttr::get(module.getContext(), lines));
+  return success();
 }
 
 } // namespace opforge::pto

@@ -1,341 +1,341 @@
-// An element program as a tile program. Its intermediates never leave the
-// buffer.
+// Runs a vector program on each tile. Most instructions see a tile as one long
+// row, gaps and all. Only those that broadcast or reduce see its rows.
 
-#include "opforge/ops/ir/Types.h"
 #include "opforge/ops/pto/lowering/Schemes.h"
+
+#include <llvm/ADT/TypeSwitch.h>
 
 using namespace mlir;
 
 namespace opforge::pto {
 namespace {
 
-using ProgramStep = ElementProgram::Step;
-
-/// The instruction for a primitive, and the types that it takes.
-struct TileInstruction {
-  void (*emit)(KernelBuilder &, Value result, ValueRange operands) = nullptr;
-  DTypeSet dtypes;
-};
-
-template <typename Op>
-void emitInstruction(KernelBuilder &builder, Value result,
-                     ValueRange operands) {
-  SmallVector<Value, 3> tiles{result};
-  llvm::append_range(tiles, operands);
-  Op::create(builder, TypeRange(), tiles);
-}
-
-TileInstruction findInstruction(Primitive primitive) {
-  using enum Primitive;
-  constexpr DTypeSet kArithmetic{DType::F16, DType::F32, DType::I16,
-                                 DType::I32};
-  switch (primitive) {
-  case Add:
-    return {emitInstruction<AddOp>, kArithmetic};
-  case Sub:
-    return {emitInstruction<SubOp>, kArithmetic};
-  case Mul:
-    return {emitInstruction<MulOp>, kArithmetic};
-  case Cast:
-    return {emitInstruction<ConvertOp>, {DType::F16, DType::BF16, DType::F32}};
-  case Div:
-  case FloorDiv:
-  case FloorMod:
-  case Mod:
-  case Pow:
-  case Maximum:
-  case Minimum:
-  case Clip:
-  case Neg:
-  case Abs:
-  case Sign:
-  case Sqrt:
-  case Rsqrt:
-  case Exp:
-  case Log:
-  case Sin:
-  case Cos:
-  case Tanh:
-  case Erf:
-  case Floor:
-  case Ceil:
-  case Round:
-  case Equal:
-  case NotEqual:
-  case Less:
-  case LessEqual:
-  case And:
-  case Or:
-  case Not:
-  case Select:
-    break;
-  }
-  return {};
-}
-
-/// By value: how many results and steps that are needed use it.
-std::vector<size_t> countUses(const ElementProgram &program) {
-  std::vector<size_t> uses(program.steps.size());
-  for (size_t result : program.results)
-    ++uses[result];
-  for (size_t value = uses.size(); value-- > 0;)
-    if (uses[value] > 0)
-      for (size_t operand : program.steps[value].operands)
-        ++uses[operand];
-  return uses;
-}
-
-Status checkStep(const ElementProgram &program, const ProgramStep &step) {
-  if (step.as<Reduction>())
-    return makeError("has no tile program, expected no reduction in one");
-  if (const auto *constant = step.as<ElementProgram::Constant>()) {
-    // C++ has no literal for a NaN's bits, and the vendor's simulator no bf16.
-    double number = toDouble(decodeScalar(constant->bits, step.dtype));
-    if (step.dtype == DType::BF16 || !std::isfinite(number))
-      return makeError("has the {} constant {}, expected a finite one that is "
-                       "not bf16 in a tile program",
-                       step.dtype, number);
-  }
-  DTypeSet dtypes = findInstruction(Primitive::Add).dtypes |
-                    findInstruction(Primitive::Cast).dtypes;
-  if (const auto *primitive = step.as<Primitive>()) {
-    TileInstruction instruction = findInstruction(*primitive);
-    if (!instruction.emit)
-      return makeError("has no tile program: it needs the primitive {}, "
-                       "expected only Add, Sub, Mul and Cast",
-                       infoOf(*primitive).name);
-    if (*primitive == Primitive::Cast)
-      dtypes = instruction.dtypes;
-  }
-  for (DType dtype :
-       {step.operands.empty() ? step.dtype
-                              : program.steps[step.operands[0]].dtype,
-        step.dtype})
-    if (!dtypes.contains(dtype))
-      return makeError("has the element type {}, expected {} in a tile program",
-                       dtype, dtypes);
-  return {};
-}
+using chip::Level;
+using chip::MapReduceKernel;
+using chip::VectorStep;
 
 class MapReduceBuilder {
 public:
-  MapReduceBuilder(KernelBuilder &builder, const MapReduceLoops &nest,
-                   size_t numInputs)
-      : builder(builder), nest(nest), steps(nest.program.steps),
-        numInputs(numInputs), axes(nest.axes), uses(countUses(nest.program)),
-        tiles(steps.size()) {}
+  MapReduceBuilder(KernelBuilder &builder, const MapReduceKernel &kernel)
+      : builder(builder), kernel(kernel), steps(kernel.program.steps),
+        job(builder.entry<Job>(builder.header()[&chip::Header::jobs], 0)) {}
 
-  void build(const TileGrid &grid) {
-    builder.forEachTile(grid, [&](std::vector<Span> spans) {
-      box = std::move(spans);
-      Ints extents = grid.extents;
-      if (box.size() == 1) {
-        box.insert(box.begin(), {0, 1, 1});
-        extents.insert(extents.begin(), 1);
-        axes.insert(axes.begin(), {1, Ints(nest.reads.size())});
-      }
-      outStrides = denseStrides(extents);
-      rowAxis = longestOuterAxis(box);
-      mostColumns = std::min(box.back().most, builder.getTileBytes() / kWidest);
-      if (canTransferRows())
-        mostRows = builder.rowsFor(box[rowAxis].most, mostColumns, kWidest);
-      chunks.assign(box.size(), {0, 1});
-      walk(0);
-    });
+  void build() {
+    addBuffers();
+    builder.forEachTile(
+        job[&Job::sweep], [&] { loadWhatTilesShare(); },
+        [&](const Trips &trips) { runPhases(trips); });
   }
 
 private:
-  static constexpr int64_t kWidest = sizeof(float);
+  using Job = MapReduceKernel::Job;
+  using Port = MapReduceKernel::Port;
+  using Route = MapReduceKernel::Route;
+  using Transfer = MapReduceKernel::Transfer;
+  using Home = VectorStep::Home;
 
-  bool canTransferRows() const {
-    for (auto [pitch, step] :
-         llvm::zip_equal(axes[rowAxis].strides, axes.back().strides))
-      if (pitch != 0 &&
-          !KernelBuilder::isPitch(pitch, step == 0 ? 1 : mostColumns, kWidest))
-        return false;
-    return KernelBuilder::isPitch(outStrides[rowAxis], 1, kWidest);
-  }
+  /// A port's part of the buffer.
+  struct Dock {
+    const Port &port;
+    Record<Transfer> transfer;
+    /// Within its ring's buffers.
+    int64_t offset = 0;
+    Place table;
+    /// On the current trip.
+    Place window;
+  };
 
-  void walk(size_t axis) {
-    if (axis == box.size())
-      return computeChunk();
-    int64_t step = axis == rowAxis ? mostRows : 1;
-    builder.forEachChunk(box[axis], axis + 1 == box.size() ? mostColumns : step,
-                         [&](Chunk chunk) {
-                           chunks[axis] = chunk;
-                           walk(axis + 1);
-                         });
-  }
-
-  Index offsetOf(function_ref<int64_t(size_t)> strideOf) const {
-    Index offset = 0;
-    for (size_t axis = 0; axis < chunks.size(); ++axis)
-      if (strideOf(axis) != 0)
-        offset = offset + chunks[axis].first * strideOf(axis);
-    return offset;
-  }
-
-  Type elementFor(size_t value) const {
-    return npu::toElementType(steps[value].dtype, builder.getContext());
-  }
-
-  Value tileIn(const Place &place, Type element, bool hasRows = true,
-               bool hasColumns = true) {
-    return builder.tile(place,
-                        KernelBuilder::tileFor(element, hasRows ? mostRows : 1,
-                                               hasColumns ? mostColumns : 1),
-                        hasRows ? chunks[rowAxis].count : 1,
-                        hasColumns ? chunks.back().count : 1);
-  }
-
-  /// One of the program's inputs, repeated to fill the chunk.
-  Value load(size_t read, const Place &place, size_t operand) {
-    auto strideOf = [&](size_t axis) { return axes[axis].strides[read]; };
-    Value memory = builder.argument(nest.reads[read].input.value());
-    Type element = elementOf(memory);
-    bool hasRows = strideOf(rowAxis) != 0 || mostRows == 1;
-    bool hasColumns = strideOf(box.size() - 1) != 0;
-    Value tile = tileIn(place, element, hasRows, hasColumns);
-    builder.load(tile, {memory, offsetOf(strideOf) + nest.reads[read].offset,
-                        strideOf(rowAxis)});
-    if (!hasColumns) {
-      Value wider = tileIn(builder.buffer(fmt::format("wider{}", operand)),
-                           element, hasRows);
-      RowExpandOp::create(builder, wider, tile);
-      tile = wider;
+  Ring *addDocks(ArrayRef<Port> ports, bool areReads,
+                 std::vector<Dock> &docks) {
+    int64_t bytes = 0;
+    for (auto [index, port] : llvm::enumerate(ports)) {
+      Dock &dock = docks.emplace_back(
+          port,
+          builder.entry<Transfer>(job[areReads ? &Job::reads : &Job::writes],
+                                  static_cast<int64_t>(index)),
+          bytes);
+      int64_t own = storageBytes(port.dtype, port.window);
+      if (port.isShared)
+        dock.window = builder.addBuffer(fmt::format("shared{}", index), own);
+      else
+        bytes += own;
+      if (port.route != Route::Direct)
+        dock.table = builder.addBuffer(
+            fmt::format("{}_table{}", areReads ? "in" : "out", index),
+            storageBytes(DType::I32, kernel.gatheredBy(port, areReads)));
     }
-    if (!hasRows) {
-      Value taller =
-          tileIn(builder.buffer(fmt::format("taller{}", operand)), element);
-      ColumnExpandOp::create(builder, taller, tile);
-      tile = taller;
-    }
-    return tile;
+    return areReads ? builder.addRing("in", bytes, Pipe::MTE2, Pipe::V)
+                    : builder.addRing("out", bytes, Pipe::V, Pipe::MTE3);
   }
 
-  /// For a value that is no input.
-  Value tileOf(size_t value) {
-    const auto *constant = steps[value].as<ElementProgram::Constant>();
-    if (!constant)
-      return tiles[value];
-    return builder.filled(
-        builder.constant(elementFor(value), constant->bits),
-        KernelBuilder::tileFor(elementFor(value), mostRows, mostColumns),
-        chunks[rowAxis].count, chunks.back().count);
+  void addBuffers() {
+    in = addDocks(kernel.reads, /*areReads=*/true, reads);
+    out = addDocks(kernel.writes, /*areReads=*/false, writes);
+    for (const auto &temporary : kernel.program.temporaries)
+      temporaries.push_back(builder.addBuffer(
+          fmt::format("t{}", temporaries.size()), kernel.bytesOf(temporary)));
+    scratch = builder.addBuffer("scratch", kernel.scratchBytes());
+    widened = builder.addBuffer("widened", kernel.widenedBytes());
   }
 
-  /// The first buffer that holds no value which is still needed.
-  Place takeBuffer(size_t value) {
-    auto *holder =
-        llvm::find_if(holders, [&](size_t other) { return uses[other] == 0; });
-    if (holder == holders.end())
-      holder = &holders.emplace_back();
-    *holder = value;
-    return builder.buffer(fmt::format("value{}", holder - holders.begin()));
+  void load(const Dock &dock, const Trips &trips) {
+    builder.load(dock.window,
+                 builder.input(static_cast<int64_t>(dock.port.tensor)),
+                 dock.transfer[&Transfer::patch], trips, dock.port.pitches);
   }
 
-  /// An input is loaded anew for each step that reads it.
-  void compute(size_t value, function_ref<Place()> takePlace) {
-    const ProgramStep &step = steps[value];
-    SmallVector<Value, 2> operands;
-    for (auto [index, operand] : llvm::enumerate(step.operands)) {
-      const auto *input = steps[operand].as<ElementProgram::Input>();
-      operands.push_back(
-          input ? load(input->index, builder.acquire(kInputRings[index]), index)
-                : tileOf(operand));
-    }
-    tiles[value] = tileIn(takePlace(), elementFor(value));
-    findInstruction(*step.as<Primitive>())
-        .emit(builder, tiles[value], operands);
-    for (auto [index, operand] : llvm::enumerate(step.operands)) {
-      --uses[operand];
-      if (steps[operand].as<ElementProgram::Input>())
-        builder.release(kInputRings[index]);
+  void loadWhatTilesShare() {
+    for (const Dock &dock : llvm::concat<Dock>(reads, writes)) {
+      builder.loadTable(dock.table, dock.transfer[&Transfer::table]);
+      if (dock.port.isShared)
+        load(dock, {});
     }
   }
 
-  void computeChunk() {
-    for (size_t value = 0; value < steps.size(); ++value) {
-      if (uses[value] == 0)
+  void runPhases(const Trips &trips) {
+    ArrayRef<VectorStep> rest = steps;
+    for (const chip::VectorProgram::Phase &phase : kernel.program.phases) {
+      ArrayRef<VectorStep> own = rest.drop_back(steps.size() - phase.end);
+      rest = rest.drop_front(own.size());
+      if (!phase.streams) {
+        runSteps(own, trips);
         continue;
-      bool isResult = llvm::is_contained(nest.program.results, value);
-      bool isOnlyStored =
-          isResult && uses[value] == 1 && steps[value].as<Primitive>();
-      if (steps[value].as<Primitive>())
-        compute(value, [&] {
-          return isOnlyStored ? builder.acquire(kOutputRing)
-                              : takeBuffer(value);
-        });
-      for (auto [result, write] :
-           llvm::zip_equal(nest.program.results, nest.writes))
-        if (result == value)
-          store(value, write.output);
-      if (isOnlyStored)
-        builder.release(kOutputRing);
+      }
+      Index perPart = job[&Job::tripsInPart];
+      Index begin = trips.loops.front().number * perPart;
+      Index end = min(begin + perPart, job[&Job::innerTrips][0]);
+      builder.forEachChunk(trips, job[&Job::innerTrips], begin, end,
+                           [&](const Trips &inner) { runSteps(own, inner); });
     }
   }
 
-  void store(size_t value, size_t output) {
-    const auto *input = steps[value].as<ElementProgram::Input>();
-    Value tile =
-        input ? load(input->index, builder.buffer("copied"), 0) : tileOf(value);
-    builder.store({builder.argument(numInputs + output),
-                   offsetOf([&](size_t axis) { return outStrides[axis]; }),
-                   outStrides[rowAxis]},
-                  tile);
-    --uses[value];
+  /// The docks that these steps use, in the ring's next buffer.
+  template <typename Access>
+  SmallVector<Dock *> acquire(ArrayRef<VectorStep> own, Ring *ring,
+                              std::vector<Dock> &docks) {
+    SmallVector<Dock *> used;
+    for (const VectorStep &step : own)
+      if (const auto *access = step.as<Access>();
+          access && !docks[access->index].port.isShared)
+        used.push_back(&docks[access->index]);
+    Place buffer = used.empty() ? Place() : builder.acquire(*ring);
+    for (Dock *dock : used)
+      dock->window =
+          buffer.from(dock->offset).first(dock->port.window, dock->port.dtype);
+    return used;
+  }
+
+  void runSteps(ArrayRef<VectorStep> own, const Trips &trips) {
+    tile = KernelBuilder::locate(job[&Job::tile], trips);
+    SmallVector<Dock *> loaded = acquire<VectorStep::Read>(own, in, reads);
+    for (const Dock *dock : loaded)
+      load(*dock, trips);
+    SmallVector<Dock *> stored = acquire<VectorStep::Write>(own, out, writes);
+    for (const VectorStep &step : own) {
+      if (const auto *instruction = step.as<Instruction>())
+        run(*instruction, step);
+      else if (const auto *read = step.as<VectorStep::Read>())
+        bringIn(step, reads[read->index], trips);
+      else if (const auto *write = step.as<VectorStep::Write>())
+        handOver(steps[step.operands[0]], writes[write->index], trips);
+      else
+        builder.fill(placeOf(step), step.dtype, countAt(step.level),
+                     job[&Job::numTerms]);
+    }
+    if (!loaded.empty())
+      builder.release(*in);
+    for (const Dock *dock : stored)
+      builder.store(
+          dock->window, builder.output(static_cast<int64_t>(dock->port.tensor)),
+          dock->transfer[&Transfer::patch], trips, dock->port.pitches);
+    if (!stored.empty())
+      builder.release(*out);
+  }
+
+  Index countAt(Level level) const {
+    if (level == Level::Tile)
+      return tile->elements();
+    return level == Level::Rows ? tile->rows : tile->columns;
+  }
+
+  Place placeOf(const VectorStep &value) const {
+    if (value.home.kind != Home::Kind::Temporary)
+      return (value.home.kind == Home::Kind::Input ? reads
+                                                   : writes)[value.home.index]
+          .window;
+    const Place &place = temporaries[value.home.index];
+    return value.dtype == DType::I1
+               ? place
+               : place.first(kernel.lanesAt(value.level), value.dtype);
+  }
+
+  /// A mask is `maskType`: ui8 to compare and select, and i16 for logic.
+  Value asRow(const VectorStep &value, DType maskType = DType::I16) {
+    Index count = countAt(value.level);
+    if (value.dtype != DType::I1)
+      return builder.row(placeOf(value), value.dtype, count);
+    return builder.row(placeOf(value), maskType,
+                       divideUp(count, storageBits(maskType)));
+  }
+
+  /// As an instruction that broadcasts or reduces takes it.
+  Value asRows(const VectorStep &value, int64_t pitch) {
+    if (value.level == Level::Rows)
+      return builder.column(placeOf(value), value.dtype, tile->rows);
+    return value.level == Level::Columns
+               ? asRow(value)
+               : builder.rows(placeOf(value), value.dtype, pitch, tile->rows,
+                              tile->columns);
+  }
+
+  void run(Instruction instruction, const VectorStep &step) {
+    Form form = infoOf(instruction).form;
+    bool seesRows = (form >= Form::WithRows && form <= Form::OfColumns) ||
+                    instruction == Instruction::RepeatRows ||
+                    instruction == Instruction::RepeatColumns;
+    if (seesRows)
+      return builder.choose(
+          tile->bufferPitch, kernel.pitches,
+          [&](int64_t pitch) { runOnRows(instruction, step, pitch); });
+    if (instruction == Instruction::Fill) {
+      bool isMask = step.dtype == DType::I1;
+      auto bits = static_cast<int64_t>(step.scalar);
+      return builder.fill(placeOf(step), isMask ? DType::I16 : step.dtype,
+                          divideUp(countAt(step.level), isMask ? 16 : 1),
+                          isMask ? -bits : bits);
+    }
+
+    DType maskType = form == Form::Own ? DType::UI8 : DType::I16;
+    SmallVector<Value> operands{asRow(step, maskType)};
+    for (size_t operand : step.operands)
+      operands.push_back(asRow(steps[operand], maskType));
+    if (form == Form::WithScalar || instruction == Instruction::CompareScalar)
+      operands.push_back(
+          builder.constant(steps[step.operands[0]].dtype, step.scalar));
+    if (instruction == Instruction::Select)
+      operands.push_back(
+          builder.row(scratch.first(8, DType::UI32), DType::UI32, 8));
+    // The dialect's enums are in the order of the program's.
+    auto comparison = static_cast<Comparison>(step.comparison);
+    llvm::TypeSwitch<Operation *>(builder.emit(instruction, operands))
+        .Case<CompareOp, CompareScalarOp>(
+            [&](auto op) { op.setComparison(comparison); })
+        .Case([&](ConvertOp op) {
+          op.setRounding(static_cast<Rounding>(step.rounding));
+        });
+  }
+
+  void runOnRows(Instruction instruction, const VectorStep &step,
+                 int64_t pitch) {
+    SmallVector<Value> operands{asRows(step, pitch)};
+    for (size_t operand : step.operands)
+      operands.push_back(asRows(steps[operand], pitch));
+    Form form = infoOf(instruction).form;
+    if (form == Form::OfRows)
+      operands.push_back(
+          builder.rows(scratch.first(kernel.lanesAt(Level::Tile), step.dtype),
+                       step.dtype, pitch, tile->rows, tile->columns));
+    if (form == Form::WithRows) {
+      int64_t count =
+          kernel.lanesAt(Level::Rows) * kBlockBytes / chip::widthOf(step.dtype);
+      operands.push_back(
+          builder.row(scratch.first(count, step.dtype), step.dtype, count));
+    }
+    builder.emit(instruction, operands);
+  }
+
+  /// Between a window and a value, which differ in type only for bytes.
+  void pass(const Place &to, DType toType, const Place &from, DType fromType,
+            Index count) {
+    if (toType != fromType)
+      return builder.convert(to, toType, from, fromType, count);
+    int64_t halves = toType == DType::I64 ? 2 : 1;
+    DType moved = halves == 2 ? DType::I32 : toType;
+    builder.emit(Instruction::Move, {builder.row(to, moved, count * halves),
+                                     builder.row(from, moved, count * halves)});
+  }
+
+  void gather(const Place &to, const Place &from, const Dock &dock, DType dtype,
+              Index count) {
+    bool isPairs = dtype == DType::I64;
+    builder.gather(to, from, dock.table, scratch, isPairs ? DType::I32 : dtype,
+                   count * (isPairs ? 2 : 1));
+  }
+
+  void route(const Dock &dock, KernelBuilder::Body direct,
+             KernelBuilder::Body gathered) {
+    if (dock.port.route != Route::Either)
+      return dock.port.route == Route::Direct ? direct() : gathered();
+    builder.ifLess(0, dock.transfer[&Transfer::table][&chip::List::count],
+                   gathered, direct);
+  }
+
+  static Index windowElements(const Dock &dock, const Trips &trips) {
+    return KernelBuilder::locate(dock.transfer[&Transfer::patch], trips)
+        .elements();
+  }
+
+  void bringIn(const VectorStep &value, const Dock &dock, const Trips &trips) {
+    if (value.home.kind == Home::Kind::Input)
+      return;
+    Index count = countAt(value.level);
+    DType stored = dock.port.dtype;
+    route(
+        dock,
+        [&] { pass(placeOf(value), value.dtype, dock.window, stored, count); },
+        [&] {
+          Place source = dock.window;
+          if (stored != value.dtype) {
+            source = widened.first(dock.port.window, value.dtype);
+            pass(source, value.dtype, dock.window, stored,
+                 windowElements(dock, trips));
+          }
+          gather(placeOf(value), source, dock, value.dtype, count);
+        });
+  }
+
+  void handOver(const VectorStep &value, const Dock &dock, const Trips &trips) {
+    if (value.home ==
+        Home{Home::Kind::Output, static_cast<size_t>(&dock - writes.data())})
+      return;
+    DType stored = dock.port.dtype;
+    route(
+        dock,
+        [&] {
+          pass(dock.window, stored, placeOf(value), value.dtype,
+               countAt(value.level));
+        },
+        [&] {
+          Index count = windowElements(dock, trips);
+          Place result = stored == value.dtype
+                             ? dock.window
+                             : widened.first(dock.port.window, value.dtype);
+          gather(result, placeOf(value), dock, value.dtype, count);
+          if (stored != value.dtype)
+            pass(dock.window, stored, result, value.dtype, count);
+        });
   }
 
   KernelBuilder &builder;
-  const MapReduceLoops &nest;
-  const std::vector<ProgramStep> &steps;
-  size_t numInputs;
-  /// At least two.
-  std::vector<StridedAxis> axes;
-  std::vector<Span> box;
-  Ints outStrides;
-  size_t rowAxis = 0;
-  int64_t mostRows = 1;
-  int64_t mostColumns = 1;
-  /// By axis.
-  std::vector<Chunk> chunks;
-  /// By value: the uses that are still to come, and its tile.
-  std::vector<size_t> uses;
-  SmallVector<Value> tiles;
-  /// The last value in each buffer.
-  SmallVector<size_t> holders;
+  const MapReduceKernel &kernel;
+  const std::vector<VectorStep> &steps;
+  Record<Job> job;
+  Ring *in = nullptr;
+  Ring *out = nullptr;
+  std::vector<Dock> reads;
+  std::vector<Dock> writes;
+  std::vector<Place> temporaries;
+  Place scratch;
+  Place widened;
+  /// On the current trip.
+  std::optional<Window> tile;
 };
 
 } // namespace
 
-Result<MapReduceLoops> legalizeMapReduce(MapReduceLoops nest) {
-  ElementProgram &program = nest.program;
-  for (size_t value = 0; value < program.steps.size(); ++value) {
-    ProgramStep &step = program.steps[value];
-    const ProgramStep &narrow = program.steps[program.beforeWidening(value)];
-    const auto *constant = narrow.as<ElementProgram::Constant>();
-    // The chip computes in f16, with the one rounding that f32 would have.
-    if (std::optional<ProgramStep> half = program.asHalfStep(value);
-        half && half->dtype == DType::F16)
-      step = *half;
-    else if (constant && narrow.dtype == DType::BF16 &&
-             step.dtype == DType::F32)
-      step = {ElementProgram::Constant{*encodeScalar(
-                  decodeScalar(constant->bits, narrow.dtype), step.dtype)},
-              step.dtype};
-  }
-  std::vector<size_t> uses = countUses(program);
-  // Steps come after their inputs, but a missing primitive is the likelier
-  // cause.
-  for (size_t value = uses.size(); value-- > 0;)
-    if (uses[value] > 0)
-      OPFORGE_TRY(checkStep(program, program.steps[value]));
-  return nest;
-}
-
-void buildMapReduce(KernelBuilder &builder, const MapReduceLoops &nest,
-                    const TileGrid &grid, size_t numInputs) {
-  MapReduceBuilder(builder, nest, numInputs).build(grid);
+void build(KernelBuilder &builder, const chip::KernelClass &,
+           const MapReduceKernel &kernel) {
+  MapReduceBuilder(builder, kernel).build();
 }
 
 } // namespace opforge::pto

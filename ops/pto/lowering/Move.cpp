@@ -1,366 +1,207 @@
-// A strided map as a tile program.
-//
-// Two axes of a piece become a tile's rows and columns, with code for each pair
-// of their segments. The other axes are loops, which find their segments by
-// comparing, so that the code does not grow with the product of all axes.
+// Loads a tile, rearranges it, and stores it, while the next is on its way.
 
 #include "opforge/ops/pto/lowering/Schemes.h"
+#include "opforge/tiling/chip/TapTiles.h"
 
-#include <ranges>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
 
 using namespace mlir;
 
 namespace opforge::pto {
 namespace {
 
-/// A segment, as far as it lies in the tile.
-struct Stretch {
-  Span span;
-  /// Position p reads at `offset + p * stride`, and writes at `p * outStride`.
-  int64_t offset;
-  int64_t stride;
-  int64_t outStride;
-  bool isFill;
+using chip::MoveKernel;
+using chip::Patch;
+using chip::Way;
 
-  static Stretch unit() { return {{0, 1, 1}, 0, 1, 1, false}; }
-};
-
-std::vector<Stretch> stretchesOf(const MapAxis &axis, Span span) {
-  std::vector<Stretch> stretches;
-  int64_t begin = 0;
-  for (const Segment &segment : axis.segments) {
-    int64_t stride = segment.length == 1 ? 1 : segment.stride;
-    stretches.push_back({axis.segments.size() == 1
-                             ? span
-                             : span.within({begin, begin + segment.length}),
-                         segment.offset - begin * stride, stride,
-                         axis.outputStride, segment.isFill});
-    begin += segment.length;
-  }
-  return stretches;
-}
-
-/// Where the loops around a region have got to.
-struct Cursor {
-  Index in;
-  Index out;
-
-  Cursor at(const Stretch &stretch, Index position) const {
-    return {in + (position * stretch.stride + stretch.offset),
-            out + position * stretch.outStride};
-  }
-};
-
-class PieceBuilder {
+class MoveBuilder {
 public:
-  PieceBuilder(KernelBuilder &builder, const StridedMap &map, MapPiece given,
-               size_t numInputs)
-      : builder(builder), map(map), piece(std::move(given)),
-        output(builder.argument(numInputs + piece.output)),
-        element(elementOf(output)), width(bytesOf(element)) {}
+  MoveBuilder(KernelBuilder &builder, const chip::KernelClass &signature,
+              const MoveKernel &kernel)
+      : builder(builder), kernel(kernel), dtype(signature.outputs.front()),
+        width(chip::widthOf(dtype)), hasInputs(!signature.inputs.empty()) {}
 
-  void build(const TileGrid &grid) {
-    builder.forEachTile(grid, [&](std::vector<Span> spans) {
-      box = std::move(spans);
-      // A row of the output is contiguous, even if it is one element.
-      auto addAxis = [&](size_t at) {
-        piece.axes.insert(piece.axes.begin() + at, {1, {{1, 0, 1}}});
-        box.insert(box.begin() + at, {0, 1, 1});
-      };
-      if (piece.axes.back().outputStride != 1)
-        addAxis(box.size());
-      if (box.size() == 1)
-        addAxis(0);
-      rowAxis = chooseRowAxis();
-      walk(0, {piece.inputOffset, piece.outputOffset}, 0);
-    });
+  void build() {
+    const chip::Room &room = kernel.room;
+    bool onlyFills = kernel.ways == std::set{Way::Fill};
+    bool onlyCopies = room.output == 0;
+    in = builder.addRing("in", room.input, Pipe::MTE2,
+                         onlyCopies ? Pipe::MTE3 : Pipe::V);
+    table = builder.addBuffer("table", room.tables);
+    scratch = builder.addBuffer("scratch", room.scratch);
+    if (onlyFills)
+      filled = builder.addBuffer("fill", room.output);
+    else
+      out = builder.addRing("out", room.output, Pipe::V, Pipe::MTE3);
+    picked = builder.addBuffer("picked", room.picked);
+    widened = builder.addBuffer("widened", room.widened);
+    builder.forEach<Job>(builder.header()[&chip::Header::jobs],
+                         [&](Record<Job> job) {
+                           if (onlyFills)
+                             return fillTiles(job);
+                           onlyCopies ? copyTiles(job) : rearrangeTiles(job);
+                         });
   }
 
 private:
-  size_t chooseRowAxis() const {
-    bool transposes = piece.axes.back().mainSegment().stride > 1;
-    auto merit = [&](size_t axis) {
-      const Segment &main = piece.axes[axis].mainSegment();
-      return std::tuple(transposes && main.stride == 1 && main.length > 1,
-                        main.isFill || main.stride > 0 ? box[axis].most : 0,
-                        axis);
-    };
-    return std::ranges::max(std::views::iota(size_t{0}, box.size() - 1), {},
-                            merit);
+  using Job = MoveKernel::Job;
+  using Filler = MoveKernel::Filler;
+
+  void fillTiles(Record<Job> job) {
+    builder.forEachTile(
+        job[&Job::sweep],
+        [&] {
+          fill(filled, KernelBuilder::locate(job[&Job::store], {}).elements(),
+               job[&Job::fills][0]);
+        },
+        [&](const Trips &trips) { store(filled, job, trips); });
   }
 
-  /// `fills` is not 0 where an outer axis is fill.
-  void walk(size_t axis, Cursor cursor, Index fills) {
-    if (axis + 1 == box.size())
-      return builder.ifZero(
-          fills, [&] { moveRegions(cursor); },
-          [&] {
-            fill(cursor, {box[rowAxis], 0, 0, piece.axes[rowAxis].outputStride},
-                 {box.back(), 0, 0, 1});
-          });
-    if (axis == rowAxis)
-      return walk(axis + 1, cursor, fills);
-    builder.forEach(box[axis], [&](Index position) {
-      const MapAxis &own = piece.axes[axis];
-      std::optional<Index> source;
-      std::optional<Index> isFill;
-      int64_t end = own.size();
-      for (const Segment &segment : llvm::reverse(own.segments)) {
-        Index here = position * segment.stride +
-                     (segment.offset - (end - segment.length) * segment.stride);
-        if (!segment.isFill)
-          source = source ? ifBelow(position, end, here, *source) : here;
-        if (llvm::any_of(own.segments, std::mem_fn(&Segment::isFill)))
-          isFill = isFill ? ifBelow(position, end, segment.isFill, *isFill)
-                          : segment.isFill;
-        end -= segment.length;
-      }
-      walk(axis + 1,
-           {cursor.in + source.value_or(0),
-            cursor.out + position * own.outputStride},
-           isFill ? fills + *isFill : fills);
+  void copyTiles(Record<Job> job) {
+    builder.forEachTile(job[&Job::sweep], nullptr, [&](const Trips &trips) {
+      Place tile = load(job, trips);
+      store(tile, job, trips);
+      builder.release(*in);
     });
   }
 
-  void moveRegions(Cursor cursor) {
-    std::vector<Stretch> columns = stretchesOf(piece.axes.back(), box.back());
-    // The missing channels of a block go out with the others, in whole rows.
-    constexpr int64_t kMostLanes = 64;
-    int64_t lanes = piece.axes.back().size();
-    bool joinsLanes = columns.size() == 2 && columns[1].isFill &&
-                      box.back().most == lanes && lanes <= kMostLanes;
-    for (const Stretch &rows : stretchesOf(piece.axes[rowAxis], box[rowAxis])) {
-      if (rows.isFill) {
-        fill(cursor, rows, {box.back(), 0, 0, 1});
-      } else if (joinsLanes && rows.stride == 1 && canTranspose(columns[0]) &&
-                 KernelBuilder::isPitch(rows.outStride, lanes, width)) {
-        transpose(cursor, rows, columns[0], lanes - columns[0].span.most);
-      } else {
-        for (const Stretch &stretch : columns)
-          move(cursor, rows, stretch);
-      }
+  void rearrangeTiles(Record<Job> job) {
+    Index way = job[&Job::way];
+    auto prepare = [&] {
+      builder.loadTable(table, job[&Job::table]);
+      if (kernel.hasFill && in)
+        builder.ifLess(0, job[&Job::hasFill], [&] { placeFill(job); });
+    };
+    builder.forEachTile(job[&Job::sweep], prepare, [&](const Trips &trips) {
+      bool loads = in && !way.is(static_cast<int64_t>(Way::Fill));
+      Place source = loads ? load(job, trips) : Place();
+      Place result = builder.acquire(*out);
+      Index count = KernelBuilder::locate(job[&Job::store], trips).elements();
+      std::set<int64_t> ways;
+      for (Way possible : kernel.ways)
+        ways.insert(static_cast<int64_t>(possible));
+      builder.choose(way, ways, [&](int64_t chosen) {
+        rearrange(static_cast<Way>(chosen), result, source, count, job);
+      });
+      if (loads)
+        builder.release(*in);
+      store(result, job, trips);
+      builder.release(*out);
+    });
+  }
+
+  void placeFill(Record<Job> job) {
+    builder.note("The table points at the first block for fill.");
+    builder.writeBoth(*in, [&](const Place &buffer) {
+      for (size_t half = 0; half < (kernel.movesPairs ? 2 : 1); ++half)
+        fill(buffer.from(half * kBlockBytes).first(kBlockBytes / width, dtype),
+             kBlockBytes / width, job[&Job::fills][half]);
+    });
+  }
+
+  void fill(const Place &place, Index count, Record<Filler> filler) {
+    Index tensor = hasInputs ? filler[&Filler::tensor] : chip::kNone;
+    builder.ifLess(
+        tensor, 0,
+        [&] { builder.fill(place, dtype, count, filler[&Filler::bits]); },
+        [&] {
+          Value memory = builder.input(tensor);
+          Value scalar = memref::LoadOp::create(
+              builder, memory, filler[&Filler::offset].get(builder));
+          builder.emit(Instruction::Fill,
+                       {builder.row(place, dtype, count), scalar});
+        });
+  }
+
+  Place window(const Place &buffer) const {
+    return buffer.from(kernel.hasFill ? chip::kFillBytes : 0);
+  }
+
+  Place load(Record<Job> job, const Trips &trips) {
+    Place buffer = builder.acquire(*in);
+    if (!hasInputs)
+      return buffer;
+    builder.forEach<Patch>(job[&Job::loads], [&](Record<Patch> patch) {
+      Place place = kernel.interleaves ? buffer.from(patch[&Patch::address])
+                                       : window(buffer);
+      builder.load(place, builder.input(patch[&Patch::tensor]), patch, trips,
+                   kernel.loadPitches);
+    });
+    return buffer;
+  }
+
+  void store(const Place &place, Record<Job> job, const Trips &trips) {
+    Record<Patch> patch = job[&Job::store];
+    builder.store(place, builder.output(patch[&Patch::tensor]), patch, trips,
+                  kernel.storePitches);
+  }
+
+  void rearrange(Way way, const Place &result, const Place &source, Index count,
+                 Record<Job> job) {
+    switch (way) {
+    case Way::Fill:
+      return fill(result, count, job[&Job::fills][0]);
+    case Way::Copy: {
+      int64_t most = result.bytes / width;
+      builder.emit(
+          Instruction::Move,
+          {builder.row(result, dtype, count),
+           builder.row(window(source).first(most, dtype), dtype, count)});
+      return;
+    }
+    case Way::Transpose:
+      return transpose(result, window(source));
+    case Way::GatherBlocks:
+      return builder.gatherBlocks(
+          result.first(std::min(result.bytes, 8 * table.bytes) / width, dtype),
+          source, table, dtype, count);
+    case Way::Gather:
+      return gather(result, source, count, job);
     }
   }
 
-  bool canTranspose(const Stretch &columns) const {
-    return (columns.stride > 1 || columns.span.most == 1) &&
-           KernelBuilder::isPitch(columns.stride, 1, width);
+  /// A last tile is turned whole, and its unused part is not stored.
+  void transpose(const Place &result, const Place &source) {
+    auto [rows, columns, sourcePitch, resultPitch] = *kernel.transposition;
+    builder.emit(Instruction::Transpose,
+                 {builder.rows(result, dtype, resultPitch, columns, rows),
+                  builder.rows(source, dtype, sourcePitch, rows, columns),
+                  builder.row(scratch, dtype, scratch.bytes / width)});
   }
 
-  void move(Cursor cursor, const Stretch &rows, const Stretch &columns) {
-    if (columns.isFill)
-      return fill(cursor, rows, columns);
-    // Only A5 gathers bytes.
-    bool readsRuns = columns.stride == 0 || columns.stride == 1 ||
-                     (columns.stride == -1 && width > 1);
-    if (!readsRuns && !canTranspose(columns))
-      return builder.forEach(columns.span, [&](Index column) {
-        move(cursor.at(columns, column), rows, Stretch::unit());
-      });
-    int64_t read = columns.stride == 0 ? 1 : columns.span.most;
-    if (rows.span.most > 1 &&
-        !(KernelBuilder::isPitch(rows.outStride, columns.span.most, width) &&
-          (readsRuns ? KernelBuilder::isPitch(rows.stride, read, width)
-                     : rows.stride == 1)))
-      return builder.forEach(rows.span, [&](Index row) {
-        move(cursor.at(rows, row), Stretch::unit(), columns);
-      });
-    if (readsRuns)
-      copy(cursor, rows, columns);
-    else
-      transpose(cursor, rows, columns, 0);
-  }
-
-  /// Calls `body(cursor, rows, columns)` for each chunk of a region.
-  void forEachChunk(Cursor cursor, const Stretch &rows, int64_t mostRows,
-                    const Stretch &columns, int64_t mostColumns,
-                    function_ref<void(Cursor, Index, Index)> body) {
-    builder.forEachChunk(rows.span, mostRows, [&](Chunk down) {
-      builder.forEachChunk(columns.span, mostColumns, [&](Chunk across) {
-        body(cursor.at(rows, down.first).at(columns, across.first), down.count,
-             across.count);
-      });
-    });
-  }
-
-  Value fillValue() {
-    if (map.fillInput && !piece.fillsZero)
-      return builder.scalarOf(builder.argument(*map.fillInput));
-    return builder.constant(element, piece.fillsZero ? 0 : map.fillBits);
-  }
-
-  void fill(Cursor cursor, const Stretch &rows, const Stretch &columns) {
-    int64_t across =
-        std::min(columns.span.most, builder.getTileBytes() / width);
-    int64_t down = KernelBuilder::isPitch(rows.outStride, across, width)
-                       ? builder.rowsFor(rows.span.most, across, width)
-                       : 1;
-    TileType type = KernelBuilder::tileFor(element, down, across);
-    forEachChunk(cursor, rows, down, columns, across,
-                 [&](Cursor at, Index height, Index length) {
-                   builder.store(
-                       {output, at.out, rows.outStride},
-                       builder.filled(fillValue(), type, height, length));
-                 });
-  }
-
-  /// For a column stride of 1, -1 or 0.
-  void copy(Cursor cursor, const Stretch &rows, const Stretch &columns) {
-    int64_t across =
-        std::min(columns.span.most, builder.getTileBytes() / width);
-    int64_t down = builder.rowsFor(rows.span.most, across, width);
-    if (columns.stride < 0)
-      builder.fitForReversal(down, across);
-    TileType type = KernelBuilder::tileFor(element, down, across);
-    Value input = builder.argument(piece.input);
-    forEachChunk(
-        cursor, rows, down, columns, across,
-        [&](Cursor at, Index height, Index length) {
-          Window target{output, at.out, rows.outStride};
-          if (columns.stride == 1) {
-            Value tile =
-                builder.tile(builder.acquire(kCopyRing), type, height, length);
-            builder.load(tile, {input, at.in, rows.stride});
-            builder.store(target, tile);
-            return builder.release(kCopyRing);
-          }
-          bool repeats = columns.stride == 0;
-          Value source = builder.tile(
-              builder.acquire(kInputRings[0]),
-              repeats ? KernelBuilder::tileFor(element, down, 1) : type, height,
-              repeats ? 1 : length);
-          builder.load(source, {input, repeats ? at.in : at.in + 1 - length,
-                                rows.stride});
-          Value result =
-              builder.tile(builder.acquire(kOutputRing), type, height, length);
-          if (repeats)
-            RowExpandOp::create(builder, result, source);
-          else
-            builder.reverse(result, source);
-          builder.release(kInputRings[0]);
-          builder.store(target, result);
-          builder.release(kOutputRing);
-        });
-  }
-
-  /// For a row stride of 1. With `fills`, that many columns of fill follow, and
-  /// all are done at once.
-  void transpose(Cursor cursor, const Stretch &rows, const Stretch &columns,
-                 int64_t fills) {
-    constexpr int64_t kMostColumns = 256;
-    int64_t unit = transposeRows(width);
-    int64_t squares =
-        std::max<int64_t>(builder.getTileBytes() / width / unit / unit, 1);
-    int64_t across =
-        fills > 0 ? columns.span.most
-                  : std::min({columns.span.most, kMostColumns, squares * unit});
-    int64_t lines = alignUp(across + fills, unit);
-    int64_t down = std::min(
-        {rows.span.most, std::max<int64_t>(squares / (lines / unit), 1) * unit,
-         std::min(kMostTransposedPitch / width, kRowLimit - 1) / unit * unit,
-         across > 1 ? columns.stride : rows.span.most});
-    int64_t pitch = alignUp(down, unit);
-    TileType sourceType = KernelBuilder::tileFor(element, lines, pitch);
-    TileType resultType = KernelBuilder::tileFor(element, pitch, lines);
-
-    forEachChunk(
-        cursor, rows, down, columns, across,
-        [&](Cursor at, Index height, Index length) {
-          Place in = builder.acquire(kInputRings[0]);
-          builder.load(
-              builder.tile(in, KernelBuilder::tileFor(element, across, pitch),
-                           length, height),
-              {builder.argument(piece.input), at.in, columns.stride});
-          if (fills > 0) {
-            Place below{in.name,
-                        in.address + across * sourceType.getPitchBytes()};
-            ExpandsOp::create(
-                builder,
-                builder.tile(below,
-                             KernelBuilder::tileFor(element, fills, pitch),
-                             fills, height),
-                fillValue());
-          }
-          // A2/A3 goes wrong on fewer rows than it takes at a time. What the
-          // others become is not stored.
-          Place out = builder.acquire(kOutputRing);
-          Value result = builder.tile(out, resultType, height, lines);
-          Value source = builder.tile(in, sourceType, lines, height);
-          TransposeOp::create(
-              builder, result, source,
-              builder.tile(builder.buffer("tmp"), resultType, pitch, lines));
-          builder.release(kInputRings[0]);
-          builder.store(
-              {output, at.out, rows.outStride},
-              builder.tile(out, KernelBuilder::tileFor(element, down, lines),
-                           height, length + fills));
-          builder.release(kOutputRing);
-        });
+  void gather(const Place &result, const Place &source, Index count,
+              Record<Job> job) {
+    int64_t most = std::min(result.bytes / width,
+                            std::min(table.bytes, scratch.bytes) / 4);
+    if (width > 1)
+      return builder.gather(result.first(most, dtype), source, table, scratch,
+                            dtype, count);
+    builder.note("Bytes are gathered as f16.");
+    Place halves = picked.first(std::min(most, picked.bytes / 2), DType::F16);
+    builder.convert(widened, DType::F16, source, dtype, job[&Job::reach]);
+    builder.gather(halves, widened, table, scratch, DType::F16, count);
+    builder.convert(result, dtype, halves, DType::F16, count);
   }
 
   KernelBuilder &builder;
-  const StridedMap &map;
-  MapPiece piece;
-  Value output;
-  Type element;
+  const MoveKernel &kernel;
+  DType dtype;
   int64_t width;
-  std::vector<Span> box;
-  size_t rowAxis = 0;
+  bool hasInputs;
+  Ring *in = nullptr;
+  Ring *out = nullptr;
+  Place table;
+  Place scratch;
+  Place filled;
+  Place picked;
+  Place widened;
 };
-
-/// Where the plan names the one tile that its first piece is, as TExpandS's
-/// does. False if it names none, or one that no transfer can store.
-bool buildStatedTile(KernelBuilder &builder, const Plan &plan,
-                     size_t numInputs) {
-  const auto &map = plan.loops.get<StridedMap>();
-  const AttrValue *capacity = plan.notes.find("capacity");
-  if (!capacity || map.pieces.empty() ||
-      map.pieces.front().elementsRead() != 1 ||
-      plan.grids.front().numTiles != 1 ||
-      plan.grids.front().extents.size() != 2 || !plan.notes.find("layout") ||
-      !plan.notes.find("pad_value"))
-    return false;
-  const MapPiece &piece = map.pieces.front();
-  const Ints &valid = plan.grids.front().extents;
-  Ints sizes = std::get<Ints>(*capacity);
-  Value output = builder.argument(numInputs);
-  Type element = elementOf(output);
-  Order order =
-      symbolizeOrder(std::get<std::string>(*plan.notes.find("layout"))).value();
-  // All elements are equal, so their order matters only if others lie between.
-  if (order == Order::ColumnMajor && map.pieces.size() > 1) {
-    order = Order::RowMajor;
-    sizes = {valid[0],
-             KernelBuilder::tileFor(element, 1, valid[1]).getColumns()};
-  }
-  if (valid[order == Order::RowMajor ? 0 : 1] >= kRowLimit ||
-      (map.pieces.size() > 1 &&
-       product(sizes) * bytesOf(element) > builder.getTileBytes()))
-    return false;
-  auto type = TileType::get(
-      builder.getContext(), sizes[0], sizes[1], element, ShapedType::kDynamic,
-      ShapedType::kDynamic, order,
-      symbolizePadValue(std::get<std::string>(*plan.notes.find("pad_value")))
-          .value());
-  Value scalar = builder.scalarOf(builder.argument(piece.input));
-  builder.forEachTile(plan.grids.front(), [&](const std::vector<Span> &) {
-    Value tile = builder.tile(builder.buffer("tile"), type, valid[0], valid[1]);
-    ExpandsOp::create(builder, tile, scalar);
-    builder.store(
-        {output, 0, type.isRowMajor() ? piece.axes[0].outputStride : valid[0]},
-        tile);
-  });
-  return true;
-}
 
 } // namespace
 
-void buildMove(KernelBuilder &builder, const Plan &plan, size_t numInputs) {
-  const auto &map = plan.loops.get<StridedMap>();
-  for (size_t index = buildStatedTile(builder, plan, numInputs) ? 1 : 0;
-       index < map.pieces.size(); ++index)
-    PieceBuilder(builder, map, map.pieces[index], numInputs)
-        .build(plan.grids[index]);
+void build(KernelBuilder &builder, const chip::KernelClass &signature,
+           const MoveKernel &kernel) {
+  MoveBuilder(builder, signature, kernel).build();
 }
 
 } // namespace opforge::pto

@@ -19,11 +19,20 @@ namespace opforge::npu {
 
 namespace {
 
+LogicalResult checkRunsTiles(ModuleOp module, const Target &chip) {
+  if (Status status = pto::checkRunsTiles(chip); !status.ok())
+    return emitError(UnknownLoc::get(module.getContext()),
+                     status.error().message);
+  return success();
+}
+
 LogicalResult verifyKernels(ModuleOp module, const Target &chip) {
   bool allValid = true;
   for (func::FuncOp function : module.getOps<func::FuncOp>()) {
     if (!pto::isKernel(function))
       continue;
+    if (failed(checkRunsTiles(module, chip)))
+      return failure();
     pto::addResets(function, chip.isa);
     allValid &= succeeded(pto::verifyKernel(function, chip));
   }
@@ -38,7 +47,8 @@ struct LowerToPtoPass : TargetPass<impl::LowerToPtoPassBase<LowerToPtoPass>> {
          llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       if (pto::isKernel(function) || function.isExternal())
         continue;
-      if (failed(pto::lowerLaunches(function, chip, getOperation())))
+      if (failed(checkRunsTiles(getOperation(), chip)) ||
+          failed(pto::TilePrograms(function, chip).addTo(getOperation())))
         return failure();
       function.erase();
     }

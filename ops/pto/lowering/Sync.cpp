@@ -3,6 +3,7 @@
 #include "opforge/ops/pto/lowering/KernelBuilder.h"
 
 #include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
 
 #include <set>
 
@@ -11,12 +12,35 @@ using namespace mlir;
 namespace opforge::pto {
 namespace {
 
-/// An earlier access to a buffer, which the pipe `later` may still overtake.
-struct Pending {
+struct Access {
   std::string_view buffer;
-  Pipe earlier;
   bool isWrite;
+  /// The bytes that it may touch, as far as constants tell.
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+
+  static Access of(AssignOp tile, bool isWrite) {
+    Access access{tile.getBuffer(), isWrite};
+    if (std::optional<int64_t> address = getConstantIntValue(tile.getAddress()))
+      access = {access.buffer, isWrite, *address,
+                *address + tile.getType().getBytes()};
+    return access;
+  }
+  bool hasPlace() const { return end != Access().end; }
+  bool conflictsWith(const Access &other) const {
+    return (isWrite || other.isWrite) && buffer == other.buffer &&
+           begin < other.end && other.begin < end;
+  }
+  auto operator<=>(const Access &) const = default;
+};
+
+/// An earlier access, which the pipe `later` may still overtake.
+struct Pending {
+  Access access;
+  Pipe earlier;
   Pipe later;
+  /// It lies in a ring's buffer, but where no other pipe goes.
+  bool isPrivate = false;
 
   auto operator<=>(const Pending &) const = default;
 };
@@ -63,26 +87,36 @@ private:
   void visitInstruction(Operation *op, State &state) {
     auto ring = op->getAttrOfType<StringAttr>(kRingAttr);
     if (auto wait = dyn_cast<WaitFlagOp>(op); wait && ring) {
-      // The ring's flag has ordered this buffer's last use before the producer.
-      std::erase_if(state, [&](const Pending &pending) {
-        return pending.buffer == std::string_view(ring.getValue());
-      });
-      access(op, wait.getTo(), {{ring.getValue(), true}}, state,
+      takeTurn(ring.getValue(), state);
+      access(op, wait.getTo(), Access{ring.getValue(), true}, state,
              /*isReal=*/false);
     } else if (auto set = dyn_cast<SetFlagOp>(op); set && ring) {
-      access(op, set.getFrom(), {{ring.getValue(), true}}, state,
+      access(op, set.getFrom(), Access{ring.getValue(), true}, state,
              /*isReal=*/false);
     } else if (wait && inserted.contains(op)) {
       order(wait.getFrom(), wait.getTo(), state);
     } else if (auto barrier = dyn_cast<BarrierOp>(op)) {
       order(barrier.getPipe(), barrier.getPipe(), state);
     } else if (std::optional<Pipe> pipe = pipeOf(op)) {
-      SmallVector<std::pair<StringRef, bool>> accesses;
+      SmallVector<Access> accesses;
       for (OpOperand &operand : op->getOpOperands())
         if (auto tile = operand.get().getDefiningOp<AssignOp>())
-          accesses.emplace_back(tile.getBuffer(), writes(op, operand));
+          accesses.push_back(Access::of(tile, writes(op, operand)));
       access(op, *pipe, accesses, state, /*isReal=*/true);
     }
+  }
+
+  /// A ring's flag has ordered the last turn of its buffer before the next.
+  /// What was put at a fixed place in it, outside the turns, has no part in
+  /// that.
+  static void takeTurn(std::string_view buffer, State &state) {
+    State left;
+    for (Pending pending : state) {
+      pending.isPrivate |= pending.access.buffer == buffer;
+      if (pending.access.buffer != buffer || pending.access.hasPlace())
+        left.insert(pending);
+    }
+    state = std::move(left);
   }
 
   /// All that `from` has done or has waited for now comes before `to`.
@@ -98,43 +132,41 @@ private:
   }
 
   /// A hand-over of a ring's buffer is not real: it needs no barrier.
-  void access(Operation *op, Pipe pipe,
-              ArrayRef<std::pair<StringRef, bool>> accesses, State &state,
+  void access(Operation *op, Pipe pipe, ArrayRef<Access> accesses, State &state,
               bool isReal) {
     bool needsBarriers = isReal && pipe == Pipe::V && isa == Isa::A2A3;
     for (Pipe earlier : kPipes) {
-      auto conflicts = [&](const std::pair<StringRef, bool> &own) {
-        return state.contains({own.first, earlier, true, pipe}) ||
-               (own.second &&
-                state.contains({own.first, earlier, false, pipe}));
+      auto conflicts = [&](const Pending &pending) {
+        return pending.earlier == earlier && pending.later == pipe &&
+               (!pending.isPrivate || earlier == pipe) &&
+               llvm::any_of(accesses, [&](const Access &own) {
+                 return own.conflictsWith(pending.access);
+               });
       };
-      if ((earlier != pipe || needsBarriers) &&
-          llvm::any_of(accesses, conflicts))
+      if ((earlier != pipe || needsBarriers) && llvm::any_of(state, conflicts))
         synchronize(hoist(op, earlier, accesses), op, earlier, pipe, state);
     }
-    for (auto [buffer, isWrite] : accesses)
+    for (const Access &own : accesses)
       for (Pipe later : kPipes)
         if (later != pipe || needsBarriers)
-          state.insert({buffer, pipe, isWrite, later});
+          state.insert({own, pipe, later});
   }
 
   /// The outermost op around `op` in which `pipe` leaves these buffers alone.
-  static Operation *hoist(Operation *op, Pipe pipe,
-                          ArrayRef<std::pair<StringRef, bool>> accesses) {
+  static Operation *hoist(Operation *op, Pipe pipe, ArrayRef<Access> accesses) {
+    auto isOurs = [&](std::string_view buffer) {
+      return std::ranges::count(accesses, buffer, &Access::buffer) > 0;
+    };
+    auto isOurTile = [&](Value operand) {
+      auto tile = operand.getDefiningOp<AssignOp>();
+      return tile && isOurs(tile.getBuffer());
+    };
     auto stopAtUse = [&](Operation *inner) {
-      auto isOurs = [&](Value operand) {
-        auto tile = operand.getDefiningOp<AssignOp>();
-        return tile && llvm::is_contained(llvm::make_first_range(accesses),
-                                          tile.getBuffer());
-      };
       auto ring = inner->getAttrOfType<StringAttr>(kRingAttr);
-      return (pipeOf(inner) == pipe &&
-              llvm::any_of(inner->getOperands(), isOurs)) ||
-                     (ring &&
-                      llvm::is_contained(llvm::make_first_range(accesses),
-                                         ring.getValue()))
-                 ? WalkResult::interrupt()
-                 : WalkResult::advance();
+      bool isUse = ring ? isOurs(ring.getValue())
+                        : pipeOf(inner) == pipe &&
+                              llvm::any_of(inner->getOperands(), isOurTile);
+      return isUse ? WalkResult::interrupt() : WalkResult::advance();
     };
     while (!llvm::isa<func::FuncOp>(op->getParentOp()) &&
            !op->getParentOp()->walk(stopAtUse).wasInterrupted())

@@ -3,6 +3,7 @@
 #include "opforge/ops/ir/Locations.h"
 #include "opforge/ops/ir/Types.h"
 #include "opforge/ops/pto/ir/Dialect.h"
+#include "opforge/ops/pto/lowering/Tables.h"
 #include "opforge/registry/support/Text.h"
 
 #include <llvm/ADT/StringSet.h>
@@ -37,6 +38,13 @@ AICORE inline auto columnsAt(__gm__ T *data, int64_t rows, int64_t columns, int6
 
 template <typename T>
 AICORE inline T scalarAt(__gm__ T *data, int64_t offset) { return data[offset]; }
+AICORE inline void trapUnless(bool holds) {
+#if defined(__CPU_SIM) || defined(__COSTMODEL)
+  if (!holds) __builtin_trap();
+#else
+  if (!holds) trap();
+#endif
+}
 AICORE inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 AICORE inline int64_t larger(int64_t a, int64_t b) { return a < b ? b : a; }
 )";
@@ -71,6 +79,16 @@ std::string toWords(StringRef text) {
   return StringRef(words).rtrim('_').str();
 }
 
+/// Keeps a comment on its line.
+std::string toComment(StringRef text) {
+  std::string comment = "// ";
+  for (char letter : text)
+    comment += llvm::isAlnum(letter) || StringRef(" _,.:'()<>").contains(letter)
+                   ? letter
+                   : '_';
+  return comment;
+}
+
 std::string spell(Type scalar) {
   if (scalar.isF32())
     return "float";
@@ -78,7 +96,7 @@ std::string spell(Type scalar) {
     return scalar.isF16() ? "half" : "bfloat16_t";
   if (scalar.isInteger(1))
     return "bool";
-  return fmt::format("int{}_t",
+  return fmt::format("{}int{}_t", scalar.isUnsignedInteger() ? "u" : "",
                      scalar.isIndex() ? 64 : scalar.getIntOrFloatBitWidth());
 }
 
@@ -139,15 +157,13 @@ private:
 
 class KernelConverter {
 public:
-  KernelConverter(ImplicitLocOpBuilder &builder, TileNames &tiles)
-      : builder(builder), tiles(tiles) {}
+  KernelConverter(ImplicitLocOpBuilder &builder, TileNames &tiles,
+                  TableNames &tables)
+      : builder(builder), tiles(tiles), tables(tables) {}
 
   emitc::FuncOp convert(func::FuncOp kernel, const std::string &name) {
-    auto types =
-        llvm::map_to_vector(kernel.getArgumentTypes(), [&](Type type) -> Type {
-          return emitc::PointerType::get(opaque(
-              "__gm__ " + spell(cast<MemRefType>(type).getElementType())));
-        });
+    auto types = llvm::map_to_vector(kernel.getArgumentTypes(),
+                                     [&](Type type) { return convert(type); });
     auto function = emitc::FuncOp::create(builder, name,
                                           builder.getFunctionType(types, {}));
     function.setSpecifiersAttr(
@@ -166,6 +182,9 @@ private:
   }
 
   Type convert(Type scalar) {
+    if (auto memory = dyn_cast<MemRefType>(scalar))
+      return emitc::PointerType::get(
+          opaque("__gm__ " + spell(memory.getElementType())));
     if (isa<FloatType>(scalar))
       return opaque(spell(scalar));
     return scalar.isIndex() ? builder.getI64Type() : scalar;
@@ -213,7 +232,7 @@ private:
   }
 
   Value convertLoad(memref::LoadOp load) {
-    if (!isa<BlockArgument>(load.getMemRef()))
+    if (load.getMemRef().getDefiningOp<memref::AllocaOp>())
       return emitc::LoadOp::create(builder, builder.getI64Type(),
                                    get(load.getMemRef()));
     Type wide = builder.getI64Type();
@@ -245,7 +264,11 @@ private:
         .Case([&](arith::OrIOp) { return binary<emitc::BitwiseOrOp>(op); })
         .Case([&](arith::XOrIOp) { return binary<emitc::BitwiseXorOp>(op); })
         .Case([&](arith::SelectOp) { return binary<emitc::ConditionalOp>(op); })
-        .Case([&](arith::IndexCastOp) { return binary<emitc::CastOp>(op); })
+        .Case([&](arith::IndexCastOp cast) {
+          bool changesNothing =
+              convert(cast.getType()) == convert(cast.getIn().getType());
+          return changesNothing ? get(cast.getIn()) : binary<emitc::CastOp>(op);
+        })
         .Case<arith::MinSIOp, arith::MaxSIOp>([&](auto) {
           return call(isa<arith::MinSIOp>(op) ? "smaller" : "larger",
                       getAll(op->getOperands()), wide)
@@ -265,6 +288,12 @@ private:
                                            builder.getI64IntegerAttr(0));
         })
         .Case([&](memref::LoadOp load) { return convertLoad(load); })
+        .Case([&](memref::CastOp cast) { return get(cast.getSource()); })
+        .Case([&](TableOp table) {
+          return literal(
+              tables.pointerTo(cast<DenseArrayAttr>(table.getEntries())),
+              convert(table.getType()));
+        })
         .Case([&](memref::StoreOp store) {
           emitc::AssignOp::create(builder, get(store.getMemRef()),
                                   get(store.getValue()));
@@ -317,10 +346,27 @@ private:
           builder,
           "TSTORE<decltype({}), decltype({}), AtomicType::AtomicAdd>({}, {});",
           ValueRange{operands[1], operands[0], operands[0], operands[1]});
-    else if (isa<ConvertOp>(op))
-      call("TCVT", {operands[0], operands[1], word("RoundMode::CAST_RINT")});
     else
-      call(op->getName().stripDialect().upper(), operands);
+      call(op->getName().stripDialect().upper(),
+           llvm::to_vector(llvm::concat<Value>(operands, modesOf(op))));
+  }
+
+  SmallVector<Value> modesOf(Operation *op) {
+    SmallVector<Value> modes;
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<CompareOp, CompareScalarOp>([&](auto compare) {
+          modes.push_back(
+              word("CmpMode::" +
+                   stringifyComparison(compare.getComparison()).str()));
+        })
+        .Case([&](ConvertOp conversion) {
+          modes.push_back(
+              word("RoundMode::CAST_" +
+                   stringifyRounding(conversion.getRounding()).str()));
+          if (conversion.getDst().getType().getElementType().isInteger())
+            modes.push_back(word("SaturationMode::ON"));
+        });
+    return modes;
   }
 
   /// Returns its result, if it has one.
@@ -336,6 +382,10 @@ private:
             [&](auto flag) { convertFlag(op, flag.getFrom(), flag.getTo()); })
         .Case([&](BarrierOp barrier) {
           call("pipe_barrier", pipe(barrier.getPipe()));
+        })
+        .Case([&](RequireOp) { call("trapUnless", getAll(op->getOperands())); })
+        .Case([&](NoteOp note) {
+          emitc::VerbatimOp::create(builder, toComment(note.getText()));
         })
         .Case([&](ResetOp reset) {
           for (const std::string &line : spellReset(reset.getState()))
@@ -365,19 +415,24 @@ private:
 
   ImplicitLocOpBuilder &builder;
   TileNames &tiles;
+  TableNames &tables;
   IRMapping values;
 };
 
 std::string describeArguments(func::FuncOp kernel) {
+  bool isOpen = hasOpenSizes(kernel);
   std::string text =
-      fmt::format("\n// For {}.", countOf(coresOf(kernel), "core"));
+      fmt::format("\n// For {}{}.", isOpen ? "any sizes, on up to " : "",
+                  countOf(coresOf(kernel), "core"));
   for (BlockArgument argument : kernel.getArguments()) {
     std::string name = toWords(npu::nameIn(argument.getLoc()));
-    text += fmt::format(
-        "\n//   v{}: {}{}, {} elements", argument.getArgNumber() + 1,
-        isOutput(kernel, argument.getArgNumber()) ? "output" : "input",
-        name.empty() ? "" : " " + name,
-        cast<MemRefType>(argument.getType()).getNumElements());
+    auto type = cast<MemRefType>(argument.getType());
+    text += fmt::format("\n//   v{}: {}{}", argument.getArgNumber() + 1,
+                        isOutput(kernel, argument.getArgNumber()) ? "output"
+                                                                  : "input",
+                        name.empty() ? "" : " " + name);
+    if (type.hasStaticShape())
+      text += fmt::format(", {} elements", type.getNumElements());
   }
   return text;
 }
@@ -392,10 +447,22 @@ std::string defineLaunch(func::FuncOp kernel, const std::string &name) {
         spell(cast<MemRefType>(argument.getType()).getElementType()),
         arguments.back());
   }
-  return fmt::format("\nvoid launch_{0}({1}void *stream) {{\n  "
-                     "kernel_{0}<<<{2}, nullptr, stream>>>({3});\n}}\n",
-                     name, parameters, coresOf(kernel),
+  bool isOpen = hasOpenSizes(kernel);
+  return fmt::format("\nvoid launch_{0}({1}{2}void *stream) {{\n  "
+                     "kernel_{0}<<<{3}, nullptr, stream>>>({4});\n}}\n",
+                     name, parameters, isOpen ? "uint32_t cores, " : "",
+                     isOpen ? "cores" : std::to_string(coresOf(kernel)),
                      fmt::join(arguments, ", "));
+}
+
+std::string describeLaunches(ModuleOp module) {
+  std::string text =
+      "// PTO kernels, generated by opforge. Run them in this order.\n";
+  if (auto lines = module->getAttrOfType<ArrayAttr>(kLaunchesAttr))
+    for (StringRef line : lines.getAsValueRange<StringAttr>())
+      text += toComment("  " + line.str()) + "\n";
+  module->removeAttr(kLaunchesAttr);
+  return text;
 }
 
 } // namespace
@@ -405,9 +472,7 @@ LogicalResult convertToEmitC(ModuleOp module) {
   old.getOperations().splice(old.end(), module.getBody()->getOperations());
   auto builder =
       ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
-  emitc::VerbatimOp::create(
-      builder,
-      "// PTO kernels, generated by opforge. Run them in this order.\n");
+  emitc::VerbatimOp::create(builder, describeLaunches(module));
   // The last of these needs the others first.
   for (StringRef header : {"cstddef", "cstdint", "pto/pto-inst.hpp"})
     emitc::IncludeOp::create(builder, header, /*is_standard_include=*/true);
@@ -415,6 +480,7 @@ LogicalResult convertToEmitC(ModuleOp module) {
   auto declarations = emitc::VerbatimOp::create(builder, "");
 
   TileNames tiles;
+  TableNames tables;
   llvm::StringSet<> taken;
   std::string launches;
   for (func::FuncOp kernel : old.getOps<func::FuncOp>()) {
@@ -425,10 +491,10 @@ LogicalResult convertToEmitC(ModuleOp module) {
     while (name.empty() || !taken.insert(name).second)
       name = toWords(fmt::format("{}_{}", name, taken.size()));
     emitc::VerbatimOp::create(builder, describeArguments(kernel));
-    KernelConverter(builder, tiles).convert(kernel, "kernel_" + name);
+    KernelConverter(builder, tiles, tables).convert(kernel, "kernel_" + name);
     launches += defineLaunch(kernel, name);
   }
-  declarations.setValue(tiles.declare());
+  declarations.setValue(tiles.declare() + tables.define());
   emitc::VerbatimOp::create(
       builder,
       "\n// Launching is not standard C++, and needs the device's compiler.\n" +

@@ -19,14 +19,22 @@ struct Tile {
   /// The valid region.
   int64_t rows = 0;
   int64_t columns = 0;
+  /// Of its type, in bytes.
+  int64_t pitch = 0;
+  int64_t capacity = 0;
+
+  /// With no place or valid region yet.
+  static Tile of(AssignOp op);
 
   /// Its rows, or its columns if it is column-major.
   int64_t lines() const { return type.isRowMajor() ? rows : columns; }
   int64_t length() const { return type.isRowMajor() ? columns : rows; }
-  int64_t width() const { return type.getElementBytes(); }
+  int64_t width() const { return chip::widthOf(dtype); }
   int64_t lineBytes() const { return length() * width(); }
-  int64_t line(int64_t index) const {
-    return address + index * type.getPitchBytes();
+  int64_t line(int64_t index) const { return address + index * pitch; }
+  /// The first element of a row, in either order.
+  int64_t row(int64_t index) const {
+    return type.isRowMajor() ? line(index) : address + index * width();
   }
 };
 
@@ -40,7 +48,7 @@ struct GlobalView {
 };
 
 /// What an SSA value holds: whichever of these its type says. A float scalar is
-/// its bits.
+/// its bits, and a memref the number of its argument.
 struct Register {
   int64_t scalar = 0;
   Tile tile;
@@ -72,15 +80,28 @@ struct GlobalMemory {
 /// The bytes that each pipe has written or, for MTE3, read.
 using Traffic = std::array<int64_t, kNumPipes>;
 
+/// How closely a run follows a core.
+enum class Depth : uint8_t {
+  /// The rules about each instruction's own operands, and flags.
+  Operands,
+  /// Also hazards and poison.
+  Accesses,
+  Values,
+};
+
 /// Its methods throw a Fault.
 class Core {
 public:
-  Core(const Target &target, GlobalMemory &global, int64_t number)
-      : target(target), global(global), number(number), hazards(target.isa) {}
+  Core(const Target &target, GlobalMemory &global, int64_t number, Depth depth)
+      : target(target), global(global), number(number), depth(depth),
+        hazards(target.isa) {}
 
-  Tile assign(AssignOp op, int64_t address, llvm::ArrayRef<int64_t> valid);
-  /// For an op that `pipeOf` knows.
+  /// Gives `tile` its place, and the extents that its type leaves open.
+  void assign(Tile &tile, int64_t address,
+              llvm::ArrayRef<const Register *> valid);
+  /// For an op that `pipeOf` knows, and its `instructionOf`.
   void execute(mlir::Operation *op, Pipe pipe,
+               std::optional<Instruction> instruction,
                llvm::ArrayRef<const Register *> operands);
 
   void reset(DeviceState state) { resetStates.insert(state); }
@@ -97,6 +118,10 @@ private:
   void store(const GlobalView &view, const Tile &tile, bool isAtomic);
 
   // Core.cpp
+  static void requireShape(const Tile &tile, int64_t rows, int64_t columns,
+                           std::string_view what);
+  static void requireDistinct(const Tile &written, const Tile &read,
+                              std::string_view what);
   void touch(const Tile &tile, int64_t lines, int64_t bytes, bool isWrite);
   void read(const Tile &tile) {
     touch(tile, tile.lines(), tile.lineBytes(), false);
@@ -104,28 +129,59 @@ private:
   void write(const Tile &tile) {
     touch(tile, tile.lines(), tile.lineBytes(), true);
   }
-  /// A2/A3 leaves junk in a tmp.
+  /// A2/A3 leaves junk in a tmp, of which it needs this much.
   void spoil(const Tile &tmp, int64_t bytes);
   void copy(int64_t to, int64_t from, int64_t bytes);
   void repeat(int64_t address, int64_t count, DType dtype, uint64_t bits);
   /// Fills with a tile's pad value, or with poison if that is null.
   void pad(const Tile &tile, int64_t begin, int64_t end);
+  void runOwn(mlir::Operation *op, llvm::ArrayRef<const Register *> operands);
 
+  // Rearranging.cpp
   void expand(const Tile &tile, uint64_t bits);
   void fillPad(const Tile &result, const Tile &source);
-  void compute(mlir::Operation *op, const Tile &result, const Tile &a,
-               const Register &b);
-  void convert(const Tile &result, const Tile &source);
   void transpose(const Tile &result, const Tile &source, const Tile &tmp);
   void gather(const Tile &result, const Tile &source, const Tile &indices,
               const Tile &tmp);
-  void sumRows(const Tile &result, const Tile &source, const Tile &tmp);
+  void gatherBlocks(const Tile &result, const Tile &source,
+                    const Tile &offsets);
+  int64_t readIndex(const Tile &indices, int64_t row, int64_t column,
+                    int64_t most) const;
+  void readBlocks(const Tile &source, const std::vector<bool> &isRead);
   void broadcast(const Tile &result, const Tile &source, bool repeatsColumn);
   void setValue(const Tile &tile, int64_t position, uint64_t bits);
+
+  // Computing.cpp
+  /// A row of operands: in the buffer, or one value over and over.
+  struct Row {
+    const std::byte *data;
+    const uint8_t *poison;
+  };
+  Row rowAt(int64_t address) const {
+    return {&buffer[address], &poison[address]};
+  }
+  Row repeated(DType dtype, uint64_t bits, uint8_t mark, int64_t count);
+  void combine(Instruction arithmetic, DType dtype, int64_t out, Row a, Row b,
+               int64_t count);
+  void compute(Instruction instruction,
+               llvm::ArrayRef<const Register *> operands);
+  void reduceRows(Instruction instruction, const Tile &result,
+                  const Tile &source, const Tile &tmp);
+  void reduceColumns(Instruction instruction, const Tile &result,
+                     const Tile &source);
+  void compare(Comparison comparison, const Tile &mask, const Tile &a,
+               const Register &b, bool hasScalar);
+  void select(const Tile &result, const Tile &mask, const Tile &a,
+              const Tile &b, const Tile &tmp);
+  void convert(const Tile &result, const Tile &source, Rounding rounding);
+
+  /// A byte with no good bit. A mask has a mark for each of its bits.
+  static constexpr uint8_t kPoison = 0xFF;
 
   const Target &target;
   GlobalMemory &global;
   int64_t number;
+  Depth depth;
   Hazards hazards;
   Hazards::Stamp current;
   /// Any other register holds whatever the last kernel left.
@@ -133,13 +189,11 @@ private:
   /// As far as any tile reaches. A byte is poison until it is written.
   std::vector<std::byte> buffer;
   std::vector<uint8_t> poison;
+  /// What `repeated` last gave.
+  std::vector<std::byte> repeatedData;
+  std::vector<uint8_t> repeatedPoison;
   Traffic traffic{};
 };
-
-/// `a + b`, `a - b` or `a * b` for `count` elements, as `operation` is '+', '-'
-/// or '*'. Floats round once, and integers wrap.
-void combine(char operation, DType dtype, std::byte *out, const std::byte *a,
-             const std::byte *b, int64_t count);
 
 } // namespace opforge::pto
 

@@ -1,5 +1,6 @@
 // TLOAD and TSTORE.
 
+#include "opforge/ops/pto/sim/Arithmetic.h"
 #include "opforge/ops/pto/sim/Core.h"
 #include "opforge/registry/Math.h"
 
@@ -75,6 +76,8 @@ void Core::followGlobal(GlobalMemory::Argument &argument, int64_t first,
 void Core::load(const Tile &tile, const GlobalView &view) {
   int64_t pitch = checkView(view, tile);
   GlobalMemory::Argument &argument = global.arguments[view.argument];
+  if (depth == Depth::Operands)
+    return;
   int64_t bytes = tile.lineBytes();
   write(tile);
   for (int64_t line = 0; line < tile.lines(); ++line) {
@@ -97,15 +100,18 @@ void Core::store(const GlobalView &view, const Tile &tile, bool isAtomic) {
   if (!argument.isOutput)
     throw Fault{fmt::format("writes argument {}, expected one that has {}",
                             view.argument, kOutputAttr.str())};
+  if (depth == Depth::Operands)
+    return;
   int64_t bytes = tile.lineBytes();
   read(tile);
-  traffic[static_cast<size_t>(Pipe::MTE3)] += tile.lines() * bytes;
+  traffic[indexOf(Pipe::MTE3)] += tile.lines() * bytes;
   if (!argument.lastStores.empty())
     global.stores.push_back({number, current, isAtomic});
   for (int64_t line = 0; line < tile.lines(); ++line) {
     int64_t first = view.offset + line * pitch;
     std::span marks = std::span(poison).subspan(tile.line(line), bytes);
-    if (auto bad = std::ranges::find(marks, 1); bad != marks.end()) {
+    if (auto bad = std::ranges::find_if(marks, std::identity());
+        bad != marks.end()) {
       std::array at{line, (bad - marks.begin()) / tile.width()};
       throw Fault{
           fmt::format(
@@ -121,8 +127,8 @@ void Core::store(const GlobalView &view, const Tile &tile, bool isAtomic) {
       continue;
     std::byte *out = argument.data + first * tile.width();
     if (isAtomic)
-      combine('+', tile.dtype, out, out, &buffer[tile.line(line)],
-              tile.length());
+      applyToRow(Instruction::Add, tile.dtype, out, out,
+                 &buffer[tile.line(line)], tile.length());
     else
       std::copy_n(&buffer[tile.line(line)], bytes, out);
   }

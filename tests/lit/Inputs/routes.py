@@ -109,18 +109,19 @@ class Graph:
         self.lines[value.name] = f"{value.name} = {text}"
         return value
 
-    def op(self, mnemonic, *operands, dtype=None, count=1, **attributes):
-        """The result, or a list of `count` of them. Its element type is `dtype`, or the first operand's."""
-        dtype = dtype or operands[0].dtype
-        type_ = tensor_type(dtype, "*")
-        names, types = ", ".join(x.name for x in operands), ", ".join(x.type for x in operands)
-        listed = ", ".join(f"{name} = {attribute(value)}" for name, value in attributes.items())
+    def op(self, mnemonic, *operands, dtype=None, count=1, dtypes=None, **attributes):
+        """The result, or a list of `count` of them, or of one for each of `dtypes`. The element type is otherwise
+        `dtype`, or the first operand's."""
+        dtypes = dtypes or [dtype or operands[0].dtype] * count
         name = f"%v{len(self.lines)}"
+        results = [Value(f"{name}#{index}", own, tensor_type(own, "*")) for index, own in enumerate(dtypes)]
+        names, types = ", ".join(x.name for x in operands), ", ".join(x.type for x in operands)
+        listed = ", ".join(f"{key} = {attribute(value)}" for key, value in attributes.items())
         self.lines[name] = (
-            f'{name}:{count} = "npu.{mnemonic}"({names}) {{{listed}}} : ({types}) -> ({", ".join([type_] * count)})'
+            f'{name}:{len(results)} = "npu.{mnemonic}"({names}) {{{listed}}}'
+            f" : ({types}) -> ({', '.join(y.type for y in results)})"
         )
-        results = [Value(f"{name}#{index}", dtype, type_) for index in range(count)]
-        return results[0] if count == 1 else results
+        return results[0] if len(results) == 1 else results
 
     def check(self, *values):
         self.results += values

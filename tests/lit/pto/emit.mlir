@@ -2,9 +2,15 @@
 // RUN: FileCheck %s < %t.cpp
 // RUN: opforge-opt %s --npu-tile=target=ascend910b --npu-lower-to-pto --pto-to-emitc | FileCheck %s --check-prefix=EMITC
 
+// CHECK: //   2 int main()__0_sub: calls 2 int main()__0_sub
 // CHECK: #include <cstdint>
 // CHECK-NEXT: #include <pto/pto-inst.hpp>
-// CHECK: using [[TILE:Tile4x16F16]] = Tile<TileType::Vec, half, 4, 16, BLayout::RowMajor, -1, -1, SLayout::NoneBox, 512, PadValue::Null>;
+// CHECK: using [[TILE:Tile1x128F16]] = Tile<TileType::Vec, half, 1, 128, BLayout::RowMajor, -1, -1, SLayout::NoneBox, 512, PadValue::Null>;
+
+// Each of y's four elements is repeated ten times, and the first of them is entry 0.
+// CHECK: static __gm__ constexpr auto kTable0 = makeTable<40>({
+// CHECK-NEXT: {10, 1, {10, 1, 0}, {3, 10, 1}},
+// CHECK-NEXT: });
 
 // CHECK: // For 1 core.
 // CHECK-NEXT: //   v1: input a_system_x, 40 elements
@@ -14,12 +20,11 @@
 // CHECK-NEXT: #if !defined(__CPU_SIM) && !defined(__COSTMODEL)
 // CHECK-NEXT: set_atomic_none();
 // CHECK: set_flag(PIPE_V, PIPE_MTE2, EVENT_ID0);
-// CHECK: for (int64_t
-// CHECK: [[TILE]] [[A:v[0-9]+]] = [[TILE]](4, 10);
+// CHECK: auto [[VIEW:v[0-9]+]] = rowsAt(v1 + 0, 1, 40, 40);
+// CHECK-NEXT: [[TILE]] [[A:v[0-9]+]] = [[TILE]](1, 40);
 // CHECK-NEXT: TASSIGN([[A]],
-// CHECK-NEXT: auto [[VIEW:v[0-9]+]] = rowsAt(v1 + 0, 4, 10, 10);
 // CHECK-NEXT: TLOAD([[A]], [[VIEW]]);
-// CHECK: TROWEXPAND(
+// CHECK: TGATHER(
 // CHECK: pipe_barrier(PIPE_V);
 // CHECK-NEXT: TSUB({{v[0-9]+}}, [[A]],
 // CHECK: TSTORE(

@@ -43,6 +43,7 @@ class Kernel:
         return self.define(f"arith.constant {value} : {dtype or self.dtype}", dtype or self.dtype)
 
     def op(self, mnemonic, *operands, attributes=""):
+        """`mnemonic` may end in a mode, as in "tcmp LT"."""
         types = ", ".join(self.types[x] for x in operands)
         self.add(f"pto.{mnemonic} {', '.join(operands)} {attributes} : {types}", *[ALL] * self.is_ordered)
         return operands[0]
@@ -70,6 +71,27 @@ def gather(k, index=0, dtype="i32", tmp="2x32", in_place=False):
 
 def transpose(k, source="2x32", tmp="16x16"):
     k.op("ttrans", k.tile(8, 2, "8x16"), k.tile(capacity=source), k.tile(1, 1, tmp))
+
+
+def compare(k, mask="ui8", mask_bytes=1, capacity="2x64"):
+    source = k.tile(capacity=capacity)
+    k.op("tcmp LT", k.tile(columns=mask_bytes, dtype=mask), source, source)
+
+
+def select(k):
+    """By a mask that nothing has written."""
+    source = k.loaded()
+    return k.op("tsel", k.tile(), k.tile(columns=1, dtype="ui8"), source, source, k.tile(dtype="ui32"))
+
+
+def add_to_rows(k, rows=2, tmp="256x8"):
+    tile, column = k.tile(rows, 8, "256x8"), k.tile(rows, 1, "256x1", extra=", column_major")
+    k.op("trowexpandadd", tile, tile, column, k.tile(1, 8, tmp))
+
+
+def gather_blocks(k, offset, columns=64):
+    k.op("texpands", k.tile(1, 8, dtype="i32", at=0, name="offsets"), k.scalar(offset, "i32"))
+    k.op("tgatherb", k.tile(1, columns, "1x64"), k.tile(), k.tile(1, 8, dtype="ui32", at=0, name="offsets"))
 
 
 def overwrite(k):
@@ -157,7 +179,27 @@ CASES = [
         [A2, A5],
         lambda k: k.op("tsub", k.tile(), k.tile(), k.tile(dtype="f16")),
     ),
-    ("expected f32 and f16 or bf16", [A2, A5], lambda k: k.op("tcvt", k.tile(), k.tile(dtype="i32"))),
+    ("converts i8 to f32, expected it to give f16", [A2, A5], lambda k: k.op("tcvt", k.tile(), k.tile(dtype="i8"))),
+    ("rounds f32 to f16 by FLOOR", [A2, A5], lambda k: k.op("tcvt FLOOR", k.tile(dtype="f16"), k.tile())),
+    ("has elements of i32", [A2, A5], lambda k: k.op("tdiv", k.tile(), k.tile(), k.tile()), "i32"),
+    ("has elements of i32", [A2, A5], lambda k: k.op("texp", k.tile(), k.tile()), "i32"),
+    ("has elements of f32", [A2, A5], lambda k: k.op("tand", k.tile(), k.tile(), k.tile())),
+    ("has elements of f32", [A2, A5], lambda k: k.op("tshls", k.tile(), k.tile(), k.scalar(1.0))),
+    ("tests i32 for LT, expected EQ", [A2], compare, "i32"),
+    ("has the element type 'i8', expected 'ui8'", [A2, A5], lambda k: compare(k, mask="i8")),
+    ("are 64 in whole repeats", [A2, A5], lambda k: compare(k, capacity="2x32")),
+    ("has a mask with the valid shape 2x2, expected 2x1", [A2, A5], lambda k: compare(k, mask_bytes=2)),
+    ("has elements of i8", [A2], select, "i8"),
+    ("stores poison from row 0, column 0", [A2, A5], lambda k: k.op("tstore", k.view("y"), select(k))),
+    ("expected column_major, with one column", [A2, A5], lambda k: k.op("trowexpandadd", *[k.tile()] * 4)),
+    ("has a tmp of 32 bytes, expected at least 256", [A2], lambda k: add_to_rows(k, tmp="1x8")),
+    ("has 256 rows, expected at most 255", [A2], lambda k: add_to_rows(k, rows=256)),
+    ("with the valid shape 2x8, expected 1x8", [A2, A5], lambda k: k.op("tcolexpandmul", *[k.tile()] * 3)),
+    ("with the valid shape 2x8, expected 1x8", [A2, A5], lambda k: k.op("tcolmax", k.tile(), k.tile())),
+    ("has a tmp that overlaps", [A2], lambda k: k.op("trowmax", k.tile(columns=1), *[k.tile()] * 2)),
+    ("makes rows of 32 bytes, expected a multiple of 256", [A2, A5], lambda k: gather_blocks(k, 0, columns=8)),
+    ("has the offset 4, expected a multiple of 32", [A2, A5], lambda k: gather_blocks(k, 4)),
+    ("has 256 as its index at row 0, column 0; expected 0 to 224", [A2, A5], lambda k: gather_blocks(k, 256)),
     ("has elements of i8", [A2], lambda k: gather(k, dtype="i16"), "i8"),
     ("has indices of i32, expected i16", [A5], gather, "i8"),
     ("has indices of i16, expected i32", [A2, A5], lambda k: gather(k, dtype="i16")),

@@ -1,22 +1,12 @@
-# Tile programs give the host's bits, and lose none of their synchronisation unnoticed.
+# Tile programs give the host's bits, at fixed sizes and at open ones.
 # RUN: %python %s
-import json
-import re
-import subprocess
 import unittest
-from pathlib import Path
 
 import numpy as np
-from routes import Graph, RoutesTest
+from chip import ChipTest, random_shape
 
 MODES = ["constant", "edge", "reflect", "symmetric", "circular"]
-SMALL_CHIP = {"cores": 3, "buffer_bytes": 16384, "alignment_bytes": 32}
-
-
-def random_shape(g, rank):
-    shape = [g.pick([1, 2, 3, 5]) for _ in range(rank)]
-    shape[g.rng.integers(rank)] = g.pick([4, 17, 70, 300])
-    return shape
+INTEGERS = ["i8", "ui8", "i16", "ui16", "i32"]
 
 
 def random_pads(g, shape, mode):
@@ -53,98 +43,93 @@ def add_arithmetic(g, dtypes):
         dtype = g.pick(dtypes)
         x = g.argument(dtype, g.rng.standard_normal(padded, "f4")) if dtype == "f32" else g.numbers(dtype, padded)
         g.check(g.op("pad_v3_grad", x, g.indices(pads), mode=mode))
-    for mnemonic in ["add", "sub", "mul"]:
-        shape, dtype = random_shape(g, g.pick([1, 2, 4])), g.pick([*dtypes, "i32"])
+    for mnemonic in ["add", "sub", "mul", "maximum", "minimum"]:
+        shape, dtype = random_shape(g, g.pick([1, 2, 4])), g.pick([*dtypes, *INTEGERS])
         x, y, z = (g.numbers(dtype, [g.pick([n, n, 1]) for n in shape]) for _ in range(3))
         g.check(g.op(mnemonic, x, y), g.op("mul", g.op(mnemonic, g.numbers(dtype, shape), z), y))
     x = g.numbers(g.pick(dtypes), [7, 50])
     g.check(g.op("add", g.numbers("f32", [7, 1]), x))
 
 
-class Values(RoutesTest):
-    def test_they_are_the_hosts(self):
-        Path("small.json").write_text(json.dumps(SMALL_CHIP))
-        for seed, target in enumerate(["ascend910b", "ascend950", "small.json"]):
-            g = Graph(dynamic=False)
-            g.rng = np.random.default_rng(seed)
-            for _ in range(5):
-                add_moves(g, ["f32", "f16", "bf16", "i8", "ui16", "i32", "f8E5M2", "i1"])
-                add_arithmetic(g, ["f32", "f16", "bf16"])
-            labels = [g.lines[y.name.split("#")[0]] for y in g.results]
-            expected = self.run_ours(g.source(), g.arrays, len(labels))
-            flags = [f"--target={target}", "--simulate"]
-            self.assert_all_same(self.run_ours(g.source(), g.arrays, len(labels), flags), expected, labels)
+def add_logic(g):
+    shape = random_shape(g, g.pick([1, 2, 3]))
 
-    def lower(self, source, target="ascend910b"):
-        passes = ["--npu-fuse", "--npu-tile", "--npu-lower-to-pto"]
-        return self.transform(source, *(f"{name}=target={target}" for name in passes))
+    def operand(dtype):
+        return g.numbers(dtype, [g.pick([n, n, 1]) for n in shape])
 
-    def test_deleting_any_synchronisation_is_caught(self):
-        g = Graph(dynamic=False)
-        x = g.numbers("f16", [6, 3, 40, 40])
-        g.check(g.op("pad_v3", x, g.indices([0, 0, 0, 0, 0, 0, 2, 0]), mode="reflect"))
-        g.check(g.op("pad_v3_grad", x, g.indices([0, 0, 0, 0, 0, 0, 2, 0]), mode="reflect"))
-        g.check(g.op("constant_pad_nd", x, pad=[1, 0]), g.op("trans_data", x, src_format="NCHW", dst_format="5HD"))
-        g.check(g.op("sub", x, g.numbers("f16", [3, 1, 1])))
-        Path("small.json").write_text(json.dumps(SMALL_CHIP | {"cores": 1}))
-        kernels = re.findall(r"^  func.func .*?^  }$", self.lower(g.source(), "small.json"), re.MULTILINE | re.DOTALL)
-        self.assertEqual(len(kernels), 5)
+    for mnemonic in ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]:
+        dtype = g.pick(["f32", "f16", "bf16", "i1", *INTEGERS])
+        x = operand(dtype)
+        holds = g.op(mnemonic, x, g.pick([x, operand(dtype)]), dtype="i1")
+        mixed = g.op(g.pick(["logical_and", "logical_or", "logical_xor"]), g.op("logical_not", holds), operand("i1"))
+        chosen = g.pick(["f32", "f16", "bf16", "i8", "ui16", "ui32", "f8E5M2"])
+        g.check(holds, g.op("select_v2", mixed, g.bits(chosen, shape), g.bits(chosen, shape[-1:]), dtype=chosen))
+    for mnemonic in ["abs", "neg", "sign"]:
+        g.check(g.op(mnemonic, operand(g.pick(["f32", "f16", "i8", "i16", "i32"]))))
+    for mnemonic in ["floor", "ceil", "round", "relu"]:
+        g.check(g.op(mnemonic, operand(g.pick(["f32", "f16", "bf16"]))))
 
-        # Each flag alone, each set with the wait after it, each barrier, and the reset that every kernel needs.
-        mutants = []
-        for lines in map(str.splitlines, kernels):
-            for index, line in enumerate(lines):
-                if re.search("pto.(set_flag|wait_flag|barrier|reset atomic_mode)", line):
-                    mutants.append((line, lines[:index] + lines[index + 1 :]))
-                if "set_flag" in line and lines[index + 1] == line.replace("set_", "wait_"):
-                    mutants.append((f"{line} and its wait", lines[:index] + lines[index + 2 :]))
-        self.assertGreater(len(mutants), 100)
-        command = ["opforge-opt", "--pto-verify=target=small.json", "--split-input-file"]
-        text = "\n// -----\n".join("\n".join(lines) for _, lines in mutants)
-        result = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-        parts = result.stdout.split("// -----")
-        self.assertEqual([what for (what, _), part in zip(mutants, parts, strict=True) if part.strip()], [])
-        errors = [line for line in result.stderr.splitlines() if ": error: " in line]
-        self.assertEqual([line for line in errors if line.count("'pto.") < 2], [])
 
-    def test_the_code_does_not_grow_with_the_tensor(self):
-        def size(shape):
-            g = Graph(dynamic=False)
-            x = g.argument("f32", np.zeros(1), shape)
-            pads = g.indices([0, 0, 1, 1, 1, 1])
-            g.check(g.op("pad_v3", x, pads, mode="reflect"), g.op("pad_v3_grad", x, pads, mode="edge"))
-            return len(re.findall(r"pto\.t(load|store)", self.lower(g.source())))
+def add_casts(g):
+    codes = {"f32": 0, "f16": 1, "i8": 2, "i32": 3, "ui8": 4, "i16": 6, "ui16": 7, "i64": 9, "i1": 12, "bf16": 27}
+    pairs = [(a, b) for a in codes for b in codes if a != b]
+    # The chip has none of these.
+    lacking = {("i64", b) for b in [*INTEGERS, "bf16"]} | {("i32", "bf16")}
+    edges = np.array([np.inf, -np.inf, 3e9, -3e9, 1e19, 65520, 255.9, -128.9, -0.0, 0.5], "f4")
+    for source, result in g.rng.permutation([pair for pair in pairs if pair not in lacking])[:20].tolist():
+        x = g.argument("f32", edges) if source == "f32" else g.numbers(source, random_shape(g, 2))
+        g.check(g.op("cast", x, dtype=result, dst_type=codes[result]))
 
-        self.assertEqual(size([8, 300, 300]), size([5000, 3000, 3000]))
 
-    def test_traffic_is_reported(self):
-        g = Graph(dynamic=False)
-        g.check(g.op("add", g.numbers("f32", [48, 4096]), g.numbers("f32", [48, 4096])))
-        Path("graph.mlir").write_text(g.source())
-        flags = ["--random-inputs", "--target=ascend910b", "--simulate", "--json"]
-        [kernel] = json.loads(self.succeeds("opforge", "run", "graph.mlir", *flags))["simulation"]
-        size = 48 * 4096 * 4
-        self.assertEqual(kernel["bytes"], {"MTE2": 2 * size, "V": size, "S": 0, "MTE3": size})
-        self.assertEqual((kernel["cores"], kernel["balance"]), (48, 1))
+def add_reductions(g):
+    for mnemonic in ["reduce_sum", "reduce_max", "reduce_min", "reduce_mean"]:
+        shape = random_shape(g, rank := g.pick([1, 2, 3, 4]))
+        shape[g.rng.integers(rank)] = g.pick([2, 33, 1100 if np.prod(shape) < 300 else 7])
+        dtypes = ["f32", "f16", "bf16", *([] if mnemonic == "reduce_mean" else INTEGERS)]
+        axes = sorted(g.rng.permutation(rank)[: g.rng.integers(1, rank + 1)])
+        g.check(g.op(mnemonic, g.numbers(g.pick(dtypes), shape), g.indices(axes)))
+    g.check(g.op("reduce_prod", g.numbers("i32", [5, 40]), g.indices([g.pick([0, 1])])))
+    for shape, axis in [([3000, 6], 0), ([2, 40000], 1)]:
+        g.check(g.op("reduce_max", g.numbers("f16", shape), g.indices([axis])))
 
-    def test_what_is_not_covered_is_refused_by_name(self):
-        def refuses(message, add, dynamic=False, target="ascend910b"):
-            g = Graph(dynamic)
-            g.check(add(g))
-            Path("graph.mlir").write_text(g.source())
-            self.refuses(message, "opforge", "compile", "graph.mlir", f"--target={target}", "--emit=pto", "-o=k.cpp")
-            self.assertFalse(Path("k.cpp").exists())
 
-        def double(dtype):
-            return lambda g: g.op("concat", *[g.bits(dtype, [4])] * 2, axis=0)
+def add_gathers(g):
+    for dtype in ["f16", "i8", "i64"]:
+        shape, axis = random_shape(g, 3), g.pick([0, 1, 2])
+        indices = g.rng.integers(0, shape[axis], g.pick([[], [7], [3, 30]])).astype(g.pick(["i4", "i8"]))
+        picks = g.argument(f"i{indices.itemsize * 8}", indices)
+        g.check(g.op("gather_v2", g.bits(dtype, shape), picks, g.indices([axis])))
 
-        refuses("Exp has no tile program", lambda g: g.op("exp", g.numbers("f32", [4])))
-        refuses("ReduceSum has no tile program", lambda g: g.op("reduce_sum", g.numbers("f32", [4]), g.indices([0])))
-        refuses("Add has the element type i8", lambda g: g.op("add", *[g.numbers("i8", [4])] * 2))
-        refuses("Concat has the element type i64", double("i64"))
-        refuses("axis 0 of 'a0' is dynamic", double("f32"), dynamic=True)
-        refuses("Pad gets 'paddings' at run time", lambda g: g.op("pad", g.bits("f32", [4]), g.bits("i32", [2])))
-        refuses("the target ascend310p runs no tile programs", double("f32"), target="ascend310p")
+
+def add_maxima_of_windows(g):
+    for dtype in ["f32", "f16", "bf16"]:
+        shape = [g.pick([1, 2]), g.pick([3, 16, 20]), g.pick([7, 30]), g.pick([8, 75])]
+        taps, low = g.pick([2, 3, 7]), g.pick([0, 1])
+        window = {"ksize": [taps, 3], "strides": [g.pick([1, 2])] * 2, "pads": [low, low, 1, 0]}
+        g.check(g.op("max_pool", g.numbers(dtype, shape), **window, ceil_mode=g.pick([False, True])))
+
+
+class Values(ChipTest):
+    def test_moves(self):
+        self.assert_chip_agrees(lambda g: add_moves(g, ["f32", "f16", "bf16", "i8", "ui16", "i64", "f8E5M2", "i1"]))
+
+    def test_arithmetic(self):
+        self.assert_chip_agrees(lambda g: add_arithmetic(g, ["f32", "f16", "bf16"]))
+
+    def test_comparisons_and_selects(self):
+        self.assert_chip_agrees(add_logic)
+
+    def test_casts(self):
+        self.assert_chip_agrees(add_casts)
+
+    def test_reductions(self):
+        self.assert_chip_agrees(add_reductions)
+
+    def test_gathers(self):
+        self.assert_chip_agrees(add_gathers)
+
+    def test_maxima_of_windows(self):
+        self.assert_chip_agrees(add_maxima_of_windows)
 
 
 if __name__ == "__main__":

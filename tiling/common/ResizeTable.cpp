@@ -1,4 +1,4 @@
-#include "opforge/kernels/nn/ResizeTable.h"
+#include "opforge/tiling/common/ResizeTable.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // Which inputs each output of Resize reads along one axis, and their weights.
 
-#ifndef OPFORGE_KERNELS_NN_RESIZETABLE_H
-#define OPFORGE_KERNELS_NN_RESIZETABLE_H
+#ifndef OPFORGE_TILING_COMMON_RESIZETABLE_H
+#define OPFORGE_TILING_COMMON_RESIZETABLE_H
 
 #include "opforge/tiling/TileGrid.h"
 #include "opforge/tiling/ops/nn/Resize.h"
@@ -27,4 +27,4 @@ struct ResizeTable {
 
 } // namespace opforge
 
-#endif // OPFORGE_KERNELS_NN_RESIZETABLE_H
+#endif // OPFORGE_TILING_COMMON_RESIZETABLE_H
