@@ -151,14 +151,15 @@ std::optional<int64_t> c0OfStorage(const Shape &storage) {
 }
 
 Shape Placement::storageShape() const {
-  Shape shape;
+  std::vector<Dim> dims;
+  dims.reserve(axes.size());
   for (const StorageAxis &axis : axes) {
     if (axis.factor.joinsDim)
-      shape[shape.rank() - 1] = shape[shape.rank() - 1] * axis.size;
+      dims.back() = dims.back() * axis.size;
     else
-      shape.append(axis.size);
+      dims.push_back(axis.size);
   }
-  return shape;
+  return dims;
 }
 
 Shape Placement::unfoldedShape() const {
@@ -177,6 +178,7 @@ Result<Placement> place(const Shape &origin, const Layout &layout) {
     return makeError("the shape is {}, expected sizes from 0 to 2^63-1",
                      origin);
   Placement placement;
+  placement.axes.reserve(origin.rank() + factorsOf(layout.storage).size());
   if (layout.isIdentity()) {
     for (size_t axis = 0; axis < origin.rank(); ++axis)
       placement.axes.push_back(leadingAxis(origin, axis));

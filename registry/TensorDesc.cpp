@@ -11,14 +11,15 @@ static Status checkLimits(const Shape &shape) {
     return makeError("has rank {}, expected at most {}", shape.rank(),
                      kMaxRank);
   // Zeros are left out, because the strides of an empty tensor must fit too.
-  Dim elements = 1;
+  int64_t elements = 1;
+  bool overflows = false;
   for (Dim dim : shape.dims()) {
-    if ((dim >= 0).isRefuted())
+    if (dim.isConstant() ? dim.value() < 0 : (dim >= 0).isRefuted())
       return makeError("has shape {}, expected sizes from 0 to 2^63-1", shape);
     if (dim.isConstant() && !dim.is(0))
-      elements = elements * dim;
+      overflows |= __builtin_mul_overflow(elements, dim.value(), &elements);
   }
-  if ((elements <= (int64_t{1} << kMaxElementsLog2)).isRefuted())
+  if (overflows || elements > int64_t{1} << kMaxElementsLog2)
     return makeError("has shape {}, expected at most 2^{} elements", shape,
                      kMaxElementsLog2);
   return {};
@@ -44,6 +45,12 @@ Result<TensorDesc> TensorDesc::inLayout(DType dtype, const Shape &origin,
 Result<TensorDesc> TensorDesc::inLayout(DType dtype, const Shape &origin,
                                         const Layout &layout,
                                         const Shape &storage) {
+  // A static origin, the usual kind, has nothing to complete.
+  if (origin.isStatic()) {
+    Result<TensorDesc> tensor = inLayout(dtype, origin, layout);
+    if (tensor.ok() && meet(tensor->storageShape(), storage))
+      return tensor;
+  }
   OPFORGE_ASSIGN(Shape completed, completeOrigin(origin, layout, storage));
   OPFORGE_ASSIGN(TensorDesc tensor, inLayout(dtype, completed, layout));
   Shape &derived = tensor.blocking ? tensor.blocking->storage : tensor.shape;

@@ -1,6 +1,7 @@
 #include "opforge/infershape/common/FormulaRules.h"
 
 #include "opforge/infershape/common/BlockedRules.h"
+#include "opforge/infershape/ops/move/Broadcast.h"
 #include "opforge/infershape/values/Propagation.h"
 
 namespace opforge {
@@ -22,6 +23,8 @@ Status requireBroadcastable(const InferContext &ctx, size_t first,
   for (size_t axis = rank - std::min(a.rank(), b.rank()); axis < rank; ++axis) {
     Dim left = alignedDim(a, rank, axis);
     Dim right = alignedDim(b, rank, axis);
+    if (left.isSameAs(right))
+      continue;
     OPFORGE_TRY(ctx.require(
         {{first, axis + a.rank() - rank}, {second, axis + b.rank() - rank}},
         left == right || left == 1 || right == 1,
@@ -32,15 +35,14 @@ Status requireBroadcastable(const InferContext &ctx, size_t first,
   return {};
 }
 
-Shape broadcastShapes(const Shape &a, const Shape &b) {
+Shape broadcastShapes(Shape a, const Shape &b) {
   if (!a.hasRank() || !b.hasRank())
     return Shape::unranked();
-  size_t rank = std::max(a.rank(), b.rank());
-  Shape result;
-  for (size_t axis = 0; axis < rank; ++axis)
-    result.append(
-        broadcast(alignedDim(a, rank, axis), alignedDim(b, rank, axis)));
-  return result;
+  if (a.rank() < b.rank())
+    a = withLeadingOnes(a.dims(), b.rank());
+  for (size_t axis = 0; axis < a.rank(); ++axis)
+    a[axis] = broadcast(a[axis], alignedDim(b, a.rank(), axis));
+  return a;
 }
 
 Result<Shape> broadcastInputs(const InferContext &ctx) {
@@ -48,7 +50,7 @@ Result<Shape> broadcastInputs(const InferContext &ctx) {
   for (size_t input = 1; ctx.hasInput(input); ++input) {
     for (size_t earlier = 0; earlier < input; ++earlier)
       OPFORGE_TRY(requireBroadcastable(ctx, earlier, input));
-    result = broadcastShapes(result, ctx.shape(input));
+    result = broadcastShapes(std::move(result), ctx.shape(input));
   }
   return result;
 }

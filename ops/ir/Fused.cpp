@@ -34,12 +34,12 @@ bool dissolveFusions(Operation *root) {
 }
 
 FusedLaunch FusedLaunch::of(ArrayRef<Operation *> ops, ValueRange outputs) {
-  llvm::SetVector<Value> inputs;
+  llvm::SmallSetVector<Value, 8> inputs;
   for (Operation *op : ops)
     for (Value operand : op->getOperands())
       if (!llvm::is_contained(ops, operand.getDefiningOp()))
         inputs.insert(operand);
-  DenseMap<Value, int64_t> numbers;
+  llvm::SmallDenseMap<Value, int64_t, 32> numbers;
   for (Value input : inputs)
     numbers.try_emplace(input, numbers.size());
 
@@ -70,6 +70,7 @@ Result<std::vector<FusedStep>> readSteps(ArrayAttr steps) {
   std::vector<FusedStep> read;
   if (!steps)
     return read;
+  read.reserve(steps.size());
   for (StepAttr step : steps.getAsRange<StepAttr>()) {
     OPFORGE_ASSIGN(Attributes attributes, toAttributes(step.getAttrs()));
     std::vector<FusedStep::Value> results;

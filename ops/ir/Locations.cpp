@@ -18,20 +18,26 @@ Location asPartOf(Location loc, StringRef composite) {
 }
 
 std::string describePlace(Location loc) {
-  if (auto part = loc->findInstanceOf<FusedLocWith<DictionaryAttr>>();
-      part && !part.getLocations().empty())
+  FusedLocWith<DictionaryAttr> part;
+  FileLineColLoc line;
+  NameLoc innermost;
+  loc->walk([&](Location nested) {
+    if (auto name = dyn_cast<NameLoc>(nested))
+      innermost = name;
+    else if (!line && isa<FileLineColLoc>(nested))
+      line = cast<FileLineColLoc>(nested);
+    else if (!part)
+      part = dyn_cast<FusedLocWith<DictionaryAttr>>(nested);
+    return WalkResult::advance();
+  });
+  if (part && !part.getLocations().empty())
     if (auto composite = part.getMetadata().getAs<StringAttr>(kPartOf))
       return describePlace(part.getLocations().front()) + ": " +
              composite.str();
-  if (auto place = loc->findInstanceOf<FileLineColLoc>())
-    return fmt::format("{}:{}:{}", place.getFilename().str(), place.getLine(),
-                       place.getColumn());
-  NameLoc innermost;
-  loc->walk([&](Location part) {
-    if (auto name = dyn_cast<NameLoc>(part))
-      innermost = name;
-    return WalkResult::advance();
-  });
+  if (line)
+    return fmt::format("{}:{}:{}",
+                       std::string_view(line.getFilename().strref()),
+                       line.getLine(), line.getColumn());
   return innermost ? innermost.getName().str() : printed(loc);
 }
 
