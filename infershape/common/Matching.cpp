@@ -24,11 +24,21 @@ Result<Dim> matchDims(const InferContext &ctx, InputAxis a, InputAxis b) {
   return first.isUnknown() || second.isConstant() ? second : first;
 }
 
-Status requireSameType(const InferContext &ctx, size_t input, size_t model) {
-  return ctx.require(ctx.dtype(input) == ctx.dtype(model),
-                     "'{}' has element type {}, expected {} (that of '{}')",
-                     ctx.inputName(input), ctx.dtype(input), ctx.dtype(model),
-                     ctx.inputName(model));
+Status requireSameType(const InferContext &ctx, size_t input) {
+  if (ctx.dtype(input) == ctx.dtype(0))
+    return {};
+  return makeError("'{}' has element type {}, expected {} (that of '{}')",
+                   ctx.inputName(input), ctx.dtype(input), ctx.dtype(0),
+                   ctx.inputName(0));
+}
+
+Result<DType> readIndexType(const InferContext &ctx, std::string_view name,
+                            DType absent) {
+  DType dtype = ctx.hasAttr(name) ? ctx.getDType(name) : absent;
+  if (!DTypeSet::indices().contains(dtype))
+    return makeError("'{}' is {}, expected {}", name, dtype,
+                     DTypeSet::indices());
+  return dtype;
 }
 
 } // namespace opforge

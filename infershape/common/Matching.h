@@ -1,4 +1,4 @@
-// Checks that an op's inputs fit each other.
+// Checks of an op's ranks, sizes and element types that many rules make.
 
 #ifndef OPFORGE_INFERSHAPE_COMMON_MATCHING_H
 #define OPFORGE_INFERSHAPE_COMMON_MATCHING_H
@@ -14,7 +14,12 @@ Result<Shape> shapeOfRank(const InferContext &ctx, size_t input, size_t rank);
 /// unknown rank has unknown dims.
 Result<Dim> matchDims(const InferContext &ctx, InputAxis a, InputAxis b);
 
-Status requireSameType(const InferContext &ctx, size_t input, size_t model);
+/// Requires an input to have the element type of input 0.
+Status requireSameType(const InferContext &ctx, size_t input);
+
+/// An attribute that names the type of indices or sizes.
+Result<DType> readIndexType(const InferContext &ctx, std::string_view name,
+                            DType absent = DType::I64);
 
 } // namespace opforge
 

@@ -34,14 +34,6 @@ Result<Shape> rankedByLists(const InferContext &ctx,
   return x;
 }
 
-Status requireSameDType(const InferContext &ctx, size_t input) {
-  if (ctx.dtype(input) == ctx.dtype(0))
-    return {};
-  return makeError("'{}' has element type {}, expected {} (that of '{}')",
-                   ctx.inputName(input), ctx.dtype(input), ctx.dtype(0),
-                   ctx.inputName(0));
-}
-
 Result<std::optional<size_t>> checkAxis(const InferContext &ctx,
                                         std::string_view name, Dim axis,
                                         size_t rank) {

@@ -17,9 +17,6 @@ Status requireAtMostMaxRank(const InferContext &ctx, size_t input);
 Result<Shape> rankedByLists(const InferContext &ctx,
                             std::initializer_list<size_t> lists);
 
-/// Requires input `input` to have the element type of input 0.
-Status requireSameDType(const InferContext &ctx, size_t input);
-
 /// `axis` counted from the front, unless it is not constant. `name` says where
 /// it came from.
 Result<std::optional<size_t>> checkAxis(const InferContext &ctx,

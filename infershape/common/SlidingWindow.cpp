@@ -34,16 +34,6 @@ Result<Ints> readSpatialList(const OpContext &op, std::string_view name,
   return readList(op, name, axes, 1);
 }
 
-Result<Shape> shapeOfRank(const OpContext &op, size_t input, size_t rank) {
-  const Shape &shape = op.shape(input);
-  if (!shape.hasRank())
-    return Shape::ofRank(rank);
-  if (shape.rank() != rank)
-    return makeError("'{}' has rank {}, expected {}", op.inputName(input),
-                     shape.rank(), rank);
-  return shape;
-}
-
 OpDef &SlidingWindow::declare(OpDef &def) {
   return def.optionalAttr("strides", AttrKind::Ints)
       .optionalAttr("pads", AttrKind::Ints)

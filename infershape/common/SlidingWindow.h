@@ -76,9 +76,6 @@ private:
 Result<Ints> readSpatialList(const OpContext &op, std::string_view name,
                              size_t axes);
 
-/// The shape of an input that must have this rank.
-Result<Shape> shapeOfRank(const OpContext &op, size_t input, size_t rank);
-
 } // namespace opforge
 
 #endif // OPFORGE_INFERSHAPE_COMMON_SLIDINGWINDOW_H

@@ -3,13 +3,12 @@
 #include "opforge/infershape/values/DimArithmetic.h"
 #include "opforge/infershape/values/Ratios.h"
 #include "opforge/infershape/values/Values.h"
+#include "opforge/registry/support/Integral.h"
 
 #include <algorithm>
 
 namespace opforge {
 namespace {
-
-bool isInteger(DType dtype) { return kindOf(dtype) <= DTypeKind::Unsigned; }
 
 /// The element of `input` that meets element `index` of a static `result`.
 Ratio broadcastElement(const TensorDesc &input, const Shape &result,
@@ -40,11 +39,11 @@ Ratio applyToIntegers(Primitive primitive, std::span<const Ratio> operands,
 
 Ratio applyToFloats(Primitive primitive, std::span<const Ratio> operands,
                     DType dtype) {
-  if (!isInteger(dtype) && dtype != DType::F32 && dtype != DType::F64)
+  if (!isIntegral(dtype) && dtype != DType::F32 && dtype != DType::F64)
     return kUnknownRatio;
   Ratio result = applyToRatios(primitive, operands, dtype);
   // A float that is out of an integer's range does not wrap into it.
-  if (isInteger(dtype) && dtype != DType::I64) {
+  if (isIntegral(dtype) && dtype != DType::I64) {
     Interval range = rangeOf(dtype);
     int64_t most = std::min(range.max, int64_t{1} << kMaxElementsLog2);
     result.holds = result.holds && result.numerator >= range.min &&
@@ -70,8 +69,8 @@ Ratio evaluateAt(const ElementProgram &program, size_t result,
       operands.reserve(step.operands.size());
       for (size_t operand : step.operands)
         operands.push_back(values[operand]);
-      bool isExact = isInteger(step.dtype) &&
-                     isInteger(program.steps[step.operands.back()].dtype);
+      bool isExact = isIntegral(step.dtype) &&
+                     isIntegral(program.steps[step.operands.back()].dtype);
       values.push_back((isExact ? applyToIntegers : applyToFloats)(
           *step.as<Primitive>(), operands, step.dtype));
     }

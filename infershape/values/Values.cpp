@@ -1,14 +1,14 @@
 #include "opforge/infershape/values/Values.h"
 
 #include "opforge/infershape/Infer.h"
+#include "opforge/registry/support/Integral.h"
 #include "opforge/registry/symbolic/Symbols.h"
 
 namespace opforge {
 
 bool carriesValues(const TensorDesc &tensor) {
-  return kindOf(tensor.dtype) <= DTypeKind::Unsigned &&
-         storageBits(tensor.dtype) >= 8 && !tensor.blocking &&
-         tensor.shape.isStatic() &&
+  return isIntegral(tensor.dtype) && storageBits(tensor.dtype) >= 8 &&
+         !tensor.blocking && tensor.shape.isStatic() &&
          (tensor.shape.numElements() <= kMaxTrackedValues).isProven();
 }
 

@@ -1,5 +1,7 @@
 #include "opforge/registry/element/Builder.h"
 
+#include "opforge/registry/support/Integral.h"
+
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
@@ -31,8 +33,8 @@ Result<uint64_t> encodeLiteral(const Scalar &number, DType dtype) {
   if (dtype == DType::F32)
     return std::bit_cast<uint32_t>(static_cast<float>(toDouble(number)));
   OPFORGE_ASSIGN(uint64_t bits, encodeScalar(number, dtype));
-  bool isInteger = kindOf(dtype) <= DTypeKind::Unsigned;
-  if (isInteger && toDouble(decodeScalar(bits, dtype)) != toDouble(number))
+  if (isIntegral(dtype) &&
+      toDouble(decodeScalar(bits, dtype)) != toDouble(number))
     return makeError("is {}, expected a value of {}", toString(number), dtype);
   return bits;
 }
@@ -110,7 +112,7 @@ std::string ElementBuilder::faultOf(Primitive primitive,
                                     std::span<const size_t> operands) const {
   using enum Primitive;
   const ElementProgram::Step &last = program.steps[operands.back()];
-  if (kindOf(last.dtype) > DTypeKind::Unsigned)
+  if (!isIntegral(last.dtype))
     return "";
   const auto *known = last.as<ElementProgram::Constant>();
   double number = known ? toDouble(decodeScalar(known->bits, last.dtype)) : 0;

@@ -2,7 +2,6 @@
 
 #include "opforge/registry/symbolic/Intervals.h"
 
-#include <array>
 #include <cctype>
 #include <charconv>
 

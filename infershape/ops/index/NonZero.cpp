@@ -8,9 +8,7 @@ namespace opforge {
 namespace {
 
 Status inferNonZero(InferContext &ctx) {
-  DType dtype = ctx.getDType("dtype");
-  if (!DTypeSet::indices().contains(dtype))
-    return makeError("'dtype' is {}, expected {}", dtype, DTypeSet::indices());
+  OPFORGE_ASSIGN(DType dtype, readIndexType(ctx, "dtype"));
   const Shape &x = ctx.shape(0);
   for (size_t axis = 0; dtype == DType::I32 && x.hasRank() && axis < x.rank();
        ++axis)

@@ -10,7 +10,7 @@ constexpr size_t kUpdates = 2;
 
 /// `picked` is the shape of what the indices select.
 Status checkUpdates(const InferContext &ctx, const Shape &picked) {
-  OPFORGE_TRY(requireSameType(ctx, kUpdates, kX));
+  OPFORGE_TRY(requireSameType(ctx, kUpdates));
   constexpr DTypeSet kReducible =
       DTypeSet::arithmetic() - DTypeSet{DType::ComplexF32};
   if (ctx.getString("reduction") != "none" &&

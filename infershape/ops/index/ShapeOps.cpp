@@ -1,5 +1,6 @@
 // Operators that turn a shape into numbers, or numbers into a sequence.
 
+#include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/infershape/values/Ratios.h"
 #include "opforge/infershape/values/Values.h"
@@ -29,9 +30,7 @@ Status inferRank(InferContext &ctx) {
 /// Adds a result of the type that `dtype` names, which must hold the `sizes`.
 Status addSizes(InferContext &ctx, Shape shape,
                 std::optional<std::vector<Dim>> sizes) {
-  DType dtype = ctx.getDType("dtype");
-  if (!DTypeSet::indices().contains(dtype))
-    return makeError("'dtype' is {}, expected {}", dtype, DTypeSet::indices());
+  OPFORGE_ASSIGN(DType dtype, readIndexType(ctx, "dtype"));
   if (sizes && dtype == DType::I32)
     for (Dim size : *sizes)
       OPFORGE_TRY(ctx.require(size <= rangeOf(dtype).max,
@@ -108,10 +107,7 @@ Status inferRange(InferContext &ctx) {
   DType dtype = ctx.dtype(kStart);
   for (size_t input : {kStart, kLimit, kDelta}) {
     OPFORGE_TRY(ctx.requireScalar(input));
-    if (ctx.dtype(input) != dtype)
-      return makeError(
-          "'{}' has element type {}, expected {} (that of 'start')",
-          ctx.inputName(input), ctx.dtype(input), dtype);
+    OPFORGE_TRY(requireSameType(ctx, input));
   }
   OPFORGE_ASSIGN(Dim length, kindOf(dtype) == DTypeKind::Float
                                  ? floatLength(ctx)

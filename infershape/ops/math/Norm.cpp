@@ -2,6 +2,7 @@
 
 #include "opforge/infershape/ops/math/Norm.h"
 
+#include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/registry/element/Builder.h"
 
@@ -46,11 +47,8 @@ Result<Shape> matchChannels(const InferContext &ctx) {
   if (x.hasRank() && x.rank() <= kChannelAxis)
     return makeError("'x' has rank {}, expected at least 2", x.rank());
   for (size_t input = kGamma; ctx.hasInput(input); ++input) {
-    const Shape &own = ctx.shape(input);
-    if (own.hasRank() && own.rank() != 1)
-      return makeError("'{}' has rank {}, expected 1", ctx.inputName(input),
-                       own.rank());
-    if (!own.hasRank() || !x.hasRank())
+    OPFORGE_ASSIGN(Shape own, shapeOfRank(ctx, input, 1));
+    if (!x.hasRank())
       continue;
     Dim &channels = x[kChannelAxis];
     OPFORGE_TRY(
@@ -65,9 +63,7 @@ Result<Shape> matchChannels(const InferContext &ctx) {
 
 Status inferBatchNorm(InferContext &ctx) {
   OPFORGE_TRY(checkTypes(ctx));
-  OPFORGE_ASSIGN(Shape x, matchChannels(ctx));
-  ctx.addOutput(ctx.dtype(kX), std::move(x));
-  return {};
+  return inferSameType<matchChannels>(ctx);
 }
 
 Status inferInstanceNorm(InferContext &ctx) {

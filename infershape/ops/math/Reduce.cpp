@@ -3,6 +3,7 @@
 #include "opforge/infershape/common/BlockedRules.h"
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/infershape/values/Values.h"
+#include "opforge/registry/support/Integral.h"
 
 #include <algorithm>
 #include <limits>
@@ -104,7 +105,7 @@ Status reduceValues(const InferContext &ctx, Reduction reduction,
 Status inferReduce(InferContext &ctx, Reduction reduction) {
   OPFORGE_ASSIGN(Shape shape, reduceShape(ctx));
   TensorDesc y{ctx.dtype(kX), std::move(shape)};
-  if (reduction == Reduction::Mean && kindOf(y.dtype) <= DTypeKind::Unsigned &&
+  if (reduction == Reduction::Mean && isIntegral(y.dtype) &&
       ctx.shape(kX).numElements().is(0) &&
       (y.shape.numElements() > 0).isProven())
     return makeError("takes the mean of no {} elements in {}, expected at "

@@ -1,5 +1,6 @@
 // The best elements along an axis: TopKV2, ArgMaxV2 and ArgMin.
 
+#include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/registry/Axes.h"
 
@@ -13,15 +14,6 @@ Status checkOperands(const InferContext &ctx) {
   if (ctx.shape(kX).hasRank() && ctx.shape(kX).rank() == 0)
     return makeError("'x' has rank 0, expected at least 1");
   return ctx.requireScalar(kScalar);
-}
-
-Result<DType> readIndexType(const InferContext &ctx, std::string_view name,
-                            DType otherwise) {
-  DType dtype = ctx.hasAttr(name) ? ctx.getDType(name) : otherwise;
-  if (!DTypeSet::indices().contains(dtype))
-    return makeError("'{}' is {}, expected {}", name, dtype,
-                     DTypeSet::indices());
-  return dtype;
 }
 
 /// Only for a constant size, so that no graph gains a bound on a symbol. The
@@ -65,7 +57,7 @@ Result<Shape> argShape(const InferContext &ctx, DType indexType) {
 
 Status inferArgExtremum(InferContext &ctx) {
   OPFORGE_TRY(checkOperands(ctx));
-  OPFORGE_ASSIGN(DType indexType, readIndexType(ctx, "dtype", DType::I64));
+  OPFORGE_ASSIGN(DType indexType, readIndexType(ctx, "dtype"));
   OPFORGE_ASSIGN(Shape shape, argShape(ctx, indexType));
   ctx.addOutput(indexType, std::move(shape));
   return {};

@@ -57,12 +57,6 @@ Result<Shape> broadcastShape(const InferContext &ctx) {
   return result;
 }
 
-Status inferBroadcastTo(InferContext &ctx) {
-  OPFORGE_ASSIGN(Shape shape, broadcastShape(ctx));
-  ctx.addOutput(ctx.dtype(kX), std::move(shape));
-  return {};
-}
-
 Result<Shape> expandedShape(const InferContext &ctx) {
   OPFORGE_TRY(requireNoneBelow(ctx, kList, 0));
   const Shape &x = ctx.shape(kX);
@@ -80,12 +74,6 @@ Result<Shape> expandedShape(const InferContext &ctx) {
     wanted = broadcast(x[axis], wanted);
   }
   return result;
-}
-
-Status inferExpand(InferContext &ctx) {
-  OPFORGE_ASSIGN(Shape shape, expandedShape(ctx));
-  ctx.addOutput(ctx.dtype(kX), std::move(shape));
-  return {};
 }
 
 Status formatBroadcast(FormatContext &ctx) {
@@ -147,7 +135,7 @@ void registerBroadcastShapes(Registry &registry) {
       .inAnyFormat()
       .valueInput("shape")
       .output("y")
-      .inferShape(inferBroadcastTo)
+      .inferShape(inferSameType<broadcastShape>)
       .formats(formatBroadcast);
   registry.define("Expand")
       .summary("Broadcasts a tensor and a shape against each other")
@@ -155,7 +143,7 @@ void registerBroadcastShapes(Registry &registry) {
       .inAnyFormat()
       .valueInput("shape")
       .output("y")
-      .inferShape(inferExpand)
+      .inferShape(inferSameType<expandedShape>)
       .formats(formatBroadcast);
   registry.define("Tile")
       .summary("Repeats the whole tensor along each axis")

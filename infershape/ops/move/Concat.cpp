@@ -1,6 +1,7 @@
 #include "opforge/infershape/ops/move/Concat.h"
 
 #include "opforge/infershape/common/BlockedRules.h"
+#include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/common/MoveOperands.h"
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/registry/Axes.h"
@@ -13,7 +14,7 @@ namespace {
 Result<std::optional<size_t>> findRanked(const InferContext &ctx) {
   std::optional<size_t> first;
   for (size_t input = 0; ctx.hasInput(input); ++input) {
-    OPFORGE_TRY(requireSameDType(ctx, input));
+    OPFORGE_TRY(requireSameType(ctx, input));
     if (!ctx.shape(input).hasRank())
       continue;
     first = first.value_or(input);
@@ -68,19 +69,11 @@ Result<Shape> joinedShape(const InferContext &ctx) {
   return kStacks ? withAxis(shape, joined, std::ssize(ctx.getInputs())) : shape;
 }
 
-Status inferConcat(InferContext &ctx) {
-  OPFORGE_ASSIGN(Shape shape, joinedShape</*kStacks=*/false>(ctx));
-  ctx.addOutput(ctx.dtype(0), std::move(shape));
-  return {};
-}
-
 Status inferPack(InferContext &ctx) {
   OPFORGE_TRY(ctx.require(ctx.getInt("N") == std::ssize(ctx.getInputs()),
                           "'N' is {}, expected {} (the number of operands)",
                           ctx.getInt("N"), ctx.getInputs().size()));
-  OPFORGE_ASSIGN(Shape shape, joinedShape</*kStacks=*/true>(ctx));
-  ctx.addOutput(ctx.dtype(0), std::move(shape));
-  return {};
+  return inferSameType<joinedShape</*kStacks=*/true>>(ctx);
 }
 
 Result<int64_t> readCount(const InferContext &ctx, std::string_view name,
@@ -262,7 +255,7 @@ void registerConcatShapes(Registry &registry) {
       .inAnyFormat()
       .output("y")
       .requiredAttr("axis", AttrKind::Int)
-      .inferShape(inferConcat)
+      .inferShape(inferSameType<joinedShape</*kStacks=*/false>>)
       .formats(formatConcat);
   registry.define("Pack")
       .summary("Stacks tensors along a new axis")

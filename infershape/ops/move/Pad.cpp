@@ -1,6 +1,8 @@
 #include "opforge/infershape/ops/move/Pad.h"
 
 #include "opforge/infershape/FormatRule.h"
+#include "opforge/infershape/common/Matching.h"
+#include "opforge/infershape/common/MoveOperands.h"
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/registry/support/Text.h"
 
@@ -138,10 +140,7 @@ Result<Shape> rankedInput(const InferContext &ctx) {
 template <auto resize>
 Status inferFromPaddings(InferContext &ctx) {
   if (ctx.hasInput(kConstantValues)) {
-    OPFORGE_TRY(ctx.require(
-        ctx.dtype(kConstantValues) == ctx.dtype(kX),
-        "'constant_values' has element type {}, expected {} (that of 'x')",
-        ctx.dtype(kConstantValues), ctx.dtype(kX)));
+    OPFORGE_TRY(requireSameType(ctx, kConstantValues));
     OPFORGE_TRY(ctx.requireScalar(kConstantValues));
   }
   OPFORGE_ASSIGN(Shape shape, rankedInput(ctx));
@@ -242,8 +241,7 @@ Status formatConstantPadNd(FormatContext &ctx) {
 } // namespace
 
 Padding readPaddings(const OpContext &op, size_t rank) {
-  std::vector<Dim> flat =
-      op.values(kPaddings).value_or(std::vector<Dim>(2 * rank, Dim::unknown()));
+  std::vector<Dim> flat = entriesOf(op, kPaddings, 2 * rank);
   bool inPairs =
       !op.hasAttr("paddings_contiguous") || op.getBool("paddings_contiguous");
   Padding padding{readMode(op)};

@@ -256,14 +256,6 @@ Result<Shape> flattenedShape(const InferContext &ctx) {
                ReplacedAxes{cut, x.rank()}.of(x).numElements()};
 }
 
-ShapeRule sameElementsIn(Result<Shape> (*newShape)(const InferContext &)) {
-  return [newShape](InferContext &ctx) -> Status {
-    OPFORGE_ASSIGN(Shape shape, newShape(ctx));
-    ctx.addOutput(ctx.dtype(kX), std::move(shape));
-    return {};
-  };
-}
-
 } // namespace
 
 Shape ReplacedAxes::of(const Shape &x) const {
@@ -305,37 +297,37 @@ void registerReshapeShapes(Registry &registry) {
       .optionalAttr("axis", AttrKind::Int, Scalar(int64_t{0}))
       .optionalAttr("num_axes", AttrKind::Int, Scalar(int64_t{-1}))
       .optionalAttr("allowzero", AttrKind::Bool, false)
-      .inferShape(sameElementsIn(reshapedShape));
+      .inferShape(inferSameType<reshapedShape>);
   registry.define("Squeeze")
       .summary("Drops axes of size 1")
       .input("x", DTypeSet::all())
       .output("y")
       .optionalAttr("axis", AttrKind::Ints, Ints())
-      .inferShape(sameElementsIn(squeezedShape));
+      .inferShape(inferSameType<squeezedShape>);
   registry.define("Unsqueeze")
       .summary("Inserts axes of size 1")
       .input("x", DTypeSet::all())
       .output("y")
       .optionalAttr("axes", AttrKind::Ints, Ints())
-      .inferShape(sameElementsIn(unsqueezedShape));
+      .inferShape(inferSameType<unsqueezedShape>);
   registry.define("SqueezeV3")
       .summary("Squeeze, with the axes as an input")
       .input("x", DTypeSet::all())
       .valueInput("axes")
       .output("y")
-      .inferShape(sameElementsIn(squeezedShape));
+      .inferShape(inferSameType<squeezedShape>);
   registry.define("UnsqueezeV3")
       .summary("Unsqueeze, with the axes as an input")
       .input("x", DTypeSet::all())
       .valueInput("axes")
       .output("y")
-      .inferShape(sameElementsIn(unsqueezedShape));
+      .inferShape(inferSameType<unsqueezedShape>);
   registry.define("Flatten")
       .summary("The same elements as a matrix")
       .input("x", DTypeSet::all())
       .output("y")
       .optionalAttr("axis", AttrKind::Int, Scalar(int64_t{1}))
-      .inferShape(sameElementsIn(flattenedShape));
+      .inferShape(inferSameType<flattenedShape>);
 }
 
 } // namespace opforge

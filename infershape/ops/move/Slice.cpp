@@ -124,12 +124,6 @@ Result<Shape> stridedSliceShape(const InferContext &ctx) {
   return index.resultShape(box);
 }
 
-Status inferStridedSlice(InferContext &ctx) {
-  OPFORGE_ASSIGN(Shape shape, stridedSliceShape(ctx));
-  ctx.addOutput(ctx.dtype(kX), std::move(shape));
-  return {};
-}
-
 /// The place `shift` after `index`, which counts from the end if negative, as
 /// the low or the high end of a range. Only the clamp that widens no range is
 /// left out, since an empty one comes out empty without it.
@@ -265,7 +259,7 @@ void registerSliceShapes(Registry &registry) {
       .valueInput("axes")
       .valueInput("strides")
       .output("y")
-      .inferShape(inferStridedSlice);
+      .inferShape(inferSameType<stridedSliceShape>);
   OpDef &strided = registry.define("StridedSlice")
                        .summary("NumPy's basic indexing")
                        .input("x", DTypeSet::all())
@@ -273,7 +267,7 @@ void registerSliceShapes(Registry &registry) {
                        .valueInput("end")
                        .valueInput("strides")
                        .output("y")
-                       .inferShape(inferStridedSlice);
+                       .inferShape(inferSameType<stridedSliceShape>);
   for (const char *mask : {"begin_mask", "end_mask", "ellipsis_mask",
                            "new_axis_mask", "shrink_axis_mask"})
     strided.optionalAttr(mask, AttrKind::Int, Scalar(int64_t{0}));

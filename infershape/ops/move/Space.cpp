@@ -1,5 +1,6 @@
 #include "opforge/infershape/ops/move/Space.h"
 
+#include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/common/MoveOperands.h"
 #include "opforge/infershape/ops/Families.h"
 
@@ -29,12 +30,7 @@ Result<Shape> checkImage(const InferContext &ctx, int64_t leastBlock) {
       block >= leastBlock && Dim(block) * block > 0,
       "'block_size' is {}, expected at least {}, with a square below 2^63",
       block, leastBlock));
-  const Shape &x = ctx.shape(kX);
-  if (!x.hasRank())
-    return Shape::ofRank(4);
-  OPFORGE_TRY(
-      ctx.require(x.rank() == 4, "'x' has rank {}, expected 4", x.rank()));
-  return x;
+  return shapeOfRank(ctx, kX, 4);
 }
 
 /// Axis `axis` of `x`, divided by what `name` describes.

@@ -1,6 +1,7 @@
 // Convolutions, and their transposes.
 
 #include "opforge/infershape/common/BlockedRules.h"
+#include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/common/SlidingWindow.h"
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/infershape/ops/nn/MatMul.h"

@@ -1,7 +1,7 @@
 #include "opforge/infershape/ops/nn/MatMul.h"
 
 #include "opforge/infershape/FormatRule.h"
-#include "opforge/infershape/common/SlidingWindow.h"
+#include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/infershape/ops/move/Broadcast.h"
 
@@ -103,10 +103,7 @@ OpDef &declareProduct(OpDef &def) {
 
 Status matchTypesAndBias(const InferContext &ctx, Dim &channels) {
   for (size_t input = 1; ctx.hasInput(input); ++input)
-    if (ctx.dtype(input) != ctx.dtype(0))
-      return makeError("'{}' has element type {}, expected {} (that of '{}')",
-                       ctx.inputName(input), ctx.dtype(input), ctx.dtype(0),
-                       ctx.inputName(0));
+    OPFORGE_TRY(requireSameType(ctx, input));
   if (!ctx.hasInput(kBiasInput))
     return {};
   OPFORGE_ASSIGN(Shape bias, shapeOfRank(ctx, kBiasInput, 1));

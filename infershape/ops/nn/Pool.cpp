@@ -1,6 +1,7 @@
 // The maximum or the mean of each window.
 
 #include "opforge/infershape/common/BlockedRules.h"
+#include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/common/SlidingWindow.h"
 #include "opforge/infershape/ops/Families.h"
 
