@@ -6,8 +6,6 @@
 #include "opforge/kernels/Parallel.h"
 #include "opforge/kernels/elementwise/StripLoop.h"
 
-#include <cstring>
-
 namespace opforge {
 
 class F32Conversion {

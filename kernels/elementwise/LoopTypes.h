@@ -4,8 +4,7 @@
 #define OPFORGE_KERNELS_ELEMENTWISE_LOOPTYPES_H
 
 #include "opforge/kernels/elementwise/StripLoop.h"
-
-#include <span>
+#include "opforge/registry/support/Integral.h"
 
 namespace opforge {
 
@@ -26,10 +25,9 @@ struct ComplexParts {
 template <typename T>
 bool computesAs(DType dtype) {
   if constexpr (std::is_integral_v<T>) {
-    DTypeKind kind = kindOf(dtype);
     return storageBits(dtype) == 8 * sizeof(T) &&
-           (std::is_signed_v<T> ? kind == DTypeKind::Signed
-                                : kind <= DTypeKind::Unsigned);
+           (std::is_signed_v<T> ? kindOf(dtype) == DTypeKind::Signed
+                                : isIntegral(dtype));
   }
   return (std::is_same_v<T, float> && dtype == DType::F32) ||
          (std::is_same_v<T, double> && dtype == DType::F64) ||
@@ -66,20 +64,6 @@ using WrappingTypes = Types<uint8_t, uint16_t, uint32_t, uint64_t>;
 using SignlessTypes = WrappingTypes::And<float, double>;
 using IntegerTypes = SignedTypes::And<uint8_t, uint16_t, uint32_t, uint64_t>;
 using RealTypes = IntegerTypes::And<float, double>;
-
-/// The type that carries any element of `dtype` bit for bit.
-inline DType bitsOf(DType dtype) {
-  switch (storageBits(dtype)) {
-  case 8:
-    return DType::UI8;
-  case 16:
-    return DType::UI16;
-  case 32:
-    return DType::UI32;
-  default:
-    return DType::UI64;
-  }
-}
 
 // The loops that go element by element.
 StripLoop findScalarLoop(Primitive primitive, DType dtype);

@@ -42,12 +42,6 @@ HWY_INLINE Lanes lanesOf(V x) {
   return lanes;
 }
 
-inline HWY_NOINLINE V eachLane(float (*function)(float), V x) {
-  Lanes lanes = lanesOf(x);
-  std::ranges::transform(lanes, lanes.begin(), function);
-  return hn::LoadU(D(), lanes.data());
-}
-
 /// Exponentials beyond this magnitude are infinity and zero.
 constexpr float kExpLimit = 105;
 
@@ -86,7 +80,7 @@ struct Sinusoid {
     if (hn::AllTrue(D(), isReducible))
       return result;
     return hn::IfThenElse(isReducible, result,
-                          eachLane(kIsSine ? sinf : cosf, x));
+                          eachLane(x, kIsSine ? sinf : cosf));
   }
 };
 

@@ -5,8 +5,7 @@
 #define OPFORGE_KERNELS_ELEMENTWISE_SCALARLOOP_H
 
 #include "opforge/kernels/elementwise/LoopTypes.h"
-
-#include <cstring>
+#include "opforge/kernels/simd/Unaligned.h"
 
 namespace opforge {
 
@@ -22,10 +21,7 @@ private:
 
   template <typename T>
   static T load(const Strip::Input &input, int64_t index) {
-    T element;
-    std::memcpy(&element, input.data + index * input.step * sizeof(T),
-                sizeof(T));
-    return element;
+    return loadAt<T>(input.data, index * input.step);
   }
 
   template <size_t... kInput>
@@ -35,8 +31,8 @@ private:
         if (!Op::isDefined(load<In>(row.inputs[kInput], index)...))
           return false;
       }
-      Out result = Op::apply(load<In>(row.inputs[kInput], index)...);
-      std::memcpy(row.out + index * sizeof(Out), &result, sizeof(Out));
+      storeAt<Out>(row.out, index,
+                   Op::apply(load<In>(row.inputs[kInput], index)...));
     }
     return true;
   }

@@ -2,6 +2,7 @@
 
 #include "opforge/kernels/elementwise/LoopTypes.h"
 #include "opforge/kernels/simd/SimdTargets.h"
+#include "opforge/kernels/simd/Unaligned.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "opforge/kernels/elementwise/VectorLoops.cpp"
@@ -97,7 +98,9 @@ StripLoop primitiveLoop(Primitive primitive, DType dtype) {
   case Primitive::Not:
     return BoolTypes::find<Unary<Not>>(dtype);
   case Primitive::Select:
-    return WrappingTypes::find<Select>(bitsOf(dtype));
+    // Any element is carried bit for bit by an integer of its width.
+    return withWordOf(storageBytes(dtype, 1),
+                      []<typename Word>(Word) { return Select::loop<Word>(); });
   // These have scalar loops, and those of Casts.cpp.
   case Primitive::FloorMod:
   case Primitive::Mod:

@@ -6,6 +6,7 @@
 #include "opforge/kernels/index/Picks.h"
 #include "opforge/kernels/index/Tuning.h"
 #include "opforge/kernels/launch/Engines.h"
+#include "opforge/kernels/simd/Unaligned.h"
 
 #include <atomic>
 #include <cstring>
@@ -87,9 +88,7 @@ private:
     // Its sign says whether any position is below 0 or above size - 1.
     uint64_t excess = 0;
     for (size_t at = 0; at < positions.size(); ++at) {
-      Index index;
-      std::memcpy(&index, indices + (first + at) * sizeof(Index),
-                  sizeof(Index));
+      auto index = loadAt<Index>(indices, first + at);
       int64_t position = index + ((int64_t{index} >> 63) & wrap);
       excess |= position | (size - 1 - static_cast<uint64_t>(position));
       positions[at] = position;

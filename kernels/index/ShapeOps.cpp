@@ -3,8 +3,7 @@
 #include "opforge/tiling/ops/index/ShapeOps.h"
 
 #include "opforge/kernels/launch/Engines.h"
-
-#include <cstring>
+#include "opforge/kernels/simd/Unaligned.h"
 
 namespace opforge {
 namespace {
@@ -31,24 +30,17 @@ public:
 
   Status run(const KernelArgs &args) const override {
     forEachTile(args, [&](size_t, const Box &box) {
-      write(args.outputs[0], box[0], read(args.inputs[0]),
-            read(args.inputs[2]));
+      write(args.outputs[0], box[0], loadAt<T>(args.inputs[0], 0),
+            loadAt<T>(args.inputs[2], 0));
     });
     return {};
   }
 
 private:
-  static Wide read(const std::byte *scalar) {
-    T value;
-    std::memcpy(&value, scalar, sizeof(T));
-    return value;
-  }
-
   static void write(std::byte *out, Range range, Wide start, Wide delta) {
-    for (int64_t index = range.begin; index < range.end; ++index) {
-      auto value = static_cast<T>(start + static_cast<Wide>(index) * delta);
-      std::memcpy(out + index * sizeof(T), &value, sizeof(T));
-    }
+    for (int64_t index = range.begin; index < range.end; ++index)
+      storeAt<T>(out, index,
+                 static_cast<T>(start + static_cast<Wide>(index) * delta));
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "opforge/kernels/move/Tuning.h"
 #include "opforge/kernels/simd/SimdTargets.h"
+#include "opforge/kernels/simd/Unaligned.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "opforge/kernels/move/RowCopies.cpp"
@@ -79,8 +80,7 @@ void reverseRows(const Rows &rows, int64_t bytes) {
 template <typename Element>
 void repeatRows(const Rows &rows, int64_t bytes) {
   for (int64_t row = 0; row < rows.count; ++row) {
-    Element element;
-    std::memcpy(&element, rows.in + row * rows.inStride, sizeof(Element));
+    auto element = loadAt<Element>(rows.in + row * rows.inStride, 0);
     writeRows<sizeof(Element)>(
         {rows.out + row * rows.outStride, nullptr}, bytes,
         PatternReader{repeatTo64Bits(element, sizeof(Element))});
@@ -172,16 +172,8 @@ MoveLoops loopsFor() {
 }
 
 MoveLoops moveLoops(int elementBytes) {
-  switch (elementBytes) {
-  case 1:
-    return loopsFor<uint8_t>();
-  case 2:
-    return loopsFor<uint16_t>();
-  case 4:
-    return loopsFor<uint32_t>();
-  default:
-    return loopsFor<uint64_t>();
-  }
+  return withWordOf(elementBytes,
+                    []<typename Word>(Word) { return loopsFor<Word>(); });
 }
 
 } // namespace

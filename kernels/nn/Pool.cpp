@@ -6,6 +6,7 @@
 #include "opforge/kernels/elementwise/F32Conversion.h"
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/nn/Tuning.h"
+#include "opforge/kernels/simd/Unaligned.h"
 
 #include <cmath>
 
@@ -13,12 +14,6 @@ namespace opforge {
 namespace {
 
 constexpr int64_t kFloatBytes = sizeof(float);
-
-float loadFloat(const std::byte *data, int64_t index) {
-  float value;
-  std::memcpy(&value, data + index * kFloatBytes, kFloatBytes);
-  return value;
-}
 
 struct Sum {
   static constexpr float kIdentity = 0;
@@ -66,7 +61,8 @@ void foldTap(float *__restrict totals, const std::byte *__restrict terms,
 #pragma omp simd
   for (int64_t at = 0; at < count; ++at)
     totals[at] = Fold::combine(
-        totals[at], loadFloat(terms, at * (kStride == 0 ? stride : kStride)));
+        totals[at],
+        loadAt<float>(terms, at * (kStride == 0 ? stride : kStride)));
 }
 
 class PoolKernel : public Kernel {
@@ -196,7 +192,7 @@ private:
       for (int64_t column = columns.begin; column < columns.end; ++column) {
         float total = Fold::kIdentity;
         forEachTap(windows, column, [&](int64_t at) {
-          total = Fold::combine(total, loadFloat(windows.x, at));
+          total = Fold::combine(total, loadAt<float>(windows.x, at));
         });
         results[column - columns.begin] = total;
       }
@@ -226,7 +222,7 @@ private:
       float most = Max::kIdentity;
       int64_t index = -1;
       forEachTap(windows, windows.columns.begin + at, [&](int64_t position) {
-        float term = loadFloat(windows.x, position);
+        auto term = loadAt<float>(windows.x, position);
         if (index < 0 || (!std::isnan(most) && !(term <= most))) {
           most = term;
           index = position;
@@ -235,7 +231,7 @@ private:
       if (loops.kind == Kind::ColumnMajorArgmax && index >= 0)
         index = toColumnMajor(index);
       results[at] = most;
-      std::memcpy(indices + at * sizeof(index), &index, sizeof(index));
+      storeAt<int64_t>(indices, at, index);
     }
   }
 

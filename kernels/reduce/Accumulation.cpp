@@ -5,6 +5,7 @@
 
 #include "opforge/kernels/reduce/Tuning.h"
 #include "opforge/kernels/simd/SimdTargets.h"
+#include "opforge/registry/support/Integral.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "opforge/kernels/reduce/Accumulation.cpp"
@@ -243,7 +244,7 @@ HWY_EXPORT(foldLoops);
 HWY_EXPORT(rowsOfSquaresLoop);
 
 FoldLoops selectFoldLoops(Reduction reduction, DType dtype) {
-  if (reduction == Reduction::Mean && kindOf(dtype) <= DTypeKind::Unsigned)
+  if (reduction == Reduction::Mean && isIntegral(dtype))
     return selectIntegerMeanLoops(dtype);
   return HWY_DYNAMIC_DISPATCH(foldLoops)(reduction, dtype);
 }

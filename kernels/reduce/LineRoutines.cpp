@@ -88,15 +88,6 @@ private:
   }
 };
 
-template <typename V, typename Function>
-HWY_NOINLINE V eachLane(V x, Function function) {
-  hn::DFromV<V> d;
-  std::array<hn::TFromV<V>, hn::MaxLanes(d)> lanes;
-  hn::StoreU(x, d, lanes.data());
-  std::ranges::transform(lanes, lanes.begin(), function);
-  return hn::LoadU(d, lanes.data());
-}
-
 /// e^x for x <= 0, and NaN for NaN. In f32, what would be subnormal is 0.
 template <typename V>
 HWY_INLINE V decay(V x) {

@@ -3,6 +3,7 @@
 
 #include "opforge/tiling/ops/math/TopK.h"
 #include "opforge/kernels/launch/Engines.h"
+#include "opforge/kernels/simd/Unaligned.h"
 
 #include <cstring>
 #include <limits>
@@ -27,8 +28,7 @@ public:
   }
 
   Bits keyOf(const std::byte *element) const {
-    Bits bits;
-    std::memcpy(&bits, element, sizeof(Bits));
+    auto bits = loadAt<Bits>(element, 0);
     if (!isFloat)
       return bits ^ flip;
     Bits magnitude = bits & (kSign - 1);
@@ -138,16 +138,10 @@ private:
 } // namespace
 
 std::unique_ptr<Kernel> makeTopKKernel(const Plan &plan) {
-  switch (storageBits(plan.loops.get<TopKLoops>().dtype)) {
-  case 8:
-    return std::make_unique<TopKKernel<uint8_t>>(plan);
-  case 16:
-    return std::make_unique<TopKKernel<uint16_t>>(plan);
-  case 32:
-    return std::make_unique<TopKKernel<uint32_t>>(plan);
-  default:
-    return std::make_unique<TopKKernel<uint64_t>>(plan);
-  }
+  int64_t width = storageBytes(plan.loops.get<TopKLoops>().dtype, 1);
+  return withWordOf(width, [&]<typename Bits>(Bits) -> std::unique_ptr<Kernel> {
+    return std::make_unique<TopKKernel<Bits>>(plan);
+  });
 }
 
 } // namespace opforge

@@ -15,6 +15,9 @@
 #include "opforge/kernels/move/Bytes-inl.h"
 #include "opforge/registry/DType.h"
 
+#include <algorithm>
+#include <array>
+
 HWY_BEFORE_NAMESPACE();
 namespace opforge::HWY_NAMESPACE {
 
@@ -217,6 +220,16 @@ HWY_INLINE void forEachVector(int64_t begin, int64_t end,
 template <typename V>
 HWY_INLINE V like(V /*v*/, hn::TFromV<V> value) {
   return hn::Set(hn::DFromV<V>(), value);
+}
+
+/// `function` of each lane, for what only libm computes.
+template <typename V, typename Function>
+HWY_NOINLINE V eachLane(V x, Function function) {
+  hn::DFromV<V> d;
+  std::array<hn::TFromV<V>, hn::MaxLanes(d)> lanes;
+  hn::StoreU(x, d, lanes.data());
+  std::ranges::transform(lanes, lanes.begin(), function);
+  return hn::LoadU(d, lanes.data());
 }
 
 /// Returns `make(L())` for the lanes `L` of f16, bf16, f32 or f64.
