@@ -20,20 +20,20 @@ Value add(ImplicitLocOpBuilder &builder, DType dtype, ValueRange operands) {
                 complex::AddOp>(builder, dtype, operands);
 }
 
-Reducer reducerOf(Reduction reduction) {
+ScalarBuilder combinerOf(Reduction reduction) {
   using namespace arith;
   switch (reduction) {
   case Reduction::Product:
-    return {reduction, byKind<AndIOp, MulIOp, MulIOp, MulFOp, complex::MulOp>};
+    return byKind<AndIOp, MulIOp, MulIOp, MulFOp, complex::MulOp>;
   case Reduction::Max:
-    return {reduction, byKind<OrIOp, MaxSIOp, MaxUIOp, MaximumFOp>};
+    return byKind<OrIOp, MaxSIOp, MaxUIOp, MaximumFOp>;
   case Reduction::Min:
-    return {reduction, byKind<AndIOp, MinSIOp, MinUIOp, MinimumFOp>};
+    return byKind<AndIOp, MinSIOp, MinUIOp, MinimumFOp>;
   case Reduction::Sum:
   case Reduction::Mean:
     break;
   }
-  return kSum;
+  return add;
 }
 
 Status checkArithmeticTypes(const LoweringContext &ctx) {
@@ -69,23 +69,61 @@ Tensor compute(LoweringContext &ctx, ArrayRef<Tensor> inputs, DType dtype,
   });
 }
 
-Tensor reduce(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes,
-              const Reducer &reducer) {
-  Shape shape;
-  for (auto [axis, size] : llvm::enumerate(x.shape.dims()))
+Shape withoutAxes(const Shape &shape, ArrayRef<int64_t> axes) {
+  Shape kept;
+  for (auto [axis, size] : llvm::enumerate(shape.dims()))
     if (!llvm::is_contained(axes, axis))
-      shape.append(size);
+      kept.append(size);
+  return kept;
+}
+
+Value countTerms(LoweringContext &ctx, const Shape &shape,
+                 ArrayRef<int64_t> axes) {
+  Dim terms = 1;
+  for (int64_t axis : axes)
+    terms = ctx.compute(terms * shape[axis]);
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  return builder.createOrFold<arith::IndexCastOp>(builder.getI64Type(),
+                                                  ctx.emit(terms));
+}
+
+static Tensor mean(LoweringContext &ctx, const Tensor &x,
+                   ArrayRef<int64_t> axes) {
+  ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  Tensor sums = reduce(ctx, x, axes, Reduction::Sum);
+  bool isComplex = x.dtype == DType::ComplexF32;
+  Value divisor = arith::SIToFPOp::create(
+      builder, ctx.getType(isComplex ? DType::F32 : sums.dtype),
+      countTerms(ctx, x.shape, axes));
+  auto divide = [&](Value total) -> Value {
+    return arith::DivFOp::create(builder, total, divisor);
+  };
+  return map(ctx, sums, sums.dtype, sums.shape, [&](ValueRange total) -> Value {
+    if (!isComplex)
+      return divide(total[0]);
+    Value real = divide(complex::ReOp::create(builder, total[0]));
+    Value imaginary = divide(complex::ImOp::create(builder, total[0]));
+    return complex::CreateOp::create(builder, total[0].getType(), real,
+                                     imaginary);
+  });
+}
+
+Tensor reduce(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes,
+              Reduction reduction) {
+  if (reduction == Reduction::Mean)
+    return mean(ctx, x, axes);
+  Shape shape = withoutAxes(x.shape, axes);
   DType dtype = accumulatorOf(x.dtype);
-  Tensor init =
-      fill(ctx, dtype, shape,
-           constant(ctx, dtype, identityOf(reducer.reduction, dtype)));
+  Tensor init = fill(ctx, dtype, shape,
+                     constant(ctx, dtype, identityOf(reduction, dtype)));
   if (x.shape.numElements().is(0))
     return init;
   auto body = [&](OpBuilder &inside, Location location, ValueRange arguments) {
     ImplicitLocOpBuilder builder(location, inside);
     linalg::YieldOp::create(
-        builder, reducer.combine(builder, dtype,
-                                 {arguments[1], widen(builder, arguments[0])}));
+        builder,
+        combinerOf(reduction)(builder, dtype,
+                              {arguments[1], widen(builder, arguments[0])}));
   };
   return {linalg::ReduceOp::create(ctx.getBuilder(), x.value, init.value, axes,
                                    body)

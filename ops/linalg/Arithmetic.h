@@ -47,14 +47,8 @@ mlir::Value byKind(mlir::ImplicitLocOpBuilder &builder, DType dtype,
 mlir::Value add(mlir::ImplicitLocOpBuilder &builder, DType dtype,
                 mlir::ValueRange operands);
 
-struct Reducer {
-  Reduction reduction;
-  ScalarBuilder combine;
-};
-constexpr Reducer kSum{Reduction::Sum, add};
-
-/// That of a mean only sums.
-Reducer reducerOf(Reduction reduction);
+/// What folds one more term into a total.
+ScalarBuilder combinerOf(Reduction reduction);
 
 /// Refuses the element types that upstream can move but not compute with.
 Status checkArithmeticTypes(const LoweringContext &ctx);
@@ -67,9 +61,17 @@ Tensor
 compute(LoweringContext &ctx, llvm::ArrayRef<Tensor> inputs, DType dtype,
         const Shape &shape,
         llvm::function_ref<std::remove_pointer_t<ScalarBuilder>> element);
-/// Drops the `axes`, which ascend. The result is still widened.
+/// Drops the `axes`, which ascend. The result is still widened. A mean is not
+/// for integers.
 Tensor reduce(LoweringContext &ctx, const Tensor &x,
-              llvm::ArrayRef<int64_t> axes, const Reducer &reducer);
+              llvm::ArrayRef<int64_t> axes, Reduction reduction);
+
+/// The shape that `reduce` leaves.
+Shape withoutAxes(const Shape &shape, llvm::ArrayRef<int64_t> axes);
+
+/// How many elements `reduce` folds into each result, as an i64.
+mlir::Value countTerms(LoweringContext &ctx, const Shape &shape,
+                       llvm::ArrayRef<int64_t> axes);
 
 } // namespace opforge::npu::upstream
 

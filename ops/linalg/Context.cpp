@@ -1,10 +1,10 @@
 #include "opforge/ops/linalg/Context.h"
 
+#include "opforge/ops/ir/Types.h"
 #include "opforge/ops/linalg/Retype.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Arith/Utils/Utils.h>
-#include <mlir/Dialect/Tensor/IR/Tensor.h>
 
 using namespace mlir;
 
@@ -96,13 +96,8 @@ RankedTensorType LoweringContext::getType(DType dtype,
 }
 
 Tensor LoweringContext::describe(Value value, DType dtype, Shape shape) const {
-  return {castTo(builder, getType(dtype, shape), value), dtype,
+  return {castIfNeeded(builder, value, getType(dtype, shape)), dtype,
           std::move(shape)};
-}
-
-Value castTo(ImplicitLocOpBuilder &builder, Type type, Value value) {
-  return value.getType() == type ? value
-                                 : tensor::CastOp::create(builder, type, value);
 }
 
 } // namespace opforge::npu::upstream

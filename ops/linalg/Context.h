@@ -81,10 +81,6 @@ private:
   LoweringContext *outermost = this;
 };
 
-/// Emits nothing if `value` has that type already.
-mlir::Value castTo(mlir::ImplicitLocOpBuilder &builder, mlir::Type type,
-                   mlir::Value value);
-
 } // namespace opforge::npu::upstream
 
 #endif // OPFORGE_OPS_LINALG_CONTEXT_H

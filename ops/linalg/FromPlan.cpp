@@ -4,8 +4,6 @@
 #include "opforge/ops/linalg/Moves.h"
 #include "opforge/tiling/Tiling.h"
 
-#include <mlir/Dialect/Arith/IR/Arith.h>
-
 using namespace mlir;
 
 namespace opforge::npu::upstream {

@@ -6,7 +6,6 @@
 #include "opforge/ops/linalg/Primitives.h"
 
 #include <llvm/ADT/SetVector.h>
-#include <mlir/Dialect/Arith/IR/Arith.h>
 
 using namespace mlir;
 
@@ -94,27 +93,12 @@ private:
   }
 
   Tensor reduceRows(const ElementProgram::Step &step) {
-    ImplicitLocOpBuilder &builder = ctx.getBuilder();
-    Reduction reduction = *step.as<Reduction>();
     uint64_t kept = varies[step.operands[0]] & ~rowAxes();
     const Tensor terms =
         materialize(step.operands[0], shapeOver(kept | rowAxes()));
     auto axes = llvm::to_vector(llvm::seq<int64_t>(form.rowBegin, form.rowEnd));
-    Tensor folded = reshape(ctx, reduce(ctx, terms, axes, reducerOf(reduction)),
-                            shapeOver(kept));
-    if (reduction != Reduction::Mean)
-      return folded;
-    Dim length = 1;
-    for (int64_t axis : axes)
-      length = ctx.compute(length * form.space[axis]);
-    Value count =
-        arith::SIToFPOp::create(builder, ctx.getType(step.dtype),
-                                builder.createOrFold<arith::IndexCastOp>(
-                                    builder.getI64Type(), ctx.emit(length)));
-    return map(ctx, folded, step.dtype, folded.shape,
-               [&](ValueRange sum) -> Value {
-                 return arith::DivFOp::create(builder, sum[0], count);
-               });
+    return reshape(ctx, reduce(ctx, terms, axes, *step.as<Reduction>()),
+                   shapeOver(kept));
   }
 
   const Tensor &tensorOf(size_t value) {

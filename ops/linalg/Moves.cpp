@@ -1,5 +1,7 @@
 #include "opforge/ops/linalg/Moves.h"
 
+#include "opforge/ops/ir/Types.h"
+
 #include <mlir/Dialect/Complex/IR/Complex.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -72,9 +74,9 @@ Tensor expand(LoweringContext &ctx, const Tensor &x, const Shape &shape,
       return source;
     });
   }
-  Value source = castTo(
-      ctx.getBuilder(),
-      tensor::CollapseShapeOp::inferCollapsedType(type, groups), x.value);
+  Value source =
+      castIfNeeded(ctx.getBuilder(), x.value,
+                   tensor::CollapseShapeOp::inferCollapsedType(type, groups));
   return {tensor::ExpandShapeOp::create(ctx.getBuilder(), type, source, groups,
                                         ctx.emitMixed(shape.dims())),
           x.dtype, shape};

@@ -163,7 +163,7 @@ Value emitPrimitive(ImplicitLocOpBuilder &b, Primitive primitive,
   case Primitive::Sub:
     return byKind<NoOp, SubIOp, SubIOp, SubFOp, complex::SubOp>(b, operands, x);
   case Primitive::Mul:
-    return reducerOf(Reduction::Product).combine(b, operands, x);
+    return combinerOf(Reduction::Product)(b, operands, x);
   case Primitive::Div:
     return divide<DivSIOp>(b, operands, x);
   case Primitive::FloorDiv:
@@ -175,9 +175,9 @@ Value emitPrimitive(ImplicitLocOpBuilder &b, Primitive primitive,
   case Primitive::Pow:
     return power(b, operands, x);
   case Primitive::Maximum:
-    return reducerOf(Reduction::Max).combine(b, operands, x);
+    return combinerOf(Reduction::Max)(b, operands, x);
   case Primitive::Minimum:
-    return reducerOf(Reduction::Min).combine(b, operands, x);
+    return combinerOf(Reduction::Min)(b, operands, x);
   case Primitive::Clip:
     return clip(b, operands, x);
   case Primitive::Neg:

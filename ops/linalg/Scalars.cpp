@@ -3,6 +3,7 @@
 #include "opforge/ops/ir/Types.h"
 #include "opforge/ops/linalg/Retype.h"
 
+#include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Complex/IR/Complex.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 
@@ -16,6 +17,10 @@ namespace {
 
 using Builder = ImplicitLocOpBuilder;
 
+Value floatLike(Builder &b, Value like, double value) {
+  return arith::ConstantOp::create(b, b.getFloatAttr(like.getType(), value));
+}
+
 Value isNotZero(Builder &b, Value x) {
   if (isa<ComplexType>(x.getType()))
     return arith::OrIOp::create(b, isNotZero(b, complex::ReOp::create(b, x)),
@@ -26,14 +31,10 @@ Value isNotZero(Builder &b, Value x) {
   return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, x, zero);
 }
 
-Value resizeInteger(Builder &b, Value x, bool isSigned, Type type) {
-  if (x.getType() == type)
-    return x;
-  if (x.getType().getIntOrFloatBitWidth() > type.getIntOrFloatBitWidth())
-    return arith::TruncIOp::create(b, type, x);
-  if (isSigned)
-    return arith::ExtSIOp::create(b, type, x);
-  return arith::ExtUIOp::create(b, type, x);
+/// By the one upstream op that takes an integer or a float to `type`.
+Value convertDirectly(Builder &b, Value x, bool isSigned, Type type) {
+  return convertScalarToDtype(b, b.getLoc(), x, type,
+                              /*isUnsignedCast=*/!isSigned);
 }
 
 /// Upstream's conversions are undefined for NaN and out of range.
@@ -47,8 +48,7 @@ Value saturate(Builder &b, Value x, bool isSigned, Type type) {
   Value clamped = arith::MaximumFOp::create(
       b, x, floatLike(b, x, isSigned ? -tooLarge : 0));
   Value safe = arith::SelectOp::create(b, fits, clamped, floatLike(b, x, 0));
-  Value result = isSigned ? arith::FPToSIOp::create(b, type, safe).getResult()
-                          : arith::FPToUIOp::create(b, type, safe).getResult();
+  Value result = convertDirectly(b, safe, isSigned, type);
   APInt largest =
       isSigned ? APInt::getSignedMaxValue(bits) : APInt::getMaxValue(bits);
   return arith::SelectOp::create(
@@ -56,15 +56,9 @@ Value saturate(Builder &b, Value x, bool isSigned, Type type) {
       arith::ConstantOp::create(b, b.getIntegerAttr(type, largest)), result);
 }
 
-Value integerToFloat(Builder &b, Value x, bool isSigned, Type type) {
-  if (isSigned)
-    return arith::SIToFPOp::create(b, type, x);
-  return arith::UIToFPOp::create(b, type, x);
-}
-
 /// Exact, or rounded to odd at bit 11 where f64 cannot hold the integer.
 Value integerToOddF64(Builder &b, Value x, bool isSigned) {
-  Value nearest = integerToFloat(b, x, isSigned, b.getF64Type());
+  Value nearest = convertDirectly(b, x, isSigned, b.getF64Type());
   if (!x.getType().isInteger(64))
     return nearest;
   Value low = numberLike(b, x, 0x7FF);
@@ -76,7 +70,7 @@ Value integerToOddF64(Builder &b, Value x, bool isSigned) {
                                         math::AbsFOp::create(b, nearest),
                                         floatLike(b, nearest, 0x1p53));
   return arith::SelectOp::create(
-      b, isLarge, integerToFloat(b, odd, isSigned, b.getF64Type()), nearest);
+      b, isLarge, convertDirectly(b, odd, isSigned, b.getF64Type()), nearest);
 }
 
 /// `x` is an integer, f32 or f64. A 16-bit float is reached through f32, as
@@ -87,22 +81,14 @@ Value toFloat(Builder &b, Value x, bool isSigned, Type type) {
     if (isHalf && x.getType().getIntOrFloatBitWidth() > 16)
       x = integerToOddF64(b, x, isSigned);
     else
-      x = integerToFloat(b, x, isSigned, isHalf ? b.getF32Type() : type);
+      x = convertDirectly(b, x, isSigned, isHalf ? b.getF32Type() : type);
   }
   if (isHalf && x.getType().isF64())
     x = roundToOdd(b, x);
-  if (x.getType() == type)
-    return x;
-  if (type.isF64())
-    return arith::ExtFOp::create(b, type, x);
-  return arith::TruncFOp::create(b, type, x);
+  return convertDirectly(b, x, isSigned, type);
 }
 
 } // namespace
-
-Value floatLike(Builder &b, Value like, double value) {
-  return arith::ConstantOp::create(b, b.getFloatAttr(like.getType(), value));
-}
 
 Value numberLike(Builder &builder, Value like, int64_t value) {
   if (isa<FloatType>(like.getType()))
@@ -148,7 +134,7 @@ Value convertScalar(Builder &builder, Value x, DType from, DType to) {
   if (!type.isInteger())
     return toFloat(builder, x, isSigned, type);
   if (x.getType().isInteger())
-    return resizeInteger(builder, x, isSigned, type);
+    return convertDirectly(builder, x, isSigned, type);
   return saturate(builder, x, kindOf(to) == DTypeKind::Signed, type);
 }
 

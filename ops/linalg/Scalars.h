@@ -13,9 +13,6 @@ namespace opforge::npu::upstream {
 mlir::Value numberLike(mlir::ImplicitLocOpBuilder &builder, mlir::Value like,
                        int64_t value);
 
-mlir::Value floatLike(mlir::ImplicitLocOpBuilder &builder, mlir::Value like,
-                      double value);
-
 /// Converts an element as npu.cast does. Neither type is fp8.
 mlir::Value convertScalar(mlir::ImplicitLocOpBuilder &builder, mlir::Value x,
                           DType from, DType to);

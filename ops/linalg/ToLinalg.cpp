@@ -91,7 +91,8 @@ private:
       OPFORGE_ASSIGN(values, convert(cast<OperatorInterface>(op), builder));
     }
     for (auto [value, type] : llvm::zip_equal(values, op->getResultTypes()))
-      value = bridge(builder, type, castTo(builder, lowerType(type), value));
+      value =
+          bridge(builder, type, castIfNeeded(builder, value, lowerType(type)));
     replacements.emplace_back(op, std::move(values));
     return {};
   }

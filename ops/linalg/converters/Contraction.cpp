@@ -235,9 +235,8 @@ Status convertMaxPool(LoweringContext &ctx) {
   Value padding = least(x.dtype);
   Tensor start = fill(ctx, accumulatorOf(x.dtype), ctx.output(0).shape,
                       least(accumulatorOf(x.dtype)));
-  Tensor y = windows.pool(
-      windows.padded(x, padding, padding), start,
-      byKind<NoOp, arith::MaxSIOp, arith::MaxUIOp, arith::MaximumFOp>);
+  Tensor y = windows.pool(windows.padded(x, padding, padding), start,
+                          combinerOf(Reduction::Max));
   ctx.addResult(narrow(ctx, y, x.dtype));
   return {};
 }

@@ -3,6 +3,7 @@
 #include "opforge/infershape/ops/index/Gather.h"
 
 #include "opforge/ops/linalg/Converters.h"
+#include "opforge/ops/linalg/Lists.h"
 #include "opforge/ops/linalg/Moves.h"
 #include "opforge/registry/Axes.h"
 
@@ -16,7 +17,7 @@ Position chooseByAxis(LoweringContext &ctx, Dim given, int64_t first,
                       llvm::function_ref<Position(int64_t)> along) {
   std::optional<Position> chosen;
   for (int64_t axis = first; axis < rank; ++axis) {
-    Condition isAxis = given == axis || given == axis - rank;
+    Condition isAxis = namesAxis(given, axis, rank);
     if (isAxis.isRefuted())
       continue;
     Position candidate = along(axis);

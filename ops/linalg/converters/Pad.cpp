@@ -149,7 +149,8 @@ Tensor foldBorder(LoweringContext &ctx, PadMode mode, const Tensor &border,
     });
   Shape line = border.shape;
   line[axis] = 1;
-  Tensor total = reduce(ctx, border, {static_cast<int64_t>(axis)}, kSum);
+  Tensor total =
+      reduce(ctx, border, {static_cast<int64_t>(axis)}, Reduction::Sum);
   // An empty axis has no edge, even to add nothing to.
   return sliceAlong(ctx, reshape(ctx, total, line), axis, 0, min(width, 1));
 }

@@ -5,9 +5,9 @@
 #include "opforge/ops/linalg/Arithmetic.h"
 #include "opforge/ops/linalg/Converters.h"
 #include "opforge/ops/linalg/Lists.h"
+#include "opforge/registry/support/Integral.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
-#include <mlir/Dialect/Complex/IR/Complex.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 
 using namespace mlir;
@@ -17,28 +17,17 @@ namespace {
 
 constexpr size_t kAxes = 1;
 
-/// Drops the `axes` of `x`, which ascend, and keeps its element type.
-using Fold = Tensor (*)(LoweringContext &, const Tensor &x,
-                        ArrayRef<int64_t> axes);
-
-template <Reduction kReduction>
-Tensor foldWith(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes) {
-  return narrow(ctx, reduce(ctx, x, axes, reducerOf(kReduction)), x.dtype);
-}
-
 /// Sums in a type too wide to wrap, which may be one that `DType` lacks.
 Tensor integerMean(LoweringContext &ctx, const Tensor &x,
-                   ArrayRef<int64_t> axes, Value count) {
+                   ArrayRef<int64_t> axes) {
   ImplicitLocOpBuilder &builder = ctx.getBuilder();
+  Value count = countTerms(ctx, x.shape, axes);
   Type wide = builder.getIntegerType(storageBits(x.dtype) < 64 ? 64 : 128);
   auto convert = [&](OpBuilder &at, Value value, Type type) {
     return convertScalarToDtype(at, builder.getLoc(), value, type,
                                 kindOf(x.dtype) != DTypeKind::Signed);
   };
-  Shape shape;
-  for (auto [axis, size] : llvm::enumerate(x.shape.dims()))
-    if (!llvm::is_contained(axes, axis))
-      shape.append(size);
+  Shape shape = withoutAxes(x.shape, axes);
   Value zero = arith::ConstantIntOp::create(builder, wide, 0);
   Value init =
       tensor::EmptyOp::create(builder, ctx.emitMixed(shape.dims()), wide);
@@ -63,46 +52,26 @@ Tensor integerMean(LoweringContext &ctx, const Tensor &x,
              });
 }
 
-Tensor mean(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes) {
-  ImplicitLocOpBuilder &builder = ctx.getBuilder();
-  Dim terms = 1;
-  for (int64_t axis : axes)
-    terms = ctx.compute(terms * x.shape[axis]);
-  Value count = builder.createOrFold<arith::IndexCastOp>(builder.getI64Type(),
-                                                         ctx.emit(terms));
-  if (kindOf(x.dtype) <= DTypeKind::Unsigned)
-    return integerMean(ctx, x, axes, count);
-
-  Tensor sums = reduce(ctx, x, axes, kSum);
-  bool isComplex = x.dtype == DType::ComplexF32;
-  Value divisor = arith::SIToFPOp::create(
-      builder, ctx.getType(isComplex ? DType::F32 : sums.dtype), count);
-  auto divide = [&](Value total) -> Value {
-    return arith::DivFOp::create(builder, total, divisor);
-  };
-  Tensor means =
-      map(ctx, sums, sums.dtype, sums.shape, [&](ValueRange total) -> Value {
-        if (!isComplex)
-          return divide(total[0]);
-        Value real = divide(complex::ReOp::create(builder, total[0]));
-        Value imaginary = divide(complex::ImOp::create(builder, total[0]));
-        return complex::CreateOp::create(builder, total[0].getType(), real,
-                                         imaginary);
-      });
-  return narrow(ctx, means, x.dtype);
+/// Drops the `axes` of `x`, which ascend, and keeps its element type.
+Tensor fold(LoweringContext &ctx, const Tensor &x, ArrayRef<int64_t> axes,
+            Reduction reduction) {
+  if (reduction == Reduction::Mean && isIntegral(x.dtype))
+    return integerMean(ctx, x, axes);
+  return narrow(ctx, reduce(ctx, x, axes, reduction), x.dtype);
 }
 
-Result<Tensor> reduceConstantAxes(LoweringContext &ctx, Fold fold) {
+Result<Tensor> reduceConstantAxes(LoweringContext &ctx, Reduction reduction) {
   OPFORGE_ASSIGN(std::vector<size_t> axes, readReduceAxes(ctx));
   Tensor y = ctx.operand(kX);
   // An element that meets no other keeps its bits.
   if (!llvm::all_of(axes, [&](size_t axis) { return y.shape[axis].is(1); }))
-    y = fold(ctx, y, llvm::to_vector_of<int64_t>(axes));
+    y = fold(ctx, y, llvm::to_vector_of<int64_t>(axes), reduction);
   return reshape(ctx, y, ctx.output(0).shape);
 }
 
 /// Splits each axis into a kept and a reduced one, of which one has size 1.
-Tensor reduceRunTimeAxes(LoweringContext &ctx, ArrayRef<Dim> axes, Fold fold) {
+Tensor reduceRunTimeAxes(LoweringContext &ctx, ArrayRef<Dim> axes,
+                         Reduction reduction) {
   const Tensor &x = ctx.operand(kX);
   auto rank = static_cast<int64_t>(x.shape.rank());
   Shape split;
@@ -122,12 +91,12 @@ Tensor reduceRunTimeAxes(LoweringContext &ctx, ArrayRef<Dim> axes, Fold fold) {
       size = ctx.select(numKept == place, x.shape[axis], size);
     numKept = numKept + keeps;
   }
-  Tensor y = fold(ctx, reshape(ctx, x, split), reducedHalves);
+  Tensor y = fold(ctx, reshape(ctx, x, split), reducedHalves, reduction);
   return ctx.getBool("keep_dims") ? y : reshape(ctx, y, keptSizes);
 }
 
-Converter reduction(Fold fold) {
-  return [fold](LoweringContext &ctx) -> Status {
+Converter reduceBy(Reduction reduction) {
+  return [reduction](LoweringContext &ctx) -> Status {
     OPFORGE_TRY(checkArithmeticTypes(ctx));
     std::optional<std::vector<Dim>> axes = ctx.values(kAxes);
     if (!axes)
@@ -138,10 +107,10 @@ Converter reduction(Fold fold) {
     if (ctx.shape(kX).rank() == 0) {
       ctx.addResult(ctx.operand(kX));
     } else if (llvm::all_of(*axes, std::mem_fn(&Dim::isConstant))) {
-      OPFORGE_ASSIGN(Tensor y, reduceConstantAxes(ctx, fold));
+      OPFORGE_ASSIGN(Tensor y, reduceConstantAxes(ctx, reduction));
       ctx.addResult(y);
     } else {
-      ctx.addResult(reduceRunTimeAxes(ctx, *axes, fold));
+      ctx.addResult(reduceRunTimeAxes(ctx, *axes, reduction));
     }
     return {};
   };
@@ -150,11 +119,11 @@ Converter reduction(Fold fold) {
 } // namespace
 
 void registerReduceConverters(Converters &converters) {
-  converters["ReduceSum"] = reduction(foldWith<Reduction::Sum>);
-  converters["ReduceMean"] = reduction(mean);
-  converters["ReduceProd"] = reduction(foldWith<Reduction::Product>);
-  converters["ReduceMax"] = reduction(foldWith<Reduction::Max>);
-  converters["ReduceMin"] = reduction(foldWith<Reduction::Min>);
+  converters["ReduceSum"] = reduceBy(Reduction::Sum);
+  converters["ReduceMean"] = reduceBy(Reduction::Mean);
+  converters["ReduceProd"] = reduceBy(Reduction::Product);
+  converters["ReduceMax"] = reduceBy(Reduction::Max);
+  converters["ReduceMin"] = reduceBy(Reduction::Min);
 }
 
 } // namespace opforge::npu::upstream
