@@ -99,7 +99,6 @@ opforge_layer(ops
   ir/LayoutAttr.cpp
   ir/Locations.cpp
   ir/Names.cpp
-  ir/Reduce.cpp
   ir/ShapeInterfaces.cpp
   ir/TransData.cpp
   ir/Types.cpp

@@ -2,8 +2,6 @@
 
 #include "opforge/registry/symbolic/Intervals.h"
 
-#include <mlir/IR/Matchers.h>
-
 using namespace mlir;
 
 namespace opforge::npu {
@@ -18,19 +16,12 @@ Result<TensorDesc> CostShapes::describe(Value value) const {
   return describeType(value.getType());
 }
 
-static Status addConstants(OperatorUse &use, ValueRange inputs) {
-  for (auto [index, input] : llvm::enumerate(inputs))
-    if (Attribute value; matchPattern(input, m_Constant(&value)))
-      OPFORGE_TRY(use.setConstant(index, value));
-  return {};
-}
-
 Result<OperatorUse> CostShapes::useOf(OperatorInterface op) const {
   OPFORGE_ASSIGN(OperatorUse use, OperatorUse::fromDescs(op, [&](size_t index) {
                    return describe(op->getOperand(index));
                  }));
   OPFORGE_TRY(use.getContext().getDef().checkInputCount(op->getNumOperands()));
-  OPFORGE_TRY(addConstants(use, op->getOperands()));
+  OPFORGE_TRY(use.setConstants(op->getOperands()));
   return use;
 }
 
@@ -40,7 +31,7 @@ Result<OperatorUse> CostShapes::useOf(ArrayAttr steps,
                                       steps, inputs.size(), [&](size_t index) {
                                         return describe(inputs[index]);
                                       }));
-  OPFORGE_TRY(addConstants(use, inputs));
+  OPFORGE_TRY(use.setConstants(inputs));
   return use;
 }
 

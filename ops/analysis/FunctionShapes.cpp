@@ -2,7 +2,6 @@
 
 #include "opforge/kernels/launch/CarriedValues.h"
 #include "opforge/ops/ir/Adapter.h"
-#include "opforge/ops/ir/Constants.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/Matchers.h>

@@ -262,10 +262,15 @@ Result<OperatorUse> OperatorUse::fromOperands(OperatorInterface op) {
   OPFORGE_ASSIGN(OperatorUse use, fromDescs(op, [&](size_t index) {
                    return describeValue(op->getOperand(index));
                  }));
-  for (auto [index, operand] : llvm::enumerate(op->getOperands()))
-    if (Attribute value; matchPattern(operand, m_Constant(&value)))
-      OPFORGE_TRY(use.setConstant(index, value));
+  OPFORGE_TRY(use.setConstants(op->getOperands()));
   return use;
+}
+
+Status OperatorUse::setConstants(ValueRange operands) {
+  for (auto [index, operand] : llvm::enumerate(operands))
+    if (Attribute value; matchPattern(operand, m_Constant(&value)))
+      OPFORGE_TRY(setConstant(index, value));
+  return {};
 }
 
 Status OperatorUse::setConstant(size_t input, Attribute value) {

@@ -62,6 +62,8 @@ public:
 
   /// Tells the rules that `input` is the constant `value`, if they need it.
   Status setConstant(size_t input, mlir::Attribute value);
+  /// The same for each of `operands` that is a constant.
+  Status setConstants(mlir::ValueRange operands);
 
   /// Runs the shape rule, and adds what the op's result types already say.
   /// Fails if they contradict it.

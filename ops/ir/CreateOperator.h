@@ -6,21 +6,21 @@
 #include "opforge/registry/Attributes.h"
 #include "opforge/registry/TensorDesc.h"
 
-#include <llvm/ADT/StringMap.h>
 #include <mlir/IR/Builders.h>
 
 namespace opforge::npu {
 
-/// The built-in operators by name, each with its op, or `npu.custom` if it has
-/// none.
-using BuiltinOps = llvm::StringMap<mlir::OperationName>;
-BuiltinOps listBuiltinOps(mlir::MLIRContext *context);
+bool isBuiltinOperator(llvm::StringRef name);
 
-mlir::Operation *createOperator(mlir::OpBuilder &builder,
-                                const BuiltinOps &builtins, mlir::Location loc,
+/// The operator's own op, or `npu.custom` if it has none.
+mlir::Operation *createOperator(mlir::OpBuilder &builder, mlir::Location loc,
                                 llvm::StringRef name, mlir::ValueRange inputs,
                                 const Attributes &attributes,
                                 llvm::ArrayRef<TensorDesc> outputs);
+
+/// An `arith.constant`, or an `npu.constant` for a type that arith lacks.
+mlir::Value createConstant(mlir::OpBuilder &builder, mlir::Location loc,
+                           mlir::ElementsAttr elements);
 
 } // namespace opforge::npu
 

@@ -24,6 +24,13 @@ bool isZero(Attribute integers) {
   return integers && matchPattern(integers, m_Zero());
 }
 
+template <typename Op>
+OpFoldResult foldEmptyAxes(Op op) {
+  return foldIdentity(op,
+                      op.getNoopWithEmptyAxes() &&
+                          toShape(op.getAxes().getType()).numElements().is(0));
+}
+
 } // namespace
 
 OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
@@ -51,6 +58,12 @@ OpFoldResult ConstantPadNdOp::fold(FoldAdaptor) {
   return foldIdentity(
       *this, llvm::all_of(getPad(), [](int64_t pad) { return pad == 0; }));
 }
+
+OpFoldResult ReduceSumOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
+OpFoldResult ReduceMeanOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
+OpFoldResult ReduceProdOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
+OpFoldResult ReduceMaxOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
+OpFoldResult ReduceMinOp::fold(FoldAdaptor) { return foldEmptyAxes(*this); }
 
 OpFoldResult RankOp::fold(FoldAdaptor) {
   Result<TensorDesc> x = describeBeforeInference(getX());

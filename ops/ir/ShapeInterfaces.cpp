@@ -4,7 +4,6 @@
 #include "opforge/ops/analysis/Reify.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
-#include <mlir/IR/Matchers.h>
 
 using namespace mlir;
 
@@ -27,9 +26,7 @@ inferFromShapes(StringRef name, ValueShapeRange operands,
   }
   OPFORGE_ASSIGN(OperatorUse use,
                  OperatorUse::fromParts(name, types, attributes));
-  for (auto [index, operand] : llvm::enumerate(operands))
-    if (Attribute value; matchPattern(operand, m_Constant(&value)))
-      OPFORGE_TRY(use.setConstant(index, value));
+  OPFORGE_TRY(use.setConstants(operands));
   return inferShapes(use.getContext(), LogLevel::Trace);
 }
 

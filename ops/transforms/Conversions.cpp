@@ -1,6 +1,7 @@
 #include "opforge/ops/transforms/Conversions.h"
 
 #include "opforge/ops/Ops.h"
+#include "opforge/ops/analysis/Origins.h"
 #include "opforge/ops/ir/Names.h"
 #include "opforge/ops/transforms/Weights.h"
 
@@ -15,9 +16,7 @@ std::string describeCause(Operation *op) {
     return "the return";
   if (isa<FunctionOpInterface>(op))
     return "an argument";
-  auto use = dyn_cast<OperatorInterface>(op);
-  std::string what =
-      (use ? use.getOperatorName() : op->getName().getStringRef()).str();
+  std::string what = describeOp(op);
   std::string name = op->getNumResults() > 0 ? nameOf(op->getResult(0)) : "";
   return name.empty() ? what : fmt::format("{} '{}'", what, name);
 }

@@ -57,8 +57,7 @@ Location locatePart(OperatorInterface op, const FusedStep &step) {
   return withResultNames(asPartOf(op.getLoc(), op.getOperatorName()), names);
 }
 
-void replaceByParts(OperatorInterface op, const Fusion &parts,
-                    const BuiltinOps &builtins) {
+void replaceByParts(OperatorInterface op, const Fusion &parts) {
   IRRewriter rewriter(op);
   SmallVector<Value> values(op->getOperands());
   SmallVector<Operation *> created;
@@ -72,12 +71,11 @@ void replaceByParts(OperatorInterface op, const Fusion &parts,
       ElementsAttr elements = toElementsAttr(
           type, types.front().dtype, bytesOfConstant(types.front()).data());
       created.push_back(
-          op.getContext()->getLoadedDialect<NpuDialect>()->materializeConstant(
-              rewriter, elements, type, loc));
+          createConstant(rewriter, loc, elements).getDefiningOp());
     } else {
       auto inputs = llvm::map_to_vector(
           step.inputs, [&](size_t value) { return values[value]; });
-      created.push_back(createOperator(rewriter, builtins, loc, step.op, inputs,
+      created.push_back(createOperator(rewriter, loc, step.op, inputs,
                                        step.attributes, types));
     }
     llvm::append_range(values, created.back()->getResults());
@@ -98,19 +96,18 @@ struct DecomposePass : TargetPass<impl::DecomposePassBase<DecomposePass>> {
   LogicalResult runFor(const Target &chip) override {
     if (infer && failed(runInference()))
       return failure();
-    BuiltinOps builtins;
+    bool mayHaveChanged = infer;
     getOperation().walk([&](OperatorInterface op) {
       const OpDef *def = isa<LaunchOp>(op) ? nullptr : findDef(op);
       if (!def || !def->getDecomposition())
         return;
       if (std::shared_ptr<const Fusion> parts = findSeparateParts(op, chip)) {
-        if (builtins.empty())
-          builtins = listBuiltinOps(&getContext());
-        replaceByParts(op, *parts, builtins);
+        replaceByParts(op, *parts);
+        mayHaveChanged = true;
       }
     });
     // The module is then not verified again.
-    if (!infer && builtins.empty())
+    if (!mayHaveChanged)
       markAllAnalysesPreserved();
     return success();
   }

@@ -1,6 +1,7 @@
 #include "opforge/ops/transforms/Weights.h"
 
 #include "opforge/ops/ir/Constants.h"
+#include "opforge/ops/ir/CreateOperator.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <mlir/IR/Matchers.h>
@@ -72,10 +73,7 @@ Value Weights::create(OpBuilder &builder, Location loc, ComputedTensor tensor) {
     uses[resource.getRawHandle().getResource()] = 1;
     elements = resource;
   }
-  return loc.getContext()
-      ->getLoadedDialect<NpuDialect>()
-      ->materializeConstant(builder, elements, type, loc)
-      ->getResult(0);
+  return createConstant(builder, loc, elements);
 }
 
 void Weights::eraseIfUnused(Value value) {

@@ -5,6 +5,7 @@
 #include "opforge/kernels/launch/PreparedOp.h"
 #include "opforge/ops/ir/Adapter.h"
 #include "opforge/ops/ir/Constants.h"
+#include "opforge/ops/ir/CreateOperator.h"
 #include "opforge/ops/ir/Types.h"
 
 #include <llvm/ADT/Sequence.h>
@@ -66,7 +67,7 @@ Operation *Builder::create(StringRef name, ArrayRef<Tensor> inputs,
                            const Attributes &attributes,
                            ArrayRef<TensorDesc> outputs) {
   return createOperator(
-      builder, builtins, locate(name), name,
+      builder, locate(name), name,
       llvm::map_to_vector(inputs, std::mem_fn(&Tensor::value)), attributes,
       outputs);
 }
@@ -123,10 +124,8 @@ Tensor Builder::op(StringRef name, ArrayRef<Tensor> inputs,
 Tensor Builder::constant(ElementsAttr elements) {
   if (!status.ok())
     return {};
-  Operation *op =
-      builder.getContext()->getLoadedDialect<NpuDialect>()->materializeConstant(
-          builder, elements, elements.getType(), locate("constant"));
-  Tensor tensor{op->getResult(0), *describeType(elements.getType())};
+  Tensor tensor{createConstant(builder, locate("constant"), elements),
+                *describeType(elements.getType())};
   if (elements.getNumElements() <= kMaxTrackedValues)
     if (Result<ConstantData> data = ConstantData::read(elements); data.ok())
       readValues(tensor.desc, data->data());
@@ -170,8 +169,7 @@ Tensor Builder::slice(const Tensor &x, int64_t begin, int64_t end,
 }
 
 Tensor Builder::sizeOf(const Tensor &x, int64_t axis) {
-  return op("GatherV2", {shapeOf(x), ints(axis), scalar(0)},
-            {{"negative_index_support", true}});
+  return gather(shapeOf(x), ints(axis));
 }
 
 Tensor Builder::axesOf(const Tensor &x, int64_t first) {

@@ -4,7 +4,10 @@
 #ifndef OPFORGE_OPS_IMPORT_ONNX_BUILDER_H
 #define OPFORGE_OPS_IMPORT_ONNX_BUILDER_H
 
-#include "opforge/ops/ir/CreateOperator.h"
+#include "opforge/registry/Attributes.h"
+#include "opforge/registry/TensorDesc.h"
+
+#include <mlir/IR/Builders.h>
 
 namespace opforge::npu::importer {
 
@@ -29,10 +32,10 @@ struct Tensor {
 class Builder {
 public:
   /// Each op is located at `place`, and called "`stem`:Operator".
-  Builder(mlir::OpBuilder &builder, const BuiltinOps &builtins,
-          mlir::Location place, std::string stem, bool mayNotRun)
-      : builder(builder), builtins(builtins), place(place),
-        stem(std::move(stem)), mayNotRun(mayNotRun) {}
+  Builder(mlir::OpBuilder &builder, mlir::Location place, std::string stem,
+          bool mayNotRun)
+      : builder(builder), place(place), stem(std::move(stem)),
+        mayNotRun(mayNotRun) {}
 
   /// The first result of an operator.
   Tensor op(llvm::StringRef name, llvm::ArrayRef<Tensor> inputs,
@@ -68,6 +71,15 @@ public:
   /// An i64 vector of the axes from `first` on, a constant if the rank is
   /// known.
   Tensor axesOf(const Tensor &x, int64_t first = 0);
+  /// An i64 vector of the numbers from 0 up to `end`.
+  Tensor countTo(const Tensor &end) {
+    return op("Range", {scalar(0), end, scalar(1)});
+  }
+  /// A negative index counts from the end.
+  Tensor gather(const Tensor &x, const Tensor &indices, int64_t axis = 0) {
+    return op("GatherV2", {x, indices, scalar(axis)},
+              {{"negative_index_support", true}});
+  }
   /// A vector of `count` ones, where `count` is an i64 vector of one element.
   Tensor ones(const Tensor &count) { return op("Fill", {count, scalar(1)}); }
   /// `vector` with axes of size 1 after it, so that it broadcasts along `axis`
@@ -109,7 +121,6 @@ private:
                           llvm::ArrayRef<TensorDesc> outputs);
 
   mlir::OpBuilder &builder;
-  const BuiltinOps &builtins;
   mlir::Location place;
   std::string stem;
   bool mayNotRun;

@@ -18,6 +18,17 @@ inline Converter sameAs(const char *name, const Attributes &attributes = {}) {
   };
 }
 
+/// An attribute of ONNX's operator, its default, and our name for it.
+struct Forwarded {
+  const char *name;
+  /// Its type is the one that the attribute must have.
+  std::variant<bool, int, float, std::string> absent;
+  const char *ours = name;
+};
+
+/// For an operator whose inputs and attributes are those of ours.
+Converter forwarding(const char *name, std::vector<Forwarded> forwarded);
+
 } // namespace opforge::npu::importer
 
 #endif // OPFORGE_OPS_IMPORT_ONNX_CONVERTERS_H

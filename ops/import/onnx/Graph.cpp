@@ -158,7 +158,7 @@ const Tensor *Scope::find(StringRef name) const {
 
 Importer::Importer(std::string path, Functions functions, MLIRContext *context)
     : path(std::move(path)), functions(std::move(functions)), builder(context),
-      builtins(listBuiltinOps(context)), reader(this->path, context) {}
+      reader(this->path, context) {}
 
 Location Importer::locate(const Twine &part) {
   return NameLoc::get(builder.getStringAttr(
@@ -171,7 +171,7 @@ LogicalResult Importer::fail(Location place, const Error &error) {
 
 Builder Importer::builderAt(Location place, const Scope &scope,
                             StringRef stem) {
-  return {builder, builtins, place, scope.prefix + stem.str(), scope.mayNotRun};
+  return {builder, place, scope.prefix + stem.str(), scope.mayNotRun};
 }
 
 Operation *Importer::lastOp() {

@@ -106,7 +106,6 @@ private:
   std::string path;
   Functions functions;
   mlir::OpBuilder builder;
-  BuiltinOps builtins;
   TensorReader reader;
   Model model;
   mlir::func::FuncOp function;

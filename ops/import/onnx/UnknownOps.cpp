@@ -3,6 +3,7 @@
 #include "opforge/ops/import/onnx/Importer.h"
 #include "opforge/ops/import/onnx/TypeCodes.h"
 #include "opforge/ops/ir/Adapter.h"
+#include "opforge/ops/ir/CreateOperator.h"
 #include "opforge/ops/ir/Locations.h"
 #include "opforge/ops/ir/Names.h"
 #include "opforge/registry/support/Text.h"
@@ -79,7 +80,7 @@ std::string Importer::registryNameOf(const onnx::NodeProto &proto) const {
       proto.op_type();
   const Registry &registry = getRegistry(builder.getContext());
   // A built-in operator that shares the name need not share the meaning.
-  return registry.find(qualified) || builtins.contains(proto.op_type())
+  return registry.find(qualified) || isBuiltinOperator(proto.op_type())
              ? qualified
              : proto.op_type();
 }

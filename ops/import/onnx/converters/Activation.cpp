@@ -5,24 +5,6 @@
 namespace opforge::npu::importer {
 namespace {
 
-/// An attribute of ONNX's operator, its default, and our name for it.
-struct FloatAttribute {
-  const char *name;
-  float absent;
-  const char *ours = name;
-};
-
-Converter withFloats(const char *name,
-                     const std::vector<FloatAttribute> &floats) {
-  return [=](Node &node) {
-    Attributes attributes;
-    for (const FloatAttribute &attribute : floats)
-      attributes.set(attribute.ours,
-                     node.getFloat(attribute.name, attribute.absent));
-    return node.give(node.op(name, node.inputs(), attributes));
-  };
-}
-
 Status convertPRelu(Node &node) {
   const Tensor &x = node.input(0);
   if (kindOf(x.dtype()) == DTypeKind::Float)
@@ -66,23 +48,20 @@ Status convertClip(Node &node) {
 } // namespace
 
 void registerActivationConverters(Converters &converters) {
-  converters["Celu"] = withFloats("Celu", {{"alpha", 1}});
+  converters["Celu"] = forwarding("Celu", {{"alpha", 1.0F}});
   converters["Clip"] = convertClip;
-  converters["Elu"] = withFloats("Elu", {{"alpha", 1}});
-  converters["Gelu"] = [](Node &node) {
-    return node.give(
-        node.op("GeluV2", node.inputs(),
-                {{"approximate", node.getString("approximate", "none")}}));
-  };
+  converters["Elu"] = forwarding("Elu", {{"alpha", 1.0F}});
+  converters["Gelu"] = forwarding("GeluV2", {{"approximate", "none"}});
   converters["HardSigmoid"] =
-      withFloats("HardSigmoid", {{"alpha", 0.2F}, {"beta", 0.5F}});
+      forwarding("HardSigmoid", {{"alpha", 0.2F}, {"beta", 0.5F}});
   converters["LeakyRelu"] =
-      withFloats("LeakyRelu", {{"alpha", 0.01F, "negative_slope"}});
+      forwarding("LeakyRelu", {{"alpha", 0.01F, "negative_slope"}});
   converters["PRelu"] = convertPRelu;
   converters["Selu"] =
-      withFloats("Selu", {{"alpha", 1.67326319F}, {"gamma", 1.05070102F}});
-  converters["Swish"] = withFloats("Swish", {{"alpha", 1, "scale"}});
-  converters["ThresholdedRelu"] = withFloats("ThresholdedRelu", {{"alpha", 1}});
+      forwarding("Selu", {{"alpha", 1.67326319F}, {"gamma", 1.05070102F}});
+  converters["Swish"] = forwarding("Swish", {{"alpha", 1.0F, "scale"}});
+  converters["ThresholdedRelu"] =
+      forwarding("ThresholdedRelu", {{"alpha", 1.0F}});
 }
 
 } // namespace opforge::npu::importer

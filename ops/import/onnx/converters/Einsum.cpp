@@ -88,8 +88,7 @@ Term takeDiagonals(Node &node, Term term) {
         squares, node.concat({node.slice(node.shapeOf(squares), 0, -2),
                               node.op("Mul", {n, n})}));
     Tensor positions =
-        node.op("Mul", {node.op("Range", {node.scalar(0), n, node.scalar(1)}),
-                        node.op("Add", {n, node.ints(1)})});
+        node.op("Mul", {node.countTo(n), node.op("Add", {n, node.ints(1)})});
     return takeDiagonals(
         node, {node.op("GatherV2", {merged, positions, node.scalar(-1)}),
                others + label});

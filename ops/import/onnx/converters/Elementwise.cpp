@@ -1,7 +1,7 @@
 // Arithmetic, comparisons and casts.
 
-#include "opforge/infershape/Rules.h"
 #include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/ir/CreateOperator.h"
 
 namespace opforge::npu::importer {
 namespace {
@@ -136,8 +136,6 @@ Status convertDropout(Node &node) {
 void registerElementwiseConverters(Converters &converters) {
   // ONNX's elementwise operators that have no attributes. Each is imported if a
   // built-in one has its name.
-  Registry builtins;
-  registerShapeRules(builtins);
   for (const char *name :
        {"Abs",       "Acos",       "Acosh",      "Add",        "Asin",
         "Asinh",     "Atan",       "Atanh",      "BitwiseAnd", "BitwiseNot",
@@ -147,7 +145,7 @@ void registerElementwiseConverters(Converters &converters) {
         "Mul",       "Neg",        "Reciprocal", "Relu",       "Round",
         "Sigmoid",   "Sign",       "Sin",        "Sinh",       "Softplus",
         "Softsign",  "Sqrt",       "Sub",        "Tan",        "Tanh"})
-    if (builtins.find(name))
+    if (isBuiltinOperator(name))
       converters[name] = sameAs(name);
   converters["And"] = sameAs("LogicalAnd");
   converters["GreaterOrEqual"] = sameAs("GreaterEqual");

@@ -7,40 +7,13 @@
 namespace opforge::npu::importer {
 namespace {
 
-Status convertGatherElements(Node &node) {
-  return node.give(node.op("GatherElements", node.inputs(),
-                           {{"dim", node.getInt("axis", 0)}}));
-}
-
-Status convertGatherNd(Node &node) {
-  return node.give(node.op("GatherNd", node.inputs(),
-                           {{"batch_dims", node.getInt("batch_dims", 0)}}));
-}
-
-Status convertScatterElements(Node &node) {
-  return node.give(
-      node.op("ScatterElements", node.inputs(),
-              {{"axis", node.getInt("axis", 0)},
-               {"reduction", node.getString("reduction", "none")}}));
-}
-
-Status convertScatterNd(Node &node) {
-  return node.give(
-      node.op("TensorScatterUpdate", node.inputs(),
-              {{"reduction", node.getString("reduction", "none")}}));
-}
-
-Tensor countTo(Node &node, const Tensor &end) {
-  return node.op("Range", {node.scalar(0), end, node.scalar(1)});
-}
-
 /// A selection by a mask of one byte for each element of a matrix.
 Status convertTrilu(Node &node) {
   const Tensor &x = node.input(0);
   if (x.shape().hasRank() && x.shape().rank() < 2)
     return makeError("its input has rank {}, expected at least 2",
                      x.shape().rank());
-  Tensor diagonal = countTo(node, node.sizeOf(x, -2));
+  Tensor diagonal = node.countTo(node.sizeOf(x, -2));
   if (node.hasInput(1)) {
     // Beyond any matrix, and yet the sum cannot wrap.
     constexpr int64_t kFar = int64_t{2} << kMaxElementsLog2;
@@ -51,7 +24,7 @@ Status convertTrilu(Node &node) {
   }
   Tensor isKept = node.op(
       node.getBool("upper", true) ? "GreaterEqual" : "LessEqual",
-      {countTo(node, node.sizeOf(x, -1)), node.unsqueeze(diagonal, {1})});
+      {node.countTo(node.sizeOf(x, -1)), node.unsqueeze(diagonal, {1})});
   return node.give(node.op("SelectV2", {isKept, x, node.scalar(0, x.dtype())}));
 }
 
@@ -67,7 +40,7 @@ Status convertOneHot(Node &node) {
                                    node.op("Add", {indices, depth}), indices});
   indices = node.unsqueeze(indices, {axis});
   Tensor isHot = node.op(
-      "Equal", {indices, node.alongAxis(countTo(node, depth), indices, axis)});
+      "Equal", {indices, node.alongAxis(node.countTo(depth), indices, axis)});
   Tensor values = node.reshape(node.input(2), node.ints(2));
   auto valueAt = [&](int64_t at) {
     return node.op("GatherV2", {values, node.scalar(at), node.scalar(0)});
@@ -85,14 +58,16 @@ Status convertNonMaxSuppression(Node &node) {
 } // namespace
 
 void registerIndexingConverters(Converters &converters) {
-  converters["GatherElements"] = convertGatherElements;
-  converters["GatherND"] = convertGatherNd;
+  converters["GatherElements"] =
+      forwarding("GatherElements", {{"axis", 0, "dim"}});
+  converters["GatherND"] = forwarding("GatherNd", {{"batch_dims", 0}});
   converters["NonMaxSuppression"] = convertNonMaxSuppression;
   converters["NonZero"] = sameAs("NonZero", {{"transpose", true}});
   converters["OneHot"] = convertOneHot;
-  converters["Scatter"] = convertScatterElements;
-  converters["ScatterElements"] = convertScatterElements;
-  converters["ScatterND"] = convertScatterNd;
+  converters["Scatter"] = converters["ScatterElements"] =
+      forwarding("ScatterElements", {{"axis", 0}, {"reduction", "none"}});
+  converters["ScatterND"] =
+      forwarding("TensorScatterUpdate", {{"reduction", "none"}});
   converters["Trilu"] = convertTrilu;
 }
 

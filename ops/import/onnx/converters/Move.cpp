@@ -12,12 +12,6 @@ Ints countTo(int64_t end) {
   return {numbers.begin(), numbers.end()};
 }
 
-Tensor gather(Node &node, const Tensor &x, const Tensor &indices,
-              int64_t axis = 0) {
-  return node.op("GatherV2", {x, indices, node.scalar(axis)},
-                 {{"negative_index_support", true}});
-}
-
 Status convertTranspose(Node &node) {
   if (node.hasAttr("perm"))
     return node.give(node.transpose(node.input(0), node.getInts("perm")));
@@ -47,13 +41,12 @@ Status convertSlice(Node &node) {
   else if (isShort)
     axes = node.ints(node.getInts("axes", countTo(count.value())));
   else
-    axes = node.op("Range", {node.scalar(0), length(), node.scalar(1)});
+    axes = node.countTo(length());
   Tensor steps;
   if (node.hasInput(4))
     steps = node.input(4);
   else
-    steps = isShort ? node.ints(Ints(count.value(), 1))
-                    : node.op("Fill", {length(), node.scalar(1)});
+    steps = isShort ? node.ints(Ints(count.value(), 1)) : node.ones(length());
   return node.give(
       node.op("StridedSliceV3", {node.input(0), starts, ends, axes, steps}));
 }
@@ -125,7 +118,7 @@ Status convertSplit(Node &node) {
 /// The pads of every axis, from those of the axes listed.
 Tensor spreadPads(Node &node, const Tensor &pads, const Tensor &axes) {
   Tensor all = node.axesOf(node.input(0));
-  Tensor listed = gather(node, all, axes);
+  Tensor listed = node.gather(all, axes);
   Tensor sides =
       node.reshape(pads, node.concat({node.ints(2), node.shapeOf(axes)}));
   std::optional<Ints> known = listed.constants();
@@ -140,8 +133,8 @@ Tensor spreadPads(Node &node, const Tensor &pads, const Tensor &axes) {
   Ints columns(node.input(0).shape().rank(), std::ssize(*known));
   for (auto [column, axis] : llvm::enumerate(*known))
     columns[axis] = column;
-  return gather(node, node.op("Pad", {sides, node.ints({0, 0, 0, 1})}),
-                node.ints(columns), 1);
+  return node.gather(node.op("Pad", {sides, node.ints({0, 0, 0, 1})}),
+                     node.ints(columns), 1);
 }
 
 /// Whether PadV3 means the same by these pads without being told to repeat.
@@ -202,7 +195,7 @@ void registerMoveConverters(Converters &converters) {
   converters["Expand"] = sameAs("Expand");
   converters["Gather"] = [](Node &node) {
     return node.give(
-        gather(node, node.input(0), node.input(1), node.getInt("axis", 0)));
+        node.gather(node.input(0), node.input(1), node.getInt("axis", 0)));
   };
   converters["Pad"] = convertPad;
   converters["Slice"] = convertSlice;

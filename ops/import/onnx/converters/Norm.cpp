@@ -129,12 +129,6 @@ Status convertBatchNorm(Node &node) {
       node.cast(node.op("Add", {scaled, operands[2]}), node.input(0).dtype()));
 }
 
-Status convertLpNorm(Node &node) {
-  return node.give(
-      node.op("LpNormalize", node.inputs(),
-              {{"p", node.getInt("p", 2)}, {"axis", node.getInt("axis", -1)}}));
-}
-
 } // namespace
 
 void registerNormConverters(Converters &converters) {
@@ -143,7 +137,8 @@ void registerNormConverters(Converters &converters) {
   converters["InstanceNormalization"] = convertInstanceNorm;
   converters["LayerNormalization"] = convertLayerNorm;
   converters["LogSoftmax"] = softmax("LogSoftmaxV2");
-  converters["LpNormalization"] = convertLpNorm;
+  converters["LpNormalization"] =
+      forwarding("LpNormalize", {{"p", 2}, {"axis", -1}});
   converters["RMSNormalization"] = convertRmsNorm;
   converters["Softmax"] = softmax("SoftmaxV2");
 }

@@ -35,8 +35,7 @@ Result<Tensor> spread(Node &node, size_t input, DType dtype) {
                               ? parameter
                               : node.reshape(parameter, node.ints(-1)),
                           x, axis);
-  Tensor positions =
-      node.op("Range", {node.scalar(0), node.sizeOf(x, axis), node.scalar(1)});
+  Tensor positions = node.countTo(node.sizeOf(x, axis));
   return node.op("GatherV2",
                  {parameter, node.op("Div", {positions, node.scalar(block)}),
                   node.scalar(axis)});

@@ -68,16 +68,11 @@ Tensor logSumExp(Node &node, const Reduction &reduce, const Tensor &x) {
   return node.op("Add", {shifted, reduce("ReduceMax", shift)});
 }
 
-Status convertCumSum(Node &node) {
-  return node.give(node.op("Cumsum", node.inputs(),
-                           {{"exclusive", node.getBool("exclusive")},
-                            {"reverse", node.getBool("reverse")}}));
-}
-
 } // namespace
 
 void registerReduceConverters(Converters &converters) {
-  converters["CumSum"] = convertCumSum;
+  converters["CumSum"] =
+      forwarding("Cumsum", {{"exclusive", false}, {"reverse", false}});
   for (const char *name :
        {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"})
     converters[name] = [name](Node &node) {

@@ -48,16 +48,6 @@ Status convertRange(Node &node) {
   return node.give(node.cast(node.op("Range", bounds), dtype));
 }
 
-Status convertReshape(Node &node) {
-  return node.give(node.op("Reshape", node.inputs(),
-                           {{"allowzero", node.getBool("allowzero")}}));
-}
-
-Status convertFlatten(Node &node) {
-  return node.give(
-      node.op("Flatten", node.inputs(), {{"axis", node.getInt("axis", 1)}}));
-}
-
 /// The axes are an attribute before opset 13, and an input since.
 std::optional<Ints> constantAxes(Node &node, std::optional<Ints> absent) {
   return node.hasInput(1) ? node.input(1).constants()
@@ -81,9 +71,9 @@ Status convertUnsqueeze(Node &node) {
 void registerShapeOpsConverters(Converters &converters) {
   converters["Constant"] = convertConstant;
   converters["ConstantOfShape"] = convertConstantOfShape;
-  converters["Flatten"] = convertFlatten;
+  converters["Flatten"] = forwarding("Flatten", {{"axis", 1}});
   converters["Range"] = convertRange;
-  converters["Reshape"] = convertReshape;
+  converters["Reshape"] = forwarding("Reshape", {{"allowzero", false}});
   converters["Shape"] = convertShape;
   converters["Size"] = sameAs("Size", {{"dtype", DType::I64}});
   converters["Squeeze"] = convertSqueeze;
