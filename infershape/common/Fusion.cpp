@@ -121,7 +121,9 @@ Fusion::inputsOf(size_t step, std::span<const TensorDesc> values) const {
 
 Result<std::vector<TensorDesc>>
 Fusion::inferValues(std::span<const TensorDesc> inputs) const {
-  std::vector<TensorDesc> values(inputs.begin(), inputs.end());
+  std::vector<TensorDesc> values;
+  values.reserve(inputs.size() + steps.size());
+  values.assign(inputs.begin(), inputs.end());
   for (size_t index = 0; index < steps.size(); ++index) {
     const FusedStep &step = steps[index];
     if (step.isConstant()) {

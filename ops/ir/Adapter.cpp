@@ -300,6 +300,10 @@ OperatorUse::inferResults(LogLevel level) const {
     Result<TensorDesc> declared = describeType(type);
     if (!declared.ok())
       return makeError("result '{}' {}", name, declared.error().message);
+    // A type can add nothing to a static, plain tensor.
+    if (!inferred.blocking && inferred.shape.isStatic() &&
+        conforms(inferred, *declared))
+      continue;
     std::optional<TensorDesc> both = meetAndLearn(inferred, *declared);
     if (!both)
       return makeError("result '{}' is declared as {}, expected {} (inferred "

@@ -73,9 +73,11 @@ Status checkCanLaunch(OperatorInterface op) {
 /// changed them since they were grouped.
 bool canLaunchWhole(FusedOp fused) {
   auto ops = fused.getBody()->without_terminator();
+  // Their shape rules run below, as those of the launch's steps.
   auto isStep = [](Operation &op) {
-    return isa<OperatorInterface>(op) && !isa<LaunchOp>(op) &&
-           checkCanLaunch(cast<OperatorInterface>(op)).ok();
+    const OpDef *def = isa<LaunchOp>(op) ? nullptr : findDef(&op);
+    return def && def->getTilingRule() && op.getNumRegions() == 0 &&
+           op.getNumSuccessors() == 0;
   };
   ValueRange outputs = fused.getBody()->getTerminator()->getOperands();
   if (ops.empty() || !llvm::all_of(ops, isStep))
