@@ -262,10 +262,15 @@ Result<OperatorUse> OperatorUse::fromOperands(OperatorInterface op) {
   OPFORGE_ASSIGN(OperatorUse use, fromDescs(op, [&](size_t index) {
                    return describeValue(op->getOperand(index));
                  }));
-  for (auto [index, operand] : llvm::enumerate(op->getOperands()))
-    if (Attribute value; matchPattern(operand, m_Constant(&value)))
-      OPFORGE_TRY(use.setConstant(index, value));
+  OPFORGE_TRY(use.setConstants(op->getOperands()));
   return use;
+}
+
+Status OperatorUse::setConstants(ValueRange operands) {
+  for (auto [index, operand] : llvm::enumerate(operands))
+    if (Attribute value; matchPattern(operand, m_Constant(&value)))
+      OPFORGE_TRY(setConstant(index, value));
+  return {};
 }
 
 Status OperatorUse::setConstant(size_t input, Attribute value) {
@@ -295,6 +300,10 @@ OperatorUse::inferResults(LogLevel level) const {
     Result<TensorDesc> declared = describeType(type);
     if (!declared.ok())
       return makeError("result '{}' {}", name, declared.error().message);
+    // A type can add nothing to a static, plain tensor.
+    if (!inferred.blocking && inferred.shape.isStatic() &&
+        conforms(inferred, *declared))
+      continue;
     std::optional<TensorDesc> both = meetAndLearn(inferred, *declared);
     if (!both)
       return makeError("result '{}' is declared as {}, expected {} (inferred "
