@@ -115,10 +115,13 @@ opforge_layer(ops
   linalg/Scalars.cpp
   linalg/ToLinalg.cpp
   pto/ir/ChipRules.cpp
+  pto/ir/CubeRules.cpp
   pto/ir/DeviceState.cpp
   pto/ir/Dialect.cpp
   pto/ir/Hazards.cpp
   pto/lowering/BlockBuilder.cpp
+  pto/lowering/Cube.cpp
+  pto/lowering/CubeSource.cpp
   pto/lowering/Fold.cpp
   pto/lowering/Index.cpp
   pto/lowering/Kernel.cpp
@@ -136,10 +139,13 @@ opforge_layer(ops
   pto/sim/Arithmetic.cpp
   pto/sim/Computing.cpp
   pto/sim/Core.cpp
+  pto/sim/CubeTransfers.cpp
   pto/sim/Interpreter.cpp
+  pto/sim/Multiplying.cpp
   pto/sim/Rearranging.cpp
   pto/sim/Simulator.cpp
   pto/sim/Timeline.cpp
+  pto/sim/Timing.cpp
   pto/sim/Transfers.cpp
   transforms/AssignFormats.cpp
   transforms/Conversions.cpp

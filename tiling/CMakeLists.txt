@@ -31,6 +31,8 @@ opforge_layer(tiling
   chip/MapReduceTiles.cpp
   chip/Moves.cpp
   chip/Primitives.cpp
+  chip/Product.cpp
+  chip/ProductTiles.cpp
   chip/RowGather.cpp
   chip/Schedule.cpp
   chip/TapMap.cpp
@@ -43,6 +45,7 @@ opforge_layer(tiling
   common/PlanCheck.cpp
   common/ResizeTable.cpp
   common/SlidingWindow.cpp
+  cost/Cube.cpp
   cost/Instructions.cpp
   fusion/Fusion.cpp
   fusion/MapReduceFusion.cpp

@@ -147,7 +147,7 @@ LaunchReport describeLaunch(LaunchOp launch) {
 FailureOr<ChipReport> describeOnChip(const pto::LoweredLaunch &launch,
                                      const Target &target) {
   ChipReport report{launch.unit, launch.reason};
-  if (launch.unit != pto::LoweredLaunch::Unit::Vector || !launch.isFixed)
+  if (!launch.isOnChip() || !launch.isFixed)
     return report;
   const chip::Schedule &schedule = *launch.schedule;
   report.estimate.emplace();
@@ -174,10 +174,15 @@ FailureOr<ChipReport> describeOnChip(const pto::LoweredLaunch &launch,
   report.workspaceBytes =
       bytesIn(tensors.drop_front(numInputs + launch.outputs.size()));
   // A slice or a gather need not read all of its input.
-  report.floorSeconds = chip::floorSeconds(
-      std::min(bytesIn(tensors.take_front(numInputs)),
-               report.estimate->transfers.loadBytes),
-      bytesIn(tensors.slice(numInputs, launch.outputs.size())), target);
+  int64_t read = std::min(bytesIn(tensors.take_front(numInputs)),
+                          report.estimate->transfers.loadBytes);
+  int64_t written = bytesIn(tensors.slice(numInputs, launch.outputs.size()));
+  report.floorSeconds = chip::floorSeconds(read, written, target);
+  for (const chip::KernelCall &call : schedule.calls)
+    if (call.kernel.unit() == Unit::Cube)
+      report.floorSeconds =
+          chip::cubeFloorSeconds(call.kernel.inputs.front(),
+                                 call.multiplications, read, written, target);
   return report;
 }
 
@@ -191,7 +196,7 @@ LogicalResult addEstimates(PlanReport &report, func::FuncOp function,
     if (failed(onChip))
       return failure();
     own.chip = *std::move(onChip);
-    if (lowered.unit != pto::LoweredLaunch::Unit::Vector)
+    if (!lowered.isOnChip())
       continue;
     if (!own.chip->estimate || !npu::alwaysRuns(own.op))
       report.estimatedSeconds.reset();

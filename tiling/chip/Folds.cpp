@@ -207,6 +207,8 @@ private:
   BlockWriter writer;
   std::vector<FoldJob> jobs;
   KernelCall call;
+  /// Of all cores together.
+  double coreCycles = 0;
 };
 
 std::optional<double> FoldWriter::judge(const std::vector<TermPiece> &terms,
@@ -264,6 +266,7 @@ Status FoldWriter::addRegion(const TapPiece &region, size_t apart) {
   if (!tile)
     return bufferIsTooSmall(target);
   call.grids.push_back({region.sizes(), tile->extents});
+  coreCycles += tile->cycles * static_cast<double>(cores);
 
   // The terms differ only in where their sources lie, so they are cut alike.
   std::vector<std::vector<TapSweep>> sweepsByTerm;
@@ -418,7 +421,9 @@ Result<Schedule> FoldWriter::finish() && {
   call.tensors = {task.inputs[0], task.outputs[0]};
   call.block = std::move(writer).finish(std::move(jobs), task.countCores());
   call.bufferBytes = std::get<FoldKernel>(call.kernel.kind).room.total();
-  return Schedule{task.tensors, {std::move(call)}};
+  return Schedule{task.tensors,
+                  {std::move(call)},
+                  coreCycles / static_cast<double>(task.countCores())};
 }
 
 } // namespace

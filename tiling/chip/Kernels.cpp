@@ -62,4 +62,14 @@ int64_t MapReduceKernel::totalBytes() const {
   return bytes;
 }
 
+int64_t CubeKernel::leftBytes(DType dtype) const {
+  return left.storage == Storage::Image
+             ? left.chunk * kBlockBytes
+             : storageBytes(dtype, rows * left.chunk);
+}
+
+int64_t CubeKernel::rightBytes(DType dtype) const {
+  return storageBytes(dtype, columns * right.chunk);
+}
+
 } // namespace opforge::chip

@@ -1,9 +1,10 @@
-// The kinds of kernel for a vector core. A class holds what a kernel's code
-// depends on, and its jobs, in the argument block, all the rest.
+// The kinds of kernel. A class holds what a kernel's code depends on, and its
+// jobs, in the argument block, all the rest.
 
 #ifndef OPFORGE_TILING_CHIP_KERNELS_H
 #define OPFORGE_TILING_CHIP_KERNELS_H
 
+#include "opforge/infershape/common/SlidingWindow.h"
 #include "opforge/tiling/chip/TileSearch.h"
 #include "opforge/tiling/chip/VectorProgram.h"
 
@@ -232,15 +233,97 @@ struct MapReduceKernel {
   bool operator==(const MapReduceKernel &) const = default;
 };
 
+/// Multiplies matrices on a cube core. A tile's sums stay in L0C while both
+/// operands pass through L1 in chunks, and through L0A and L0B in steps.
+struct CubeKernel {
+  /// How a matrix lies in global memory.
+  enum class Storage : uint8_t {
+    Rows,
+    /// Its columns in blocks of C0, as in FRACTAL_NZ, FRACTAL_Z and NC1HWC0.
+    Blocks,
+    /// An NC1HWC0 image, whose windows are the matrix's rows.
+    Image,
+  };
+
+  struct Operand {
+    Storage storage = Storage::Rows;
+    /// Whether the summed axis runs down its rows.
+    bool sumsRows = false;
+    /// The terms that a chunk has room for. For an image, its 32-byte pixels.
+    int64_t chunk = 0;
+
+    bool operator==(const Operand &) const = default;
+  };
+
+  /// The tile loops take parts of the sums, three axes of batches, and then the
+  /// rows and the columns.
+  static constexpr size_t kBatchAxes = 3;
+  static constexpr size_t kPartLoop = 0;
+  static constexpr size_t kFirstBatchLoop = 1;
+  static constexpr size_t kRowLoop = 4;
+  static constexpr size_t kColumnLoop = 5;
+
+  /// In elements.
+  struct Matrix {
+    int64_t offset = 0;
+    /// From one row to the next, or from one block of columns.
+    int64_t pitch = 0;
+    std::array<int64_t, kBatchAxes> batchStrides{};
+  };
+
+  /// A convolution's batches are its images, its slabs of groups, and its rows
+  /// of output if it `cutsRows`. Otherwise a tile may span several of those.
+  struct Job {
+    Sweep sweep;
+    int64_t rows = 0;
+    int64_t columns = 0;
+    int64_t depth = 0;
+    int64_t tileRows = 0;
+    int64_t tileColumns = 0;
+    /// The terms of a part, and of a chunk of the left operand.
+    int64_t partDepth = 0;
+    int64_t leftDepth = 0;
+    Matrix left;
+    Matrix right;
+    Matrix bias;
+    Matrix result;
+    /// The columns that are not padding lanes.
+    int64_t biasColumns = 0;
+    int64_t partStride = 0;
+    WindowAxis height;
+    WindowAxis width;
+    int64_t cutsRows = 0;
+  };
+
+  Operand left;
+  Operand right;
+  /// 0 if the result is stored as rows.
+  int64_t resultC0 = 0;
+  bool appliesRelu = false;
+  /// What L0 has room for: the sums of a tile, once or twice, and a step.
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t sumBuffers = 1;
+  int64_t step = 0;
+
+  /// Of one chunk.
+  int64_t leftBytes(DType dtype) const;
+  int64_t rightBytes(DType dtype) const;
+  bool operator==(const CubeKernel &) const = default;
+};
+
 struct KernelClass {
   Sizes sizes;
   /// The element types that it sees its tensors in.
   std::vector<DType> inputs;
   std::vector<DType> outputs;
   std::variant<MoveKernel, StatedTileKernel, FoldKernel, RowGatherKernel,
-               MapReduceKernel>
+               MapReduceKernel, CubeKernel>
       kind;
 
+  Unit unit() const {
+    return std::holds_alternative<CubeKernel>(kind) ? Unit::Cube : Unit::Vector;
+  }
   bool operator==(const KernelClass &) const = default;
 };
 

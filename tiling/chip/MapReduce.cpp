@@ -118,20 +118,15 @@ Result<TiledNest> tileCall(const MapReduceLoops &nest, const Strategy &strategy,
   return tiled;
 }
 
-struct Attempt {
-  Schedule schedule;
-  double cycles;
-};
-
-Result<Attempt> tryWhole(const MapReduceLoops &nest, const Strategy &strategy,
-                         const Task &task) {
+Result<Schedule> tryWhole(const MapReduceLoops &nest, const Strategy &strategy,
+                          const Task &task) {
   OPFORGE_ASSIGN(TiledNest tiled,
                  tileCall(nest, strategy, task, nest.rowLength()));
-  return Attempt{{task.tensors, {std::move(tiled.call)}}, tiled.cycles};
+  return Schedule{task.tensors, {std::move(tiled.call)}, tiled.cycles};
 }
 
-Result<Attempt> tryInParts(const MapReduceLoops &nest, size_t reduction,
-                           Strategy strategy, const Task &task) {
+Result<Schedule> tryInParts(const MapReduceLoops &nest, size_t reduction,
+                            Strategy strategy, const Task &task) {
   Halves halves = Halves::of(nest, reduction, task);
   strategy.splits = true;
   OPFORGE_ASSIGN(TiledNest first,
@@ -142,9 +137,9 @@ Result<Attempt> tryInParts(const MapReduceLoops &nest, size_t reduction,
   OPFORGE_ASSIGN(TiledNest second,
                  tileCall(halves.second, kJoinsParts, halves.secondTask,
                           nest.rowLength()));
-  return Attempt{{halves.secondTask.tensors,
-                  {std::move(first.call), std::move(second.call)}},
-                 first.cycles + second.cycles};
+  return Schedule{halves.secondTask.tensors,
+                  {std::move(first.call), std::move(second.call)},
+                  first.cycles + second.cycles};
 }
 
 } // namespace
@@ -159,7 +154,7 @@ Result<Candidates> listCandidates(MapReduceLoops loops, const Task &task) {
                             : std::vector<Strategy>{{statistics}},
                         std::back_inserter(strategies));
 
-  std::vector<Result<Attempt>> attempts;
+  std::vector<Result<Schedule>> attempts;
   std::optional<size_t> reduction = findSoleReduction(loops);
   for (const Strategy &strategy : strategies) {
     attempts.push_back(tryWhole(loops, strategy, task));
@@ -170,13 +165,13 @@ Result<Candidates> listCandidates(MapReduceLoops loops, const Task &task) {
   // Of the open kernels, only some will be there.
   constexpr double kClose = 1.3;
   double least = std::numeric_limits<double>::infinity();
-  for (const Result<Attempt> &attempt : attempts)
+  for (const Result<Schedule> &attempt : attempts)
     if (attempt.ok() && task.sizes == Sizes::Fixed)
-      least = std::min(least, attempt->cycles);
+      least = std::min(least, attempt->roughCycles);
   Candidates candidates;
-  for (Result<Attempt> &attempt : attempts)
-    if (attempt.ok() && attempt->cycles <= kClose * least)
-      candidates.push_back(std::move(attempt->schedule));
+  for (Result<Schedule> &attempt : attempts)
+    if (attempt.ok() && attempt->roughCycles <= kClose * least)
+      candidates.push_back(*std::move(attempt));
   if (candidates.empty())
     return attempts.front().error();
   return candidates;

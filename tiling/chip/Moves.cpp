@@ -377,6 +377,15 @@ bool MoveWriter::addInterleaved() {
   job.table = writer.addTable(toElementTable(std::move(places)));
   kernel.interleaves = true;
   grids.push_back({{rows, length}, {cut.extent, length}});
+  TileCycles tile{.vector = cyclesOf(Instruction::Gather,
+                                     {move.dtype, 1, job.store.columns},
+                                     target.speeds),
+                  .store = cyclesOf(target.speeds.ubToGm, 1,
+                                    job.store.columns * width, target.speeds)};
+  for (const Patch &load : loads)
+    tile.load +=
+        cyclesOf(target.speeds.gmToUb, 1, load.columns * width, target.speeds);
+  cycles = tile.total(cut.trips, cores) * static_cast<double>(cores);
   addJob(job, Way::Gather, std::move(loads),
          roomFor(Way::Gather, job.reach, job.store.columns, width));
   return true;
@@ -431,7 +440,9 @@ Result<Schedule> MoveWriter::finish() && {
       return makeError("it moves elements that its kernel does not take");
   }
   call.bufferBytes = std::get<MoveKernel>(call.kernel.kind).room.total();
-  return Schedule{task.tensors, {std::move(call)}};
+  return Schedule{task.tensors,
+                  {std::move(call)},
+                  cycles / static_cast<double>(task.countCores())};
 }
 
 } // namespace

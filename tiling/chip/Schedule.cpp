@@ -1,14 +1,10 @@
 #include "opforge/tiling/chip/Schedule.h"
 
-#include "opforge/tiling/chip/Schemes.h"
-#include "opforge/tiling/fusion/Fusion.h"
+#include "opforge/tiling/chip/Product.h"
 #include "opforge/tiling/ops/math/Reduce.h"
 
 namespace opforge::chip {
 namespace {
-
-/// What one more kernel is taken to cost, when choosing. No estimate has it.
-constexpr double kLaunchSeconds = 2e-6;
 
 MapReduceLoops toMapReduce(const ReduceLoops &loops) {
   MapReduceLoops nest{.reads = {{0, loops.dtype}}, .writes = {{0, true}}};
@@ -81,7 +77,7 @@ Result<T> withScheme(const Plan &plan, const Task &task, const Visitor &visit) {
     return visit(*nest);
   if (const auto *reduction = loops.find<ReduceLoops>())
     return visit(toMapReduce(*reduction));
-  return makeError("the vector cores have no kernel for a plan of kind '{}'",
+  return makeError("the chip has no kernel for a plan of kind '{}'",
                    plan.engine());
 }
 
@@ -183,16 +179,63 @@ std::optional<Schedule> scheduleStatedTile(const Plan &plan, const Task &task) {
   return Schedule{task.tensors, {std::move(call)}};
 }
 
+/// The first step of a fusion, as a task of its own with the fusion's outputs.
+Task taskOfHead(const EpilogueLoops &fused, Task task) {
+  std::vector<size_t> all = std::move(task.inputs);
+  task.inputs.clear();
+  for (size_t value : fused.steps.fusion->getSteps().front().inputs)
+    task.inputs.push_back(all[value]);
+  return task;
+}
+
+/// An epilogue that reads the head's result as one more input.
+MapReduceLoops afterHead(const EpilogueLoops &fused, size_t numInputs) {
+  MapReduceLoops rest = fused.epilogue.loops.get<MapReduceLoops>();
+  for (MapReduceLoops::Read &read : rest.reads)
+    read.input = read.input.value_or(numInputs);
+  rest.steps.reset();
+  return rest;
+}
+
+/// A product, with an epilogue that the cube applies itself.
+struct FusedProduct {
+  Product product;
+  Task task;
+
+  static std::optional<FusedProduct> find(const Plan &plan, const Task &task) {
+    const auto *fused = plan.loops.find<EpilogueLoops>();
+    if (!fused || !Product::describes(fused->steps.plans.front()))
+      return std::nullopt;
+    Result<Product> head = Product::of(fused->steps.plans.front(), task.sizes);
+    Task own = taskOfHead(*fused, task);
+    if (!head.ok() || !head->absorb(fused->epilogue.loops.get<MapReduceLoops>(),
+                                    task.inputs, own))
+      return std::nullopt;
+    return FusedProduct{*std::move(head), std::move(own)};
+  }
+};
+
 class Scheduler {
 public:
-  Scheduler(const Estimator &estimate, const std::vector<KernelClass> *open)
-      : estimate(estimate), open(open) {}
+  /// The seconds of a candidate, or nothing if it cannot be used.
+  using Judge =
+      std::function<std::optional<double>(const Schedule &, bool hasRivals)>;
+
+  explicit Scheduler(Judge judge) : judge(std::move(judge)) {}
 
   Result<Schedule> schedule(const Plan &plan, const Task &task) const {
     if (writesNothing(task))
       return Schedule{task.tensors};
     if (std::optional<Schedule> stated = scheduleStatedTile(plan, task))
       return *std::move(stated);
+    if (Product::describes(plan)) {
+      OPFORGE_ASSIGN(Product product, Product::of(plan, task.sizes));
+      return multiply(product, task);
+    }
+    if (std::optional<FusedProduct> fused = FusedProduct::find(plan, task))
+      if (Result<Schedule> one = multiply(fused->product, fused->task);
+          one.ok())
+        return one;
     const PlannedSteps *steps = findSteps(plan);
     if (const auto *fused = plan.loops.find<EpilogueLoops>())
       if (Result<Schedule> two = withEpilogue(*fused, task); two.ok())
@@ -210,43 +253,50 @@ public:
 
 private:
   Result<Schedule> choose(Candidates candidates) const {
-    auto lacksKernel = [&](const KernelCall &call) {
-      return open && !std::ranges::count(*open, call.kernel);
-    };
-    std::erase_if(candidates, [&](const Schedule &candidate) {
-      return std::ranges::any_of(candidate.calls, lacksKernel);
-    });
-    if (candidates.empty())
+    Schedule *best = nullptr;
+    double least = 0;
+    for (Schedule &candidate : candidates) {
+      std::optional<double> seconds = judge(candidate, candidates.size() > 1);
+      if (!seconds)
+        continue;
+      *seconds += kLaunchSeconds * static_cast<double>(candidate.calls.size());
+      if (!best || *seconds < least)
+        std::tie(best, least) = std::pair(&candidate, *seconds);
+    }
+    if (!best)
       return makeError("none of its kernels takes the plan of these sizes");
-    std::vector<double> seconds(candidates.size());
-    for (size_t index = 0; index < seconds.size() && seconds.size() > 1;
-         ++index)
-      for (const KernelCall &call : candidates[index].calls)
-        seconds[index] += kLaunchSeconds + estimate(call, candidates[index]);
-    return std::move(
-        candidates[std::ranges::min_element(seconds) - seconds.begin()]);
+    return std::move(*best);
+  }
+
+  Result<Schedule> multiply(const Product &product, Task task) const {
+    Schedule all;
+    OPFORGE_TRY(product.walk(
+        task,
+        [&](const Plan &move, Task &own) { return append(all, move, own); },
+        [&](Task &own) -> Status {
+          OPFORGE_ASSIGN(Candidates candidates, listCandidates(product, own));
+          return append(all, choose(std::move(candidates)), own);
+        }));
+    all.tensors = std::move(task.tensors);
+    return all;
   }
 
   /// The head leaves its result in workspace.
-  Result<Schedule> withEpilogue(const EpilogueLoops &fused, Task task) const {
-    std::vector<size_t> inputs = task.inputs;
-    std::vector<size_t> outputs = task.outputs;
+  Result<Schedule> withEpilogue(const EpilogueLoops &fused,
+                                const Task &whole) const {
+    std::vector<size_t> inputs = whole.inputs;
     Schedule both;
     const TensorDesc &head = fused.steps.resultsOf(0).front();
-    task.inputs.clear();
-    for (size_t value : fused.steps.fusion->getSteps().front().inputs)
-      task.inputs.push_back(inputs[value]);
-    task.outputs = {task.tensors.size()};
+    Task task = taskOfHead(fused, whole);
+    size_t between = task.tensors.size();
+    task.outputs = {between};
     task.tensors.push_back({head.dtype, head.numStored()});
     OPFORGE_TRY(append(both, fused.steps.plans.front(), task));
 
-    MapReduceLoops rest = fused.epilogue.loops.get<MapReduceLoops>();
-    for (MapReduceLoops::Read &read : rest.reads)
-      read.input = read.input.value_or(inputs.size());
-    rest.steps.reset();
-    inputs.push_back(task.outputs.front());
+    MapReduceLoops rest = afterHead(fused, inputs.size());
+    inputs.push_back(between);
     task.inputs = std::move(inputs);
-    task.outputs = std::move(outputs);
+    task.outputs = whole.outputs;
     OPFORGE_TRY(append(both, Plan{std::move(rest)}, task));
     both.tensors = std::move(task.tensors);
     return both;
@@ -268,14 +318,17 @@ private:
   }
 
   Status append(Schedule &all, const Plan &plan, Task &task) const {
-    OPFORGE_ASSIGN(Schedule part, schedule(plan, task));
-    task.tensors = std::move(part.tensors);
-    std::ranges::move(part.calls, std::back_inserter(all.calls));
+    return append(all, schedule(plan, task), task);
+  }
+
+  static Status append(Schedule &all, Result<Schedule> part, Task &task) {
+    OPFORGE_TRY(part);
+    task.tensors = std::move(part->tensors);
+    std::ranges::move(part->calls, std::back_inserter(all.calls));
     return {};
   }
 
-  const Estimator &estimate;
-  const std::vector<KernelClass> *open;
+  Judge judge;
 };
 
 using Kernels = std::vector<KernelClass>;
@@ -301,16 +354,46 @@ struct KernelLister {
   }
 };
 
+void addOnce(Kernels &kernels, KernelClass kernel) {
+  if (!std::ranges::count(kernels, kernel))
+    kernels.push_back(std::move(kernel));
+}
+
+Status addOpenKernels(const Product &product, Task task, Kernels &kernels) {
+  return product.walk(
+      task,
+      [&](const Plan &, const Task &own) {
+        addOnce(kernels, openMoveKernel(own));
+        return Status();
+      },
+      [&](const Task &own) -> Status {
+        OPFORGE_ASSIGN(KernelClass kernel, openKernel(product, own));
+        addOnce(kernels, std::move(kernel));
+        return {};
+      });
+}
+
 /// Whether steps fuse depends on their sizes, so each has its own kernels too.
 Status addOpenKernels(const Plan &plan, const Task &task, Kernels &kernels) {
+  if (Product::describes(plan)) {
+    OPFORGE_ASSIGN(Product product, Product::of(plan, task.sizes));
+    return addOpenKernels(product, task, kernels);
+  }
+  if (std::optional<FusedProduct> fused = FusedProduct::find(plan, task)) {
+    OPFORGE_TRY(addOpenKernels(fused->product, fused->task, kernels));
+  } else if (const auto *apart = plan.loops.find<EpilogueLoops>()) {
+    Task rest = task;
+    rest.inputs.push_back(task.outputs.front());
+    std::ignore = addOpenKernels(Plan{afterHead(*apart, task.inputs.size())},
+                                 rest, kernels);
+  }
   const PlannedSteps *steps = findSteps(plan);
   if (!steps || plan.loops.find<MapReduceLoops>()) {
     Result<Kernels> own = withScheme<Kernels>(plan, task, KernelLister{task});
     if (!own.ok() && !steps)
       return own.error();
     for (size_t index = 0; own.ok() && index < own->size(); ++index)
-      if (!std::ranges::count(kernels, (*own)[index]))
-        kernels.push_back(std::move((*own)[index]));
+      addOnce(kernels, std::move((*own)[index]));
     if (!steps)
       return {};
   }
@@ -341,13 +424,34 @@ int64_t Task::countCores() const {
   return target.coresFor(bytes);
 }
 
-Result<Schedule> scheduleLaunch(const Launch &launch, const Target &target,
-                                const Estimator &estimate,
-                                const std::vector<KernelClass> *open) {
-  Task task = toTask(launch, target, open ? Sizes::Open : Sizes::Fixed);
+static Result<Schedule> scheduleBy(Scheduler::Judge judge, const Launch &launch,
+                                   const Target &target, Sizes sizes) {
+  Task task = toTask(launch, target, sizes);
   if (launch.plan.loops.find<View>())
     return Schedule{std::move(task.tensors)};
-  return Scheduler(estimate, open).schedule(launch.plan, task);
+  return Scheduler(std::move(judge)).schedule(launch.plan, task);
+}
+
+Result<Schedule> scheduleFixed(const Launch &launch, const Target &target,
+                               const Estimator &estimate) {
+  auto judge = [&](const Schedule &candidate, bool hasRivals) {
+    double seconds = 0;
+    for (const KernelCall &call : candidate.calls)
+      seconds += hasRivals ? estimate(call, candidate) : 0;
+    return std::optional(seconds);
+  };
+  return scheduleBy(judge, launch, target, Sizes::Fixed);
+}
+
+Result<Schedule>
+scheduleOpen(const Launch &launch, const Target &target,
+             const std::function<bool(const KernelClass &)> &hasKernel) {
+  auto judge = [&](const Schedule &candidate, bool) -> std::optional<double> {
+    if (!std::ranges::all_of(candidate.calls, hasKernel, &KernelCall::kernel))
+      return std::nullopt;
+    return candidate.roughCycles / (target.speeds.gigahertz * 1e9);
+  };
+  return scheduleBy(judge, launch, target, Sizes::Open);
 }
 
 Result<std::vector<KernelClass>> listOpenKernels(const Launch &launch,

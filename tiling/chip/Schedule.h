@@ -1,4 +1,4 @@
-// From a plan to calls of a vector core's kernels. The compiler does this for a
+// From a plan to calls of a chip's kernels. The compiler does this for a
 // launch of fixed sizes, and the runtime for any other.
 
 #ifndef OPFORGE_TILING_CHIP_SCHEDULE_H
@@ -33,6 +33,8 @@ struct KernelCall {
   std::vector<Grid> grids;
   int64_t tiles = 0;
   int64_t bufferBytes = 0;
+  /// On a cube: those that its result needs.
+  double multiplications = 0;
 };
 
 /// No calls, if nothing needs to run.
@@ -40,6 +42,8 @@ struct Schedule {
   /// The launch's inputs, its outputs, and then workspace.
   std::vector<Operand> tensors;
   std::vector<KernelCall> calls;
+  /// By the tilers' own formulas, which need no tile program.
+  double roughCycles = 0;
 };
 
 struct Launch {
@@ -51,12 +55,17 @@ struct Launch {
 /// The seconds that the tile program of a call is estimated to take.
 using Estimator = std::function<double(const KernelCall &, const Schedule &)>;
 
-/// Lists ways to run the launch, and takes the one with the least estimate. Its
-/// kernels are made to measure, or else are among `open`. An error is the
-/// reason why the chip cannot run it.
-Result<Schedule> scheduleLaunch(const Launch &launch, const Target &target,
-                                const Estimator &estimate,
-                                const std::vector<KernelClass> *open = nullptr);
+/// Lists ways to run the launch with kernels that are made to measure, and
+/// takes the one with the least estimate. An error is why the chip cannot run
+/// it.
+Result<Schedule> scheduleFixed(const Launch &launch, const Target &target,
+                               const Estimator &estimate);
+
+/// The same with the kernels of open sizes that there are. A deployed graph has
+/// no tile programs to estimate, so this goes by `roughCycles`.
+Result<Schedule>
+scheduleOpen(const Launch &launch, const Target &target,
+             const std::function<bool(const KernelClass &)> &hasKernel);
 
 /// The kernels of open sizes that run this launch, and the same operator on
 /// tensors of other sizes.

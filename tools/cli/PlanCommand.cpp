@@ -181,7 +181,7 @@ void addUnit(json::Object &entry, const driver::ChipReport &chip) {
   entry["unit"] = StringRef(toString(chip.unit));
   if (chip.unit == pto::LoweredLaunch::Unit::Host)
     entry["reason"] = json::fixUTF8(chip.reason);
-  if (chip.unit == pto::LoweredLaunch::Unit::Vector)
+  else if (chip.unit != pto::LoweredLaunch::Unit::View)
     entry["estimate"] = nullptr;
   if (!chip.estimate)
     return;

@@ -3,12 +3,13 @@
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/report/Table.h"
 
+#include <set>
+
 using namespace mlir;
 
 namespace opforge::tools {
 namespace {
 
-using pto::kPipes;
 using pto::Pipe;
 
 int64_t bytesOn(Pipe pipe, ArrayRef<pto::Traffic> cores) {
@@ -66,6 +67,8 @@ json::Object describeCall(const KernelRun &run) {
   return call;
 }
 
+StringRef nameOf(Unit unit) { return unit == Unit::Cube ? "cube" : "vector"; }
+
 std::string nameOf(const pto::TraceEvent &event) {
   if (auto wait = dyn_cast<pto::WaitFlagOp>(event.op))
     return "waits for " + stringifyPipe(wait.getFrom()).str();
@@ -91,23 +94,40 @@ json::Value toJson(const pto::Estimate &estimate) {
                       {"store_bytes", counts.storeBytes}};
 }
 
-void KernelRuns::print(llvm::raw_ostream &stream) const {
-  std::vector<TableRow> rows{{"kernel", "cores", "MTE2", "V", "S", "MTE3",
-                              "balance", "estimate", "bound"}};
+static void printKernels(llvm::raw_ostream &stream,
+                         const std::deque<KernelRun> &kernels, Unit unit) {
+  std::vector<TableRow> rows{
+      {unit == Unit::Cube ? "cube kernel" : "kernel", "cores"}};
+  for (Pipe pipe : pto::pipesOf(unit))
+    rows.front().push_back(stringifyPipe(pipe).str());
+  rows.front().insert(rows.front().end(), {"balance", "estimate", "bound"});
   for (const KernelRun &run : kernels) {
+    if (run.outcome.unit != unit)
+      continue;
     const std::vector<pto::Traffic> &cores = run.outcome.traffic;
     TableRow &row =
         rows.emplace_back(TableRow{run.kernel, std::to_string(cores.size())});
-    for (Pipe pipe : kPipes)
+    for (Pipe pipe : pto::pipesOf(unit))
       row.push_back(formatBytes(bytesOn(pipe, cores)));
     row.insert(row.end(), {fmt::format("{:.0f}%", 100 * balanceOf(cores)),
                            formatSeconds(run.outcome.estimate.seconds),
                            stringifyPipe(run.outcome.estimate.bound).str()});
   }
   printTable(stream, rows);
+}
+
+void KernelRuns::print(llvm::raw_ostream &stream) const {
+  size_t onCube = llvm::count_if(kernels, [](const KernelRun &run) {
+    return run.outcome.unit == Unit::Cube;
+  });
+  bool showsVector = onCube < kernels.size() || onCube == 0;
+  if (showsVector)
+    printKernels(stream, kernels, Unit::Vector);
+  if (onCube > 0)
+    printKernels(stream << (showsVector ? "\n" : ""), kernels, Unit::Cube);
   if (onHost.empty())
     return;
-  rows = {{"on the host", "op", "because"}};
+  std::vector<TableRow> rows{{"on the host", "op", "because"}};
   for (const HostRun &run : onHost)
     rows.push_back({run.name, run.op, run.reason});
   stream << "\n";
@@ -118,9 +138,10 @@ void KernelRuns::addTo(json::Object &report) const {
   json::Array all;
   for (const KernelRun &run : kernels) {
     json::Object bytes;
-    for (Pipe pipe : kPipes)
+    for (Pipe pipe : pto::pipesOf(run.outcome.unit))
       bytes[stringifyPipe(pipe)] = bytesOn(pipe, run.outcome.traffic);
     all.emplace_back(json::Object{{"kernel", json::fixUTF8(run.kernel)},
+                                  {"unit", nameOf(run.outcome.unit)},
                                   {"cores", run.outcome.traffic.size()},
                                   {"bytes", std::move(bytes)},
                                   {"balance", balanceOf(run.outcome.traffic)},
@@ -146,22 +167,28 @@ void KernelRuns::printTrace(llvm::raw_ostream &stream,
   out.attributeBegin("traceEvents");
   out.arrayBegin();
   printName(out, "process_name", kKernelsProcess, 0, "kernels (estimated)");
-  int64_t namedCores = 0;
+  std::set<int64_t> named;
   double start = 0;
   for (const KernelRun &run : kernels) {
-    for (; namedCores < std::ssize(run.outcome.traffic); ++namedCores) {
-      printName(out, "process_name", namedCores + 1, 0,
-                fmt::format("core {}", namedCores));
-      for (Pipe pipe : kPipes)
-        printName(out, "thread_name", namedCores + 1, indexOf(pipe),
+    // The cube cores come after all vector cores.
+    Unit unit = run.outcome.unit;
+    int64_t firstProcess = 1 + (unit == Unit::Cube ? target.cores : 0);
+    for (int64_t core = 0; core < std::ssize(run.outcome.traffic); ++core) {
+      int64_t process = firstProcess + core;
+      if (!named.insert(process).second)
+        continue;
+      printName(out, "process_name", process, 0,
+                fmt::format("{} core {}", nameOf(unit).str(), core));
+      for (Pipe pipe : pto::pipesOf(unit))
+        printName(out, "thread_name", process, indexOf(pipe),
                   stringifyPipe(pipe).str());
     }
     double duration = run.outcome.estimate.seconds * 1e6;
     printSpan(out, json::fixUTF8(run.kernel), kKernelsProcess, 0, start,
               duration, describeCall(run));
     for (const pto::TraceEvent &event : run.trace)
-      printSpan(out, nameOf(event), event.core + 1, indexOf(event.pipe),
-                start + event.start * perCycle,
+      printSpan(out, nameOf(event), firstProcess + event.core,
+                indexOf(event.pipe), start + event.start * perCycle,
                 (event.end - event.start) * perCycle);
     start += duration;
   }

@@ -20,10 +20,11 @@ TileType tileOf(Value value) { return cast<TileType>(value.getType()); }
 
 class Chip {
 public:
-  explicit Chip(const Target &target)
-      : target(target), isA5(target.isa == Isa::A5) {}
+  Chip(const Target &target, Unit unit)
+      : target(target), unit(unit), isA5(target.isa == Isa::A5) {}
 
   Status check(Operation *op) const {
+    OPFORGE_TRY(checkUnit(op));
     if (std::optional<Instruction> instruction = instructionOf(op))
       OPFORGE_TRY(checkType(op, *instruction));
     return llvm::TypeSwitch<Operation *, Status>(op)
@@ -40,6 +41,24 @@ public:
   }
 
 private:
+  /// The two kinds of core run apart, and have only MTE2 and S in common.
+  Status checkUnit(Operation *op) const {
+    std::string_view core = unit == Unit::Cube ? "cube" : "vector";
+    auto tile = dyn_cast<AssignOp>(op);
+    if (tile && tile.getType().isOnCube() != (unit == Unit::Cube))
+      return makeError("makes a tile of kind {}, expected those of a {} core, "
+                       "as the kernel's first is",
+                       stringifyTileKind(tile.getType().getKind()).str(), core);
+    for (NamedAttribute attribute : op->getAttrs())
+      if (auto pipe = dyn_cast<PipeAttr>(attribute.getValue());
+          pipe && isa<SetFlagOp, WaitFlagOp, BarrierOp>(op) &&
+          pipe.getValue() != Pipe::ALL &&
+          !llvm::is_contained(pipesOf(unit), pipe.getValue()))
+        return makeError("names the pipe {}, expected one of a {} core",
+                         stringifyPipe(pipe.getValue()).str(), core);
+    return {};
+  }
+
   Status requireType(Value tile, DTypeSet allowed,
                      std::string_view what = "elements") const {
     DType dtype = *npu::toDType(tileOf(tile).getElementType());
@@ -75,7 +94,8 @@ private:
 
   Status checkOwn(LoadOp op) const {
     TileType tile = op.getDst().getType();
-    if (!isA5 && tile.isRowMajor() && tile.getRows() >= kRowLimit)
+    if (!isA5 && !tile.isOnCube() && tile.isRowMajor() &&
+        tile.getRows() >= kRowLimit)
       return makeError(
           "loads a tile with a capacity of {} rows, expected fewer "
           "than {} on {}",
@@ -189,7 +209,8 @@ private:
             .Case([](memref::StoreOp store) {
               return isVariable(store.getMemRef());
             })
-            .Case([](ViewOp view) { return !isVariable(view.getMemory()); })
+            .Case<ViewOp, BlocksOp>(
+                [](auto view) { return !isVariable(view.getMemory()); })
             .Case([&](scf::ForOp loop) {
               return loop.getNumResults() == 0 &&
                      isIndex(loop.getStep().getType());
@@ -206,16 +227,19 @@ private:
   }
 
   const Target &target;
+  Unit unit;
   bool isA5;
 };
 
 LogicalResult checkSignature(func::FuncOp kernel, const Target &target) {
   if (!kernel.getBody().hasOneBlock())
     return kernel.emitOpError("is a kernel, expected a body of one block");
-  if (coresOf(kernel) > target.cores)
+  int64_t most =
+      unitOf(kernel) == Unit::Cube ? target.cube.cores : target.cores;
+  if (coresOf(kernel) > most)
     return kernel.emitOpError("asks for ")
-           << coresOf(kernel) << " cores, expected at most " << target.cores
-           << " on " << target.name;
+           << coresOf(kernel) << " cores, expected at most " << most << " on "
+           << target.name;
   for (BlockArgument argument : kernel.getArguments()) {
     auto type = dyn_cast<MemRefType>(argument.getType());
     Result<DType> dtype =
@@ -239,7 +263,7 @@ LogicalResult checkSignature(func::FuncOp kernel, const Target &target) {
 LogicalResult checkChipRules(func::FuncOp kernel, const Target &target) {
   if (failed(checkSignature(kernel, target)))
     return failure();
-  Chip chip(target);
+  Chip chip(target, unitOf(kernel));
   bool allValid = true;
   kernel.getBody().walk([&](Operation *op) {
     if (Status status = chip.check(op); !status.ok()) {

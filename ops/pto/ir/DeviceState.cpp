@@ -4,12 +4,12 @@ using namespace mlir;
 
 namespace opforge::pto {
 
-std::optional<DeviceState> stateReliedOn(Pipe pipe, Isa isa) {
+std::optional<DeviceState> stateReliedOn(Pipe pipe, Unit unit, Isa isa) {
   if (pipe == Pipe::V)
     return DeviceState::VectorMask;
-  if (pipe == Pipe::MTE3)
+  if (pipe == Pipe::MTE3 || pipe == Pipe::FIX)
     return DeviceState::AtomicMode;
-  if (pipe == Pipe::MTE2 && isa == Isa::A5)
+  if (pipe == Pipe::MTE2 && unit == Unit::Vector && isa == Isa::A5)
     return DeviceState::LoadLoops;
   return std::nullopt;
 }
@@ -20,8 +20,9 @@ void addResets(func::FuncOp kernel, Isa isa) {
   if (hasOwn || kernel.isExternal())
     return;
   auto builder = OpBuilder::atBlockBegin(&kernel.front());
-  for (Pipe pipe : kPipes)
-    if (std::optional<DeviceState> state = stateReliedOn(pipe, isa))
+  Unit unit = unitOf(kernel);
+  for (Pipe pipe : pipesOf(unit))
+    if (std::optional<DeviceState> state = stateReliedOn(pipe, unit, isa))
       ResetOp::create(builder, kernel.getLoc(), *state);
 }
 

@@ -10,7 +10,7 @@
 namespace opforge::pto {
 
 /// The register that instructions on `pipe` rely on, if there is one.
-std::optional<DeviceState> stateReliedOn(Pipe pipe, Isa isa);
+std::optional<DeviceState> stateReliedOn(Pipe pipe, Unit unit, Isa isa);
 
 /// Opens a kernel with a `pto.reset` of each register. A kernel that has any
 /// reset of its own stays as it is.

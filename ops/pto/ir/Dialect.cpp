@@ -3,6 +3,7 @@
 #include "opforge/ops/pto/ir/Dialect.h"
 
 #include "opforge/ops/ir/Types.h"
+#include "opforge/ops/pto/ir/CubeRules.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -16,7 +17,7 @@ namespace opforge::pto {
 
 static Type elementOf(Type type) {
   return llvm::TypeSwitch<Type, Type>(type)
-      .Case<TileType, ViewType>(
+      .Case<TileType, ViewType, BlocksType>(
           [](auto shaped) { return shaped.getElementType(); })
       .Default(type);
 }
@@ -107,6 +108,8 @@ static LogicalResult verifyOrder(OpOperand &operand, Instruction instruction) {
 }
 
 static LogicalResult verifyInstruction(Operation *op) {
+  if (involvesCube(op))
+    return verifyCubeInstruction(op);
   if (failed(verifyElementTypes(op)))
     return failure();
   if (isa<LoadOp, StoreOp>(op))
@@ -144,7 +147,7 @@ static LogicalResult verifyFlag(Operation *op, Pipe from, Pipe to) {
 namespace opforge::pto {
 
 void PtoDialect::initialize() {
-  addTypes<TileType, ViewType>();
+  addTypes<TileType, ViewType, BlocksType>();
   addOperations<
 #define GET_OP_LIST
 #include "opforge/ops/PtoOps.cpp.inc"
@@ -190,6 +193,7 @@ Type TileType::parse(AsmParser &parser) {
     return {};
   Order order = Order::RowMajor;
   FailureOr<PadValue> pad = PadValue::Null;
+  TileKind kind = TileKind::Vec;
   while (succeeded(parser.parseOptionalComma())) {
     if (succeeded(parser.parseOptionalKeyword("valid"))) {
       if (parser.parseEqual() ||
@@ -202,6 +206,9 @@ Type TileType::parse(AsmParser &parser) {
       pad = FieldParser<PadValue>::parse(parser);
       if (failed(pad))
         return {};
+    } else if (StringRef word; succeeded(parser.parseOptionalKeyword(
+                   &word, {"mat", "image", "left", "right", "acc", "bias"}))) {
+      kind = symbolizeTileKind(word).value();
     } else if (FailureOr<Order> given = FieldParser<Order>::parse(parser);
                succeeded(given)) {
       order = *given;
@@ -220,7 +227,7 @@ Type TileType::parse(AsmParser &parser) {
   }
   return parser.getChecked<TileType>(place, parser.getContext(), capacity[0],
                                      capacity[1], element, valid[0], valid[1],
-                                     order, *pad);
+                                     order, *pad, kind);
 }
 
 void TileType::print(AsmPrinter &printer) const {
@@ -234,13 +241,15 @@ void TileType::print(AsmPrinter &printer) const {
     printer << ", " << stringifyOrder(getOrder());
   if (getPad() != PadValue::Null)
     printer << ", pad = " << stringifyPadValue(getPad());
+  if (isOnCube())
+    printer << ", " << stringifyTileKind(getKind());
   printer << ">";
 }
 
 LogicalResult TileType::verify(function_ref<InFlightDiagnostic()> emitError,
                                int64_t rows, int64_t columns, Type elementType,
                                int64_t validRows, int64_t validColumns,
-                               Order order, PadValue /*pad*/) {
+                               Order order, PadValue pad, TileKind kind) {
   constexpr int64_t kLargest = 1 << 24;
   bool isInteger = llvm::any_of(std::array{8, 16, 32, 64}, [&](int bits) {
     return elementType.isSignlessInteger(bits);
@@ -261,6 +270,13 @@ LogicalResult TileType::verify(function_ref<InFlightDiagnostic()> emitError,
       return emitError() << "a tile has the valid extent " << valid
                          << ", expected 1 to " << size << " (its capacity)";
   }
+  if (kind != TileKind::Vec) {
+    Status status = checkCubeTile(
+        {kind, *npu::toDType(elementType), rows, columns, order,
+         pad != PadValue::Null || ShapedType::isStatic(validRows) ||
+             ShapedType::isStatic(validColumns)});
+    return status.ok() ? success() : emitError() << status.error().message;
+  }
   bool isRowMajor = order == Order::RowMajor;
   int64_t bytes =
       (isRowMajor ? columns : rows) * elementType.getIntOrFloatBitWidth() / 8;
@@ -275,20 +291,28 @@ LogicalResult AssignOp::verify() {
   size_t open = llvm::count(
       std::array{getType().getValidRows(), getType().getValidColumns()},
       ShapedType::kDynamic);
-  if (getValid().size() != open)
+  bool isImage = getType().getKind() == TileKind::Image;
+  if (open += isImage ? 1 : 0; getValid().size() != open)
     return emitOpError("has ")
            << getValid().size() << " valid extents, expected " << open
-           << " (one for each '?')";
+           << (isImage ? " (blocks, rows and columns)" : " (one for each '?')");
+  return success();
+}
+
+static LogicalResult verifyViewed(Operation *op, Type viewed) {
+  Type stored = cast<MemRefType>(op->getOperand(0).getType()).getElementType();
+  if (stored != viewed)
+    return op->emitOpError("views ")
+           << stored << " as " << viewed << ", expected the same type";
   return success();
 }
 
 LogicalResult ViewOp::verify() {
-  Type stored = getMemory().getType().getElementType();
-  if (stored != getType().getElementType())
-    return emitOpError("views ")
-           << stored << " as " << getType().getElementType()
-           << ", expected the same type";
-  return success();
+  return verifyViewed(*this, getType().getElementType());
+}
+
+LogicalResult BlocksOp::verify() {
+  return verifyViewed(*this, getType().getElementType());
 }
 
 LogicalResult TableOp::verify() {
@@ -304,6 +328,42 @@ int64_t coresOf(func::FuncOp kernel) {
   return kernel->getAttrOfType<IntegerAttr>(kCoresAttr)
       .getValue()
       .getSExtValue();
+}
+
+ArrayRef<Pipe> pipesOf(Unit unit) {
+  using enum Pipe;
+  static constexpr std::array kOfVector{MTE2, V, S, MTE3};
+  static constexpr std::array kOfCube{MTE2, M, S, FIX, MTE1};
+  return unit == Unit::Cube ? ArrayRef(kOfCube) : ArrayRef(kOfVector);
+}
+
+Storage storageOf(TileKind kind, const Target &target) {
+  switch (kind) {
+  case TileKind::Vec:
+    return {"buffer", target.bufferBytes};
+  case TileKind::Mat:
+  case TileKind::Image:
+    return {"L1", target.cube.l1Bytes};
+  case TileKind::Left:
+    return {"L0A", target.cube.l0aBytes};
+  case TileKind::Right:
+    return {"L0B", target.cube.l0bBytes};
+  case TileKind::Acc:
+    return {"L0C", target.cube.l0cBytes};
+  case TileKind::Bias:
+    return {"bias table", chip::kBiasTableBytes};
+  }
+  llvm_unreachable("every kind has a case");
+}
+
+Unit unitOf(func::FuncOp kernel) {
+  // One that has both kinds is refused, so the first tile tells.
+  Unit unit = Unit::Vector;
+  kernel.walk([&](AssignOp tile) {
+    unit = tile.getType().isOnCube() ? Unit::Cube : Unit::Vector;
+    return WalkResult::interrupt();
+  });
+  return unit;
 }
 
 bool isOutput(func::FuncOp kernel, unsigned argument) {
@@ -330,14 +390,22 @@ std::optional<Instruction> instructionOf(Operation *op) {
 std::optional<Pipe> pipeOf(Operation *op) {
   if (isa<LoadOp>(op))
     return Pipe::MTE2;
-  if (isa<StoreOp>(op))
-    return Pipe::MTE3;
+  if (auto store = dyn_cast<StoreOp>(op))
+    return store.getSrc().getType().isOnCube() ? Pipe::FIX : Pipe::MTE3;
+  if (isa<ExtractOp, UnfoldOp, MoveBiasOp>(op))
+    return Pipe::MTE1;
+  if (isa<MatmulOp, MatmulAccOp, MatmulBiasOp>(op))
+    return Pipe::M;
   if (isa<SetValueOp>(op))
     return Pipe::S;
   if (isa_and_present<PtoDialect>(op->getDialect()) &&
       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TileType>))
     return Pipe::V;
   return std::nullopt;
+}
+
+DType storedTypeOf(StoreOp store) {
+  return *npu::toDType(elementOf(store.getDst().getType()));
 }
 
 bool writes(Operation *op, OpOperand &tile) {

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_OPS_PTO_IR_DIALECT_H
 #define OPFORGE_OPS_PTO_IR_DIALECT_H
 
-#include "opforge/tiling/cost/Instructions.h"
+#include "opforge/tiling/cost/Cube.h"
 
 #include <mlir/Bytecode/BytecodeOpInterface.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -39,16 +39,49 @@ using chip::kBlockBytes;
 using chip::kRowLimit;
 
 constexpr int64_t kFlagIds = 8;
-constexpr size_t kNumPipes = 4;
-/// Those that run instructions: all but ALL.
-constexpr std::array kPipes{Pipe::MTE2, Pipe::V, Pipe::S, Pipe::MTE3};
+/// The most that a core has.
+constexpr size_t kNumPipes = 5;
 
-constexpr size_t indexOf(Pipe pipe) { return static_cast<size_t>(pipe); }
+/// Those that run a kind of core's instructions, in the order of `indexOf`.
+llvm::ArrayRef<Pipe> pipesOf(Unit unit);
+
+/// A pipe's place among those of its core.
+constexpr size_t indexOf(Pipe pipe) {
+  switch (pipe) {
+  case Pipe::M:
+    return static_cast<size_t>(Pipe::V);
+  case Pipe::FIX:
+    return static_cast<size_t>(Pipe::MTE3);
+  case Pipe::MTE1:
+    return kNumPipes - 1;
+  default:
+    return static_cast<size_t>(pipe);
+  }
+}
+
+/// One of a core's buffers.
+struct Storage {
+  std::string_view name;
+  int64_t bytes;
+};
+Storage storageOf(TileKind kind, const Target &target);
+constexpr size_t kNumTileKinds = getMaxEnumValForTileKind() + 1;
+/// The first kind of tile that lies in the same buffer.
+constexpr TileKind bufferOf(TileKind kind) {
+  return kind == TileKind::Image ? TileKind::Mat : kind;
+}
+constexpr int64_t alignmentOf(TileKind kind) {
+  bool holdsFractals = kind == TileKind::Left || kind == TileKind::Right ||
+                       kind == TileKind::Acc;
+  return holdsFractals ? chip::kFractalRows * kBlockBytes : kBlockBytes;
+}
 
 inline bool isKernel(mlir::func::FuncOp function) {
   return function->hasAttr(kCoresAttr);
 }
 int64_t coresOf(mlir::func::FuncOp kernel);
+/// The cube, if it has any tile of a cube core.
+Unit unitOf(mlir::func::FuncOp kernel);
 bool isOutput(mlir::func::FuncOp kernel, unsigned argument);
 /// Whether its tensors' sizes come with each call, in an argument block.
 bool hasOpenSizes(mlir::func::FuncOp kernel);
@@ -58,6 +91,9 @@ std::optional<Instruction> instructionOf(mlir::Operation *op);
 
 /// Nothing unless `op` reads or writes a tile.
 std::optional<Pipe> pipeOf(mlir::Operation *op);
+
+/// The element type in global memory.
+DType storedTypeOf(StoreOp store);
 
 /// Whether `op` changes the tile that is this operand.
 bool writes(mlir::Operation *op, mlir::OpOperand &tile);

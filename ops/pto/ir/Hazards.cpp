@@ -39,9 +39,9 @@ Fault Hazards::describeRace(const Stamp &earlier, bool isWrite, bool wasWrite,
 
 void Hazards::requireDone(const Stamp &earlier, bool isWrite, bool wasWrite,
                           AssignOp tile) const {
-  // In the buffer, only A2/A3's vector pipe overtakes itself.
-  if (isDone(earlier) || (earlier.pipe == current.pipe &&
-                          (current.pipe != Pipe::V || isa == Isa::A5)))
+  bool overtakesItself =
+      current.pipe == Pipe::M || (current.pipe == Pipe::V && isa == Isa::A2A3);
+  if (isDone(earlier) || (earlier.pipe == current.pipe && !overtakesItself))
     return;
   throw describeRace(earlier, isWrite, wasWrite,
                      fmt::format("bytes of '{}'", tile.getBuffer().str()));
@@ -49,10 +49,13 @@ void Hazards::requireDone(const Stamp &earlier, bool isWrite, bool wasWrite,
 
 void Hazards::access(AssignOp tile, int64_t address, int64_t bytes,
                      bool isWrite) {
-  size_t end = divideCeil(address + bytes, kBlockBytes);
+  TileKind kind = bufferOf(tile.getType().getKind());
+  std::vector<Block> &blocks = buffers[static_cast<size_t>(kind)];
+  int64_t blockBytes = alignmentOf(kind);
+  size_t end = divideCeil(address + bytes, blockBytes);
   blocks.resize(std::max(blocks.size(), end));
   StringAttr buffer = tile.getBufferAttr();
-  for (size_t index = address / kBlockBytes; index < end; ++index) {
+  for (size_t index = address / blockBytes; index < end; ++index) {
     Block &block = blocks[index];
     requireDone(block.write, isWrite, /*wasWrite=*/true, tile);
     if (isWrite) {
@@ -65,7 +68,7 @@ void Hazards::access(AssignOp tile, int64_t address, int64_t bytes,
       throw Fault{
           fmt::format("reads '{}' at byte {}, which '{}' last wrote as '{}'; "
                       "expected live tiles to be disjoint, or to have one name",
-                      buffer.str(), index * kBlockBytes, nameOf(block.write.op),
+                      buffer.str(), index * blockBytes, nameOf(block.write.op),
                       block.buffer.str()),
           block.tile, "the other tile"};
     block.reads[indexOf(current.pipe)] = current;

@@ -30,7 +30,8 @@ public:
   struct Stamp {
     mlir::Operation *op = nullptr;
     Pipe pipe = Pipe::MTE2;
-    int64_t number = 0;
+    /// No core runs 2^31 instructions in a simulation that ends.
+    int32_t number = 0;
   };
 
   explicit Hazards(Isa isa) : isa(isa) {}
@@ -54,7 +55,7 @@ public:
   void barrier(Pipe pipe);
 
 private:
-  using Clock = std::array<int64_t, kNumPipes>;
+  using Clock = std::array<int32_t, kNumPipes>;
 
   struct Block {
     Stamp write;
@@ -75,7 +76,7 @@ private:
                    AssignOp tile) const;
 
   Isa isa;
-  std::vector<Block> blocks;
+  std::array<std::vector<Block>, kNumTileKinds> buffers;
   Clock issued{};
   std::array<Clock, kNumPipes> done{};
   std::array<Flag, kNumFlags> flags;

@@ -34,7 +34,14 @@ class Pto_Enum<string name, string summary, list<I32EnumAttrCase> cases>
 
 def Pto_Pipe : Pto_Enum<"Pipe", "a pipe", [
   I32EnumAttrCase<"MTE2", 0>, I32EnumAttrCase<"V", 1>, I32EnumAttrCase<"S", 2>,
-  I32EnumAttrCase<"MTE3", 3>, I32EnumAttrCase<"ALL", 4>]>;
+  I32EnumAttrCase<"MTE3", 3>, I32EnumAttrCase<"ALL", 4>, I32EnumAttrCase<"MTE1", 5>,
+  I32EnumAttrCase<"M", 6>, I32EnumAttrCase<"FIX", 7>]>;
+
+def Pto_TileKind : Pto_Enum<"TileKind", "a kind of tile", [
+  I32EnumAttrCase<"Vec", 0, "vec">, I32EnumAttrCase<"Mat", 1, "mat">,
+  I32EnumAttrCase<"Image", 2, "image">, I32EnumAttrCase<"Left", 3, "left">,
+  I32EnumAttrCase<"Right", 4, "right">, I32EnumAttrCase<"Acc", 5, "acc">,
+  I32EnumAttrCase<"Bias", 6, "bias">]>;
 
 def Pto_Order : Pto_Enum<"Order", "the order of a tile's elements", [
   I32EnumAttrCase<"RowMajor", 0, "row_major">, I32EnumAttrCase<"ColumnMajor", 1, "column_major">]>;
@@ -64,13 +71,22 @@ def Pto_Tile : TypeDef<Pto_Dialect, "Tile"> {
     the pitch, and its contiguous extent takes a multiple of 32 bytes. The valid
     region is its top left; `pto.tassign` gives each `?`. The defaults are
     `valid = ?x?`, `row_major` and `pad = null`.
+
+    A cube core's tiles name their kind last, as in `!pto.tile<128x64xf16, left>`.
+    A `mat` lies in L1 as fractals: NZ, or with `column_major` ZN, which has the
+    bytes of its transpose in NZ. An `image` is NC1HWC0 in L1, with room for as many
+    pixels as it has rows, and three valid extents: blocks, rows and columns.
+    `left`, `right` and `acc` lie in L0A, L0B and L0C, packed to their valid shape.
+    A `bias` is one row in the bias table.
   }];
   let parameters = (ins
     "int64_t":$rows, "int64_t":$columns, "::mlir::Type":$elementType,
-    "int64_t":$validRows, "int64_t":$validColumns, "Order":$order, "PadValue":$pad);
+    "int64_t":$validRows, "int64_t":$validColumns, "Order":$order, "PadValue":$pad,
+    "TileKind":$kind);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
+    bool isOnCube() const { return getKind() != TileKind::Vec; }
     bool isRowMajor() const { return getOrder() == Order::RowMajor; }
     int64_t getElementBytes() const { return getElementType().getIntOrFloatBitWidth() / 8; }
     int64_t getBytes() const { return getRows() * getColumns() * getElementBytes(); }
@@ -91,6 +107,18 @@ def Pto_View : TypeDef<Pto_Dialect, "View"> {
     "::mlir::Type":$elementType,
     DefaultValuedParameter<"Order", "Order::RowMajor">:$order);
   let assemblyFormat = "`<` $elementType (`,` $order^)? `>`";
+}
+
+def Pto_Blocks : TypeDef<Pto_Dialect, "Blocks"> {
+  let mnemonic = "blocks";
+  let summary = "a window of a blocked tensor";
+  let description = [{
+    `!pto.blocks<16, f16>` has blocks of rows of pixels, and each pixel 16 lanes.
+    As a matrix, its pixels are the rows and the lanes of all blocks the columns,
+    so it serves for NC1HWC0, FRACTAL_Z and FRACTAL_NZ.
+  }];
+  let parameters = (ins "int64_t":$lanes, "::mlir::Type":$elementType);
+  let assemblyFormat = "`<` $lanes `,` $elementType `>`";
 }
 
 class Pto_Op<string mnemonic, list<Trait> traits = []> : Op<Pto_Dialect, mnemonic, traits>;
@@ -118,6 +146,19 @@ def Pto_ViewOp : Pto_Op<"view", [Pure]> {
   let assemblyFormat = [{
     $memory `[` $offset `]` `shape` `(` $rows `,` $columns `)`
     `strides` `(` $row_stride `,` $column_stride `)` attr-dict `:` type($memory) `->` qualified(type($view))
+  }];
+  let hasVerifier = 1;
+}
+
+def Pto_BlocksOp : Pto_Op<"blocks", [Pure]> {
+  let summary = "A GlobalTensor in NC1HWC0 or NZ, for a cube core";
+  let description = "The offset and the strides count elements.";
+  let arguments = (ins AnyMemRef:$memory, Index:$offset, Index:$blocks, Index:$rows,
+                       Index:$columns, Index:$block_stride, Index:$row_stride);
+  let results = (outs Pto_Blocks:$view);
+  let assemblyFormat = [{
+    $memory `[` $offset `]` `shape` `(` $blocks `,` $rows `,` $columns `)`
+    `strides` `(` $block_stride `,` $row_stride `)` attr-dict `:` type($memory) `->` qualified(type($view))
   }];
   let hasVerifier = 1;
 }
@@ -167,13 +208,15 @@ class Pto_Instruction<string mnemonic, string text, dag operands> : Pto_Op<mnemo
 
 defvar Read = Arg<Pto_Tile, "", [MemRead]>;
 defvar Written = Arg<Pto_Tile, "", [MemWrite]>;
+defvar Window = AnyTypeOf<[Pto_View, Pto_Blocks]>;
 defvar Number = AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
 
 def Pto_LoadOp : Pto_Instruction<"tload",
     "TLOAD, on MTE2: also pads each row to 32 bytes, with poison if the pad value is null",
-    (ins Written:$dst, Arg<Pto_View, "", [MemRead]>:$src)>;
-def Pto_StoreOp : Pto_Instruction<"tstore", "TSTORE, on MTE3",
-    (ins Arg<Pto_View, "", [MemWrite]>:$dst, Read:$src, UnitAttr:$atomic_add)>;
+    (ins Written:$dst, Arg<Window, "", [MemRead]>:$src)>;
+def Pto_StoreOp : Pto_Instruction<"tstore",
+    "TSTORE, on MTE3. From an acc it is on FIX, and may narrow and apply Relu",
+    (ins Arg<Window, "", [MemWrite]>:$dst, Read:$src, UnitAttr:$atomic_add, UnitAttr:$relu)>;
 def Pto_ExpandsOp : Pto_Instruction<"texpands", "TEXPANDS: fills with a scalar",
     (ins Written:$dst, Number:$scalar)>;
 def Pto_FillPadOp : Pto_Instruction<"tfillpad",
@@ -245,6 +288,30 @@ def Pto_ColumnExpandOp : Pto_Instruction<"tcolexpand", "TCOLEXPAND: repeats the 
     (ins Written:$dst, Read:$src)>;
 def Pto_SetValueOp : Pto_Instruction<"set_value", "SetValue, on S: writes one element of the capacity",
     (ins Written:$dst, Index:$position, Number:$scalar)>;
+
+def Pto_ExtractOp : Pto_Instruction<"textract",
+    "TEXTRACT, on MTE1: from this row and column of a mat, to a left or a right",
+    (ins Written:$dst, Read:$src, Index:$row, Index:$column)>;
+def Pto_UnfoldOp : Pto_Instruction<"timg2col",
+    "TIMG2COL, on MTE1: from this row and column of the matrix of an image's windows, to a left",
+    (ins Written:$dst, Read:$src, Index:$row, Index:$column,
+         Index:$height_taps, Index:$height_stride, Index:$height_dilation, Index:$top, Index:$bottom,
+         Index:$width_taps, Index:$width_stride, Index:$width_dilation, Index:$left, Index:$right)> {
+  let assemblyFormat = [{
+    $dst `,` $src `,` $row `,` $column
+    `height` `(` $height_taps `,` $height_stride `,` $height_dilation `,` $top `,` $bottom `)`
+    `width` `(` $width_taps `,` $width_stride `,` $width_dilation `,` $left `,` $right `)`
+    attr-dict `:` qualified(type($dst)) `,` qualified(type($src))
+  }];
+}
+def Pto_MoveBiasOp : Pto_Instruction<"tmov_bias",
+    "TMOV, on MTE1: from a mat of one row to a bias, widening f16", (ins Written:$dst, Read:$src)>;
+def Pto_MatmulOp : Pto_Instruction<"tmatmul", "TMATMUL, on M: a left times a right, to an acc",
+    (ins Written:$dst, Read:$a, Read:$b)>;
+def Pto_MatmulAccOp : Pto_Instruction<"tmatmul_acc", "TMATMUL_ACC: adds the product to the acc",
+    (ins Arg<Pto_Tile, "", [MemRead, MemWrite]>:$dst, Read:$a, Read:$b)>;
+def Pto_MatmulBiasOp : Pto_Instruction<"tmatmul_bias", "TMATMUL_BIAS: adds a bias to each row",
+    (ins Written:$dst, Read:$a, Read:$b, Read:$bias)>;
 
 class Pto_Flag<string mnemonic, string text> : Pto_Op<mnemonic> {
   let summary = text;

@@ -59,8 +59,10 @@ Kernel::Kernel(const chip::KernelClass &signature, ArrayRef<int64_t> sizes,
   function = func::FuncOp::create(loc, "kernel",
                                   attributes.getFunctionType(types, {}));
   func::FuncOp kernel = *function;
+  int64_t mostCores =
+      signature.unit() == Unit::Cube ? target.cube.cores : target.cores;
   kernel->setAttr(kCoresAttr, attributes.getI64IntegerAttr(
-                                  known ? coresOf(*known) : target.cores));
+                                  known ? coresOf(*known) : mostCores));
   for (size_t output = 0; output < signature.outputs.size(); ++output)
     kernel.setArgAttr(signature.inputs.size() + output, kOutputAttr,
                       attributes.getUnitAttr());

@@ -23,35 +23,49 @@ KernelBuilder::KernelBuilder(func::FuncOp kernel,
       numInputs(signature.inputs.size()), numOutputs(signature.outputs.size()) {
 }
 
-Place KernelBuilder::addBuffer(const std::string &name, int64_t bytes) {
-  usedBytes += bytes;
-  return {name, usedBytes - bytes, bytes};
+Place KernelBuilder::addBuffer(const std::string &name, int64_t bytes,
+                               TileKind kind) {
+  int64_t &used = usedBytes[static_cast<size_t>(bufferOf(kind))];
+  used += bytes;
+  return {name, used - bytes, bytes};
 }
 
 Ring *KernelBuilder::addRing(const std::string &name, int64_t bytes,
-                             Pipe producer, Pipe consumer) {
+                             Pipe producer, Pipe consumer, TileKind kind,
+                             int64_t numSlots) {
   if (bytes == 0)
     return nullptr;
-  Ring &ring = rings.emplace_back(addBuffer(name, bytes), producer, consumer);
-  addBuffer(name, bytes);
-  ring.variable =
-      memref::AllocaOp::create(*this, MemRefType::get({}, getIndexType()));
-  for (int64_t slot : {0, 1})
-    SetFlagOp::create(*this, consumer, producer, Index(slot).get(*this));
+  int64_t firstId = 0;
+  for (const Ring &other : rings)
+    if (other.producer == producer && other.consumer == consumer)
+      firstId += other.numSlots;
+  Place all = addBuffer(name, numSlots * bytes, kind);
+  Ring &ring = rings.emplace_back(Place{name, all.address, bytes}, producer,
+                                  consumer, numSlots, firstId);
+  if (numSlots > 1)
+    ring.variable =
+        memref::AllocaOp::create(*this, MemRefType::get({}, getIndexType()));
+  for (int64_t slot = 0; slot < numSlots; ++slot)
+    SetFlagOp::create(*this, consumer, producer,
+                      Index(firstId + slot).get(*this));
   return &ring;
 }
 
 Place KernelBuilder::acquire(Ring &ring) {
-  ring.slot = wrap(memref::LoadOp::create(*this, ring.variable));
-  WaitFlagOp::create(*this, ring.consumer, ring.producer, ring.slot.get(*this))
+  if (ring.variable)
+    ring.slot = wrap(memref::LoadOp::create(*this, ring.variable));
+  WaitFlagOp::create(*this, ring.consumer, ring.producer,
+                     (ring.slot + ring.firstId).get(*this))
       ->setAttr(kRingAttr, getStringAttr(ring.first.name));
   return ring.first.from(ring.slot * ring.first.bytes);
 }
 
 void KernelBuilder::release(Ring &ring) {
-  SetFlagOp::create(*this, ring.consumer, ring.producer, ring.slot.get(*this))
+  SetFlagOp::create(*this, ring.consumer, ring.producer,
+                    (ring.slot + ring.firstId).get(*this))
       ->setAttr(kRingAttr, getStringAttr(ring.first.name));
-  memref::StoreOp::create(*this, (1 - ring.slot).get(*this), ring.variable);
+  if (ring.variable)
+    memref::StoreOp::create(*this, (1 - ring.slot).get(*this), ring.variable);
 }
 
 void KernelBuilder::writeBoth(const Ring &ring,
@@ -63,9 +77,9 @@ void KernelBuilder::writeBoth(const Ring &ring,
 
 void KernelBuilder::finish() {
   for (const Ring &ring : rings)
-    for (int64_t slot : {0, 1})
+    for (int64_t slot = 0; slot < ring.numSlots; ++slot)
       WaitFlagOp::create(*this, ring.consumer, ring.producer,
-                         Index(slot).get(*this));
+                         Index(ring.firstId + slot).get(*this));
   func::ReturnOp::create(*this);
 }
 
@@ -91,9 +105,10 @@ Value KernelBuilder::pick(size_t first, size_t count, Index number) {
 
 TileType KernelBuilder::tileType(DType dtype, int64_t rows, int64_t columns,
                                  Order order) {
-  return TileType::get(
-      getContext(), rows, columns, npu::toElementType(dtype, getContext()),
-      ShapedType::kDynamic, ShapedType::kDynamic, order, PadValue::Null);
+  return TileType::get(getContext(), rows, columns,
+                       npu::toElementType(dtype, getContext()),
+                       ShapedType::kDynamic, ShapedType::kDynamic, order,
+                       PadValue::Null, TileKind::Vec);
 }
 
 Value KernelBuilder::assign(const Place &place, TileType type, Index rows,
@@ -125,14 +140,27 @@ Value KernelBuilder::column(const Place &place, DType dtype, Index count) {
       count, 1);
 }
 
+SmallVector<Value> KernelBuilder::getAll(ArrayRef<Index> numbers) {
+  return llvm::map_to_vector(numbers,
+                             [&](Index number) { return number.get(*this); });
+}
+
+Value KernelBuilder::cubeTile(const Place &place, TileKind kind, DType dtype,
+                              std::array<int64_t, 2> room,
+                              ArrayRef<Index> valid, Order order) {
+  auto type = TileType::get(
+      getContext(), room[0], room[1], npu::toElementType(dtype, getContext()),
+      ShapedType::kDynamic, ShapedType::kDynamic, order, PadValue::Null, kind);
+  Value address = place.address.get(*this);
+  return AssignOp::create(*this, type, place.name, address, getAll(valid));
+}
+
 Value KernelBuilder::view(Value memory, const Window &window, Index pitch) {
   auto type = ViewType::get(getContext(),
                             cast<MemRefType>(memory.getType()).getElementType(),
                             Order::RowMajor);
-  auto operands =
-      llvm::map_to_vector(std::array<Index, 5>{window.offset, window.rows,
-                                               window.columns, pitch, 1},
-                          [&](Index index) { return index.get(*this); });
+  SmallVector<Value> operands =
+      getAll({window.offset, window.rows, window.columns, pitch, 1});
   operands.insert(operands.begin(), memory);
   return ViewOp::create(*this, type, operands);
 }

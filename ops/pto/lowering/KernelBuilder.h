@@ -28,12 +28,15 @@ struct Place {
   }
 };
 
-/// Two buffers that are used in turn. One pipe fills each, and another is the
-/// last to read it.
+/// One or two buffers that are used in turn. One pipe fills each, and another
+/// is the last to read it.
 struct Ring {
   Place first;
   Pipe producer;
   Pipe consumer;
+  int64_t numSlots;
+  /// The flag of its first buffer.
+  int64_t firstId;
   /// Holds the number of the current buffer, 0 or 1. A variable starts as 0.
   mlir::Value variable;
   Index slot = 0;
@@ -45,10 +48,12 @@ public:
                 const chip::Block *known);
 
   /// These two come before all loops. Buffers lie in the order of the calls.
-  Place addBuffer(const std::string &name, int64_t bytes);
+  Place addBuffer(const std::string &name, int64_t bytes,
+                  TileKind kind = TileKind::Vec);
   /// Null if `bytes` is 0.
   Ring *addRing(const std::string &name, int64_t bytes, Pipe producer,
-                Pipe consumer);
+                Pipe consumer, TileKind kind = TileKind::Vec,
+                int64_t numSlots = 2);
   Place acquire(Ring &ring);
   void release(Ring &ring);
 
@@ -63,6 +68,13 @@ public:
   mlir::Value rows(const Place &place, DType dtype, int64_t pitch, Index count,
                    Index columns);
   mlir::Value column(const Place &place, DType dtype, Index count);
+
+  /// A cube core's, with room for `rows` by `columns`.
+  mlir::Value cubeTile(const Place &place, TileKind kind, DType dtype,
+                       std::array<int64_t, 2> room, llvm::ArrayRef<Index> valid,
+                       Order order = Order::RowMajor);
+  mlir::Value view(mlir::Value memory, const Window &window, Index pitch);
+  llvm::SmallVector<mlir::Value> getAll(llvm::ArrayRef<Index> numbers);
 
   void load(const Place &place, mlir::Value memory, Record<chip::Patch> patch,
             const Trips &trips, const chip::Pitches &pitches);
@@ -98,12 +110,11 @@ private:
   mlir::Value assign(const Place &place, TileType type, Index rows,
                      Index columns);
   TileType tileType(DType dtype, int64_t rows, int64_t columns, Order order);
-  mlir::Value view(mlir::Value memory, const Window &window, Index pitch);
 
   mlir::func::FuncOp kernel;
   size_t numInputs;
   size_t numOutputs;
-  int64_t usedBytes = 0;
+  std::array<int64_t, kNumTileKinds> usedBytes{};
   std::deque<Ring> rings;
 };
 

@@ -137,6 +137,9 @@ private:
                                : lowerOpen(launch, samples, mayMove));
     launch.unit =
         launch.kernels.empty() ? LaunchUnit::View : LaunchUnit::Vector;
+    for (const Kernel *kernel : launch.kernels)
+      if (unitOf(kernel->getFunction()) == Unit::Cube)
+        launch.unit = LaunchUnit::Cube;
     return {};
   }
 
@@ -204,7 +207,7 @@ private:
     };
     OPFORGE_ASSIGN(
         chip::Schedule schedule,
-        chip::scheduleLaunch(
+        chip::scheduleFixed(
             launch.at(given.plan, given.inputs, given.outputs), target,
             [&](const chip::KernelCall &call, const chip::Schedule &of) {
               return secondsOf(*build(call, of), call, of);
@@ -232,11 +235,9 @@ private:
     for (const SamplePlan &sample : samples)
       OPFORGE_TRY(
           addKernels(launch.at(sample.plan, sample.inputs, sample.outputs)));
-    // Any candidate will do for a sample.
     const SamplePlan &first = samples.front();
-    Result<chip::Schedule> schedule = chip::scheduleLaunch(
-        launch.at(first.plan, first.inputs, first.outputs), target,
-        [](const auto &, const auto &) { return 0.0; }, &launch.open);
+    Result<chip::Schedule> schedule = programs.schedule(
+        launch, launch.at(first.plan, first.inputs, first.outputs));
     if (schedule.ok())
       launch.schedule = std::make_shared<chip::Schedule>(*std::move(schedule));
     return {};
@@ -284,7 +285,7 @@ Status checkRunsTiles(const Target &target) {
 }
 
 std::string_view toString(LaunchUnit unit) {
-  constexpr std::array kNames{"vector", "view", "host"};
+  constexpr std::array kNames{"vector", "cube", "view", "host"};
   return kNames[static_cast<size_t>(unit)];
 }
 
@@ -322,14 +323,10 @@ TilePrograms::TilePrograms(func::FuncOp function, const Target &target)
 
 Result<chip::Schedule> TilePrograms::schedule(const LoweredLaunch &launch,
                                               const chip::Launch &sized) const {
-  return chip::scheduleLaunch(
-      sized, target,
-      [&](const chip::KernelCall &call, const chip::Schedule &schedule) {
-        return secondsOf(
-            launch.kernelOf(schedule, &call - schedule.calls.data()), call,
-            schedule);
-      },
-      &launch.open);
+  return chip::scheduleOpen(sized, target,
+                            [&](const chip::KernelClass &kernel) {
+                              return llvm::is_contained(launch.open, kernel);
+                            });
 }
 
 static std::string describe(const LoweredLaunch &launch) {

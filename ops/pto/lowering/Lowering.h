@@ -14,6 +14,8 @@ Status checkRunsTiles(const Target &target);
 struct LoweredLaunch {
   enum class Unit : uint8_t {
     Vector,
+    /// Any of its kernels is a cube's.
+    Cube,
     /// Nothing runs.
     View,
     Host,
@@ -41,6 +43,7 @@ struct LoweredLaunch {
   /// One for each of those, or else for each call. Launches share them.
   std::vector<Kernel *> kernels;
 
+  bool isOnChip() const { return !kernels.empty(); }
   chip::Launch at(const Plan &plan, std::span<const TensorDesc> given,
                   std::span<const TensorDesc> results) const;
   /// For a call of `schedule`, or of any that `TilePrograms` makes for it.

@@ -17,6 +17,8 @@ void build(KernelBuilder &builder, const chip::KernelClass &signature,
            const chip::RowGatherKernel &kernel);
 void build(KernelBuilder &builder, const chip::KernelClass &signature,
            const chip::MapReduceKernel &kernel);
+void build(KernelBuilder &builder, const chip::KernelClass &signature,
+           const chip::CubeKernel &kernel);
 
 } // namespace opforge::pto
 

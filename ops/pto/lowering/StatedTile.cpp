@@ -13,10 +13,10 @@ void build(KernelBuilder &builder, const chip::KernelClass &,
   auto index = [&](int64_t number) { return Index(number).get(builder); };
   Value scalar = memref::LoadOp::create(builder, builder.input(0), index(0));
   Order order = symbolizeOrder(kernel.layout).value();
-  auto type = TileType::get(builder.getContext(), kernel.capacity[0],
-                            kernel.capacity[1], scalar.getType(),
-                            ShapedType::kDynamic, ShapedType::kDynamic, order,
-                            symbolizePadValue(kernel.padValue).value());
+  auto type = TileType::get(
+      builder.getContext(), kernel.capacity[0], kernel.capacity[1],
+      scalar.getType(), ShapedType::kDynamic, ShapedType::kDynamic, order,
+      symbolizePadValue(kernel.padValue).value(), TileKind::Vec);
   Value rows = index(kernel.valid[0]);
   Value columns = index(kernel.valid[1]);
   Value tile =

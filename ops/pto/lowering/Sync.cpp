@@ -51,7 +51,7 @@ using State = std::set<Pending>;
 /// missing.
 class Synchronizer {
 public:
-  explicit Synchronizer(Isa isa) : isa(isa) {}
+  Synchronizer(Isa isa, Unit unit) : isa(isa), pipes(pipesOf(unit)) {}
 
   void run(func::FuncOp kernel) {
     do {
@@ -135,7 +135,7 @@ private:
   void access(Operation *op, Pipe pipe, ArrayRef<Access> accesses, State &state,
               bool isReal) {
     bool needsBarriers = isReal && pipe == Pipe::V && isa == Isa::A2A3;
-    for (Pipe earlier : kPipes) {
+    for (Pipe earlier : pipes) {
       auto conflicts = [&](const Pending &pending) {
         return pending.earlier == earlier && pending.later == pipe &&
                (!pending.isPrivate || earlier == pipe) &&
@@ -147,7 +147,7 @@ private:
         synchronize(hoist(op, earlier, accesses), op, earlier, pipe, state);
     }
     for (const Access &own : accesses)
-      for (Pipe later : kPipes)
+      for (Pipe later : pipes)
         if (later != pipe || needsBarriers)
           state.insert({own, pipe, later});
   }
@@ -195,6 +195,7 @@ private:
   }
 
   Isa isa;
+  ArrayRef<Pipe> pipes;
   std::map<Operation *, State> atLoopEnds;
   DenseSet<Operation *> inserted;
   bool hasChanged = false;
@@ -204,7 +205,7 @@ private:
 } // namespace
 
 void insertSync(func::FuncOp kernel, Isa isa) {
-  Synchronizer(isa).run(kernel);
+  Synchronizer(isa, unitOf(kernel)).run(kernel);
   kernel.walk([](Operation *op) { op->removeAttr(kRingAttr); });
 }
 

@@ -3,6 +3,7 @@
 #include "opforge/ops/ir/Locations.h"
 #include "opforge/ops/ir/Types.h"
 #include "opforge/ops/pto/ir/Dialect.h"
+#include "opforge/ops/pto/lowering/CubeSource.h"
 #include "opforge/ops/pto/lowering/Tables.h"
 #include "opforge/registry/support/Text.h"
 
@@ -126,15 +127,23 @@ public:
     };
     constexpr std::array kPads{"Null", "Zero", "Max", "Min"};
     const char *pad = kPads[static_cast<size_t>(type.getPad())];
-    std::string name =
-        fmt::format("Tile{}x{}{}{}{}", type.getRows(), type.getColumns(),
-                    StringRef(npu::printed(type.getElementType())).upper(),
-                    type.isRowMajor() ? "" : "ByColumn",
-                    type.getPad() == PadValue::Null ? "" : pad);
+    std::string name = fmt::format(
+        "{}{}x{}{}{}{}",
+        type.isOnCube() ? llvm::convertToCamelFromSnakeCase(
+                              stringifyTileKind(type.getKind()), true)
+                        : "Tile",
+        type.getRows(), type.getColumns(),
+        StringRef(npu::printed(type.getElementType())).upper(),
+        type.isRowMajor() ? "" : "ByColumn",
+        type.getPad() == PadValue::Null ? "" : pad);
     if (std::max(type.getValidRows(), type.getValidColumns()) > 0)
       name +=
           fmt::format("Valid{}x{}", std::max<int64_t>(type.getValidRows(), 0),
                       std::max<int64_t>(type.getValidColumns(), 0));
+    if (type.isOnCube()) {
+      definitions[name] = spellCubeTile(type, spell(type.getElementType()));
+      return name;
+    }
     definitions[name] = fmt::format(
         "Tile<TileType::Vec, {}, {}, {}, BLayout::{}, {}, {}, "
         "SLayout::NoneBox, 512, PadValue::{}>",
@@ -320,7 +329,12 @@ private:
 
   Value convertAssign(AssignOp op) {
     std::string type = tiles.nameOf(op.getType());
-    Value tile = call(type, getAll(op.getValid()), opaque(type)).getResult(0);
+    SmallVector<Value> valid = getAll(op.getValid());
+    // A ConvTile takes nothing but int64_t.
+    if (op.getType().getKind() == TileKind::Image)
+      for (Value &extent : valid)
+        extent = emitc::CastOp::create(builder, opaque("int64_t"), extent);
+    Value tile = call(type, valid, opaque(type)).getResult(0);
     call("TASSIGN", {tile, get(op.getAddress())});
     return tile;
   }
@@ -337,9 +351,25 @@ private:
         .getResult(0);
   }
 
+  /// It is spelled where a transfer uses it, as that decides its layout.
+  void convertBlocks(BlocksOp view, TileType tile) {
+    SmallVector<Value> operands = getAll(view->getOperands());
+    operands[1] = emitc::AddOp::create(builder, operands[0].getType(),
+                                       operands[0], operands[1]);
+    values.map(view.getResult(),
+               call(spellBlocks(view.getType(), tile),
+                    ArrayRef(operands).drop_front(), opaque("auto"))
+                   .getResult(0));
+  }
+
   void convertInstruction(Operation *op) {
+    for (unsigned side = 0; side < 2; ++side)
+      if (auto view = op->getOperand(side).getDefiningOp<BlocksOp>())
+        convertBlocks(view, cast<TileType>(op->getOperand(1 - side).getType()));
     SmallVector<Value> operands = getAll(op->getOperands());
-    if (isa<SetValueOp>(op))
+    if (std::optional<std::string> callee = findCubeCallee(op))
+      call(*callee, operands);
+    else if (isa<SetValueOp>(op))
       emitc::VerbatimOp::create(builder, "{}.SetValue({}, {});", operands);
     else if (auto store = dyn_cast<StoreOp>(op); store && store.getAtomicAdd())
       emitc::VerbatimOp::create(
@@ -423,7 +453,8 @@ std::string describeArguments(func::FuncOp kernel) {
   bool isOpen = hasOpenSizes(kernel);
   std::string text =
       fmt::format("\n// For {}{}.", isOpen ? "any sizes, on up to " : "",
-                  countOf(coresOf(kernel), "core"));
+                  countOf(coresOf(kernel),
+                          unitOf(kernel) == Unit::Cube ? "cube core" : "core"));
   for (BlockArgument argument : kernel.getArguments()) {
     std::string name = toWords(npu::nameIn(argument.getLoc()));
     auto type = cast<MemRefType>(argument.getType());
@@ -477,6 +508,11 @@ LogicalResult convertToEmitC(ModuleOp module) {
   for (StringRef header : {"cstddef", "cstdint", "pto/pto-inst.hpp"})
     emitc::IncludeOp::create(builder, header, /*is_standard_include=*/true);
   emitc::VerbatimOp::create(builder, kPreamble);
+  bool hasCube = llvm::any_of(old.getOps<func::FuncOp>(), [](func::FuncOp own) {
+    return isKernel(own) && unitOf(own) == Unit::Cube;
+  });
+  if (hasCube)
+    emitc::VerbatimOp::create(builder, kCubePreamble);
   auto declarations = emitc::VerbatimOp::create(builder, "");
 
   TileNames tiles;

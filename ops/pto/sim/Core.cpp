@@ -66,22 +66,33 @@ void Core::assign(Tile &tile, int64_t address,
           capacity)};
     return size;
   };
-  if (address < 0 || address % kBlockBytes != 0)
+  TileKind kind = tile.type.getKind();
+  if (address < 0 || address % alignmentOf(kind) != 0)
     throw Fault{
         fmt::format("has the address {}, expected a multiple of {} from 0",
-                    address, kBlockBytes)};
-  if (address > target.bufferBytes - tile.capacity)
+                    address, alignmentOf(kind))};
+  if (Storage room = storageOf(kind, target);
+      address > room.bytes - tile.capacity)
     throw Fault{fmt::format(
         "puts the {} bytes of '{}' at {}, expected them within the {} of "
-        "{}'s buffer. The kernel's tiles are:{}",
-        tile.capacity, tile.op.getBuffer().str(), address, target.bufferBytes,
-        target.name, listBuffers(tile.op))};
+        "{}'s {}. The kernel's tiles are:{}",
+        tile.capacity, tile.op.getBuffer().str(), address, room.bytes,
+        target.name, room.name, listBuffers(tile.op))};
+  bool hasBytes = kind == TileKind::Vec || bufferOf(kind) == TileKind::Mat;
   if (size_t end = address + tile.capacity;
-      depth > Depth::Operands && end > buffer.size()) {
+      hasBytes && depth > Depth::Operands && end > buffer.size()) {
     buffer.resize(end, std::byte{0xFF});
     poison.resize(end, kPoison);
   }
   tile.address = address;
+  if (kind == TileKind::Image) {
+    int64_t pixels = tile.type.getRows();
+    tile.blocks = extent(ShapedType::kDynamic, pixels);
+    tile.rows = extent(ShapedType::kDynamic, pixels / tile.blocks);
+    tile.columns =
+        extent(ShapedType::kDynamic, pixels / tile.blocks / tile.rows);
+    return;
+  }
   tile.rows = extent(tile.type.getValidRows(), tile.type.getRows());
   tile.columns = extent(tile.type.getValidColumns(), tile.type.getColumns());
 }
@@ -156,12 +167,14 @@ void Core::runOwn(Operation *op, ArrayRef<const Register *> operands) {
 void Core::execute(Operation *op, Pipe pipe,
                    std::optional<Instruction> instruction,
                    ArrayRef<const Register *> operands) {
-  if (std::optional<DeviceState> state = stateReliedOn(pipe, target.isa);
+  if (std::optional<DeviceState> state = stateReliedOn(pipe, unit, target.isa);
       state && !resetStates.contains(*state))
     throw Fault{fmt::format("runs with the {0} that the last kernel left, "
                             "expected 'pto.reset {0}' before it",
                             stringifyDeviceState(*state).str())};
   current = hazards.start(op, pipe);
+  if (unit == Unit::Cube)
+    return runOnCube(op, operands);
   if (pipe == Pipe::MTE2)
     return load(operands[0]->tile, operands[1]->view);
   if (pipe == Pipe::MTE3)

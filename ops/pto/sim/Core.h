@@ -6,6 +6,7 @@
 #include "opforge/ops/pto/ir/Hazards.h"
 
 #include <deque>
+#include <list>
 
 #include <llvm/ADT/SmallSet.h>
 
@@ -19,6 +20,8 @@ struct Tile {
   /// The valid region.
   int64_t rows = 0;
   int64_t columns = 0;
+  /// Of channels, in an image.
+  int64_t blocks = 0;
   /// Of its type, in bytes.
   int64_t pitch = 0;
   int64_t capacity = 0;
@@ -45,6 +48,10 @@ struct GlobalView {
   int64_t columns = 0;
   int64_t rowStride = 0;
   int64_t columnStride = 0;
+  /// These are 0 unless it is blocked. Its columns are then pixels.
+  int64_t lanes = 0;
+  int64_t blocks = 0;
+  int64_t blockStride = 0;
 };
 
 /// What an SSA value holds: whichever of these its type says. A float scalar is
@@ -77,7 +84,7 @@ struct GlobalMemory {
   std::deque<Store> stores;
 };
 
-/// The bytes that each pipe has written or, for MTE3, read.
+/// The bytes that each pipe has written or, for MTE3 and FIX, stored.
 using Traffic = std::array<int64_t, kNumPipes>;
 
 /// How closely a run follows a core.
@@ -92,9 +99,10 @@ enum class Depth : uint8_t {
 /// Its methods throw a Fault.
 class Core {
 public:
-  Core(const Target &target, GlobalMemory &global, int64_t number, Depth depth)
-      : target(target), global(global), number(number), depth(depth),
-        hazards(target.isa) {}
+  Core(const Target &target, GlobalMemory &global, int64_t number, Unit unit,
+       Depth depth)
+      : target(target), global(global), number(number), unit(unit),
+        depth(depth), hazards(target.isa) {}
 
   /// Gives `tile` its place, and the extents that its type leaves open.
   void assign(Tile &tile, int64_t address,
@@ -114,6 +122,14 @@ private:
   int64_t checkView(const GlobalView &view, const Tile &tile) const;
   void followGlobal(GlobalMemory::Argument &argument, int64_t first,
                     int64_t count, bool isWrite);
+  void requireInside(const GlobalView &view, int64_t reach) const;
+  /// Starts a store, whose runs `storeRun` then writes.
+  GlobalMemory::Argument &outputOf(const GlobalView &view, bool isAtomic);
+  void loadRun(int64_t address, const GlobalView &view, int64_t first,
+               int64_t count, DType dtype);
+  void storeRun(GlobalMemory::Argument &output, int64_t first,
+                const std::byte *data, int64_t count, DType dtype,
+                bool isAtomic);
   void load(const Tile &tile, const GlobalView &view);
   void store(const GlobalView &view, const Tile &tile, bool isAtomic);
 
@@ -175,20 +191,55 @@ private:
               const Tile &b, const Tile &tmp);
   void convert(const Tile &result, const Tile &source, Rounding rounding);
 
+  // CubeTransfers.cpp
+  void checkCubeView(const GlobalView &view, const Tile &tile) const;
+  void loadL1(const Tile &tile, const GlobalView &view);
+  void storeSums(StoreOp op, const GlobalView &view, const Tile &tile);
+
+  // Multiplying.cpp
+  /// What an instruction left in L0 or the bias table, by rows. The layout
+  /// there depends on the valid shape, so only a tile of the same can read it.
+  struct Packed {
+    TileKind kind;
+    DType dtype;
+    int64_t address;
+    int64_t bytes;
+    int64_t rows;
+    int64_t columns;
+    /// The second for i32. Both are empty in a run without values.
+    std::vector<float> floats;
+    std::vector<int32_t> integers;
+  };
+  Packed &writePacked(const Tile &tile);
+  Packed &readPacked(const Tile &tile);
+  /// Reads rows of 32 bytes in L1, of which the first `lanes` elements count.
+  std::vector<float> readLanes(const Tile &tile, int64_t address, int64_t rows,
+                               int64_t lanes);
+  void extract(const Tile &result, const Tile &source, int64_t row,
+               int64_t column);
+  void unfold(llvm::ArrayRef<const Register *> operands);
+  void moveBias(const Tile &result, const Tile &source);
+  void multiply(mlir::Operation *op, llvm::ArrayRef<const Register *> operands);
+  void runOnCube(mlir::Operation *op,
+                 llvm::ArrayRef<const Register *> operands);
+
   /// A byte with no good bit. A mask has a mark for each of its bits.
   static constexpr uint8_t kPoison = 0xFF;
 
   const Target &target;
   GlobalMemory &global;
   int64_t number;
+  Unit unit;
   Depth depth;
   Hazards hazards;
   Hazards::Stamp current;
   /// Any other register holds whatever the last kernel left.
   llvm::SmallSet<DeviceState, 4> resetStates;
-  /// As far as any tile reaches. A byte is poison until it is written.
+  /// On a cube core it is L1. As far as any tile reaches. A byte is poison
+  /// until it is written.
   std::vector<std::byte> buffer;
   std::vector<uint8_t> poison;
+  std::list<Packed> packed;
   /// What `repeated` last gave.
   std::vector<std::byte> repeatedData;
   std::vector<uint8_t> repeatedPoison;

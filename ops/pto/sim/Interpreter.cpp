@@ -1,6 +1,7 @@
 #include "opforge/ops/pto/sim/Interpreter.h"
 
 #include "opforge/ops/ir/Types.h"
+#include "opforge/ops/pto/sim/Timing.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Support/CheckedArithmetic.h>
@@ -28,18 +29,10 @@ int64_t divide(int64_t a, int64_t b) {
   return checked(b == 0 ? std::nullopt : std::optional(a / b));
 }
 
-/// Whether pto-isa has the scalar pipe take part in it on A2/A3.
-bool needsScalarPipe(Instruction instruction, DType dtype) {
-  return instruction == Instruction::RepeatRows ||
-         instruction == Instruction::ProductOfRows ||
-         (infoOf(instruction).form == Form::OfRows &&
-          kindOf(dtype) != DTypeKind::Float);
-}
-
 } // namespace
 
 Interpreter::Interpreter(func::FuncOp kernel, const Target &target)
-    : kernel(kernel), target(target) {
+    : kernel(kernel), target(target), unit(unitOf(kernel)) {
   for (BlockArgument argument : kernel.getArguments())
     *scalarOf(argument) = argument.getArgNumber();
   body = compile(kernel.front());
@@ -70,7 +63,7 @@ void Interpreter::start(const Invocation &call, bool skipsTrips,
 
 LogicalResult Interpreter::runCore(int64_t number, Depth depth) {
   coreNumber = number;
-  core.emplace(target, global, number, depth);
+  core.emplace(target, global, number, unit, depth);
   timeline.emplace(number, trace);
   path = llvm::hash_code(0);
   try {
@@ -271,41 +264,12 @@ Interpreter::Action Interpreter::compileLoop(scf::ForOp loop) {
   };
 }
 
-void Interpreter::time(Operation *op, Pipe pipe,
-                       std::optional<Instruction> instruction,
-                       const Operands &operands) {
-  if (pipe == Pipe::MTE2 || pipe == Pipe::MTE3) {
-    const Tile &tile = operands[pipe == Pipe::MTE2 ? 0 : 1]->tile;
-    return timeline->transfer(op, pipe, tile.lines(), tile.lineBytes(),
-                              target.speeds);
-  }
-  if (!instruction)
-    return timeline->run(op, pipe, 1);
-  // A mask or a reduction is less than what it is made of.
-  const Tile &result = operands[0]->tile;
-  const Tile &source = operands[1]->tile;
-  bool isPacedBySource =
-      source.op && (*instruction == Instruction::Transpose ||
-                    (*instruction != Instruction::Gather &&
-                     *instruction != Instruction::GatherBlocks &&
-                     source.lines() * source.lineBytes() >
-                         result.lines() * result.lineBytes()));
-  const Tile &tile = isPacedBySource ? source : result;
-  timeline->run(op, pipe,
-                cyclesOf(*instruction,
-                         {tile.dtype, tile.lines(), tile.length(),
-                          tile.lineBytes() == tile.pitch},
-                         target.speeds));
-  if (target.isa == Isa::A2A3 && needsScalarPipe(*instruction, tile.dtype))
-    timeline->holdIssue(pipe);
-}
-
 Interpreter::Action Interpreter::compileInstruction(Operation *op, Pipe pipe,
                                                     Operands operands) {
   return [this, op, pipe, instruction = instructionOf(op),
           operands = std::move(operands)] {
     core->execute(op, pipe, instruction, operands);
-    time(op, pipe, instruction, operands);
+    timeInstruction(*timeline, {op, pipe, instruction, operands}, target);
     // What a table holds decides where a gather reads.
     if (pipe == Pipe::MTE2 && global.arguments[operands[1]->view.argument].data)
       path = llvm::hash_combine(path, operands[1]->view.offset);
@@ -344,6 +308,19 @@ Interpreter::Action Interpreter::compile(Operation *op) {
                   operands[3]->scalar,
                   operands[4]->scalar,
                   operands[5]->scalar};
+        };
+      })
+      .Case([&](BlocksOp view) -> Action {
+        return [operands, lanes = view.getType().getLanes(),
+                out = &registerOf(view).view] {
+          *out = {.argument = static_cast<size_t>(operands[0]->scalar),
+                  .offset = operands[1]->scalar,
+                  .rows = operands[3]->scalar,
+                  .columns = operands[4]->scalar,
+                  .rowStride = operands[6]->scalar,
+                  .lanes = lanes,
+                  .blocks = operands[2]->scalar,
+                  .blockStride = operands[5]->scalar};
         };
       })
       .Case([&](TableOp table) {

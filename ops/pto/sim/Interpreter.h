@@ -32,6 +32,7 @@ public:
   llvm::hash_code getPath() const { return path; }
   bool hasTrapped() const { return trapped; }
 
+  Unit getUnit() const { return unit; }
   bool hasUniformLoop() const { return isUniform; }
 
 private:
@@ -53,11 +54,9 @@ private:
   Action binary(mlir::Operation *op, Function function);
   Action assignment(mlir::Value to, mlir::Value from);
 
-  void time(mlir::Operation *op, Pipe pipe,
-            std::optional<Instruction> instruction, const Operands &operands);
-
   mlir::func::FuncOp kernel;
   const Target &target;
+  Unit unit;
   std::deque<Register> registers;
   llvm::DenseMap<mlir::Value, Register *> registerByValue;
   /// They follow the arguments in global memory.

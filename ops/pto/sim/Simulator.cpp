@@ -8,13 +8,14 @@ using namespace mlir;
 namespace opforge::pto {
 
 /// Adds one more core.
-static void include(Estimate &estimate, const Timeline &core,
+static void include(Estimate &estimate, const Interpreter &interpreter,
                     const Target &target) {
+  const Timeline &core = interpreter.getTimeline();
   estimate.transfers.add(core.getCounts());
   double seconds = core.end() / (target.speeds.gigahertz * 1e9);
   if (seconds > estimate.seconds) {
     estimate.seconds = seconds;
-    estimate.bound = core.busiestPipe();
+    estimate.bound = core.busiestPipe(interpreter.getUnit());
   }
 }
 
@@ -41,12 +42,12 @@ Simulator::~Simulator() = default;
 
 FailureOr<Outcome> Simulator::run(const Invocation &call,
                                   std::vector<TraceEvent> *trace) {
-  Outcome outcome;
+  Outcome outcome{.unit = interpreter->getUnit()};
   interpreter->start(call, /*skips=*/false, trace);
   for (int64_t core = 0; core < call.cores && !outcome.trapped; ++core) {
     if (failed(interpreter->runCore(core, Depth::Values)))
       return failure();
-    include(outcome.estimate, interpreter->getTimeline(), target);
+    include(outcome.estimate, *interpreter, target);
     outcome.traffic.push_back(interpreter->getTraffic());
     outcome.trapped = interpreter->hasTrapped();
   }
@@ -61,7 +62,7 @@ FailureOr<Estimate> Simulator::estimate(const Invocation &call) {
   for (int64_t core = 0; core < call.cores; ++core) {
     if (failed(interpreter->runCore(core, Depth::Operands)))
       return failure();
-    include(result, interpreter->getTimeline(), target);
+    include(result, *interpreter, target);
   }
   return result;
 }

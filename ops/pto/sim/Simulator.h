@@ -37,6 +37,7 @@ struct Invocation {
 };
 
 struct Outcome {
+  Unit unit = Unit::Vector;
   Estimate estimate;
   /// By core.
   std::vector<Traffic> traffic;

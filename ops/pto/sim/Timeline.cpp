@@ -20,15 +20,12 @@ void Timeline::run(Operation *op, Pipe pipe, double cycles) {
     trace->push_back({op, core, pipe, start, start + cycles});
 }
 
-void Timeline::transfer(Operation *op, Pipe pipe, int64_t rows,
-                        int64_t rowBytes, const Speeds &speeds) {
+void Timeline::transfer(Operation *op, Pipe pipe, const Transfer &transfer) {
   bool loads = pipe == Pipe::MTE2;
-  run(op, pipe,
-      chip::cyclesOf(loads ? speeds.gmToUb : speeds.ubToGm, rows, rowBytes,
-                     speeds));
+  run(op, pipe, transfer.cycles);
   ++(loads ? counts.loads : counts.stores);
-  (loads ? counts.loadBytes : counts.storeBytes) += rows * rowBytes;
-  counts.bursts += rows;
+  (loads ? counts.loadBytes : counts.storeBytes) += transfer.bytes;
+  counts.bursts += transfer.bursts;
 }
 
 void Timeline::holdIssue(Pipe pipe) {
@@ -71,8 +68,8 @@ void Timeline::repeatSince(const Timeline &before, int64_t times) {
   counts.add(since, times);
 }
 
-Pipe Timeline::busiestPipe() const {
-  return kPipes[std::ranges::max_element(busy) - busy.begin()];
+Pipe Timeline::busiestPipe(Unit unit) const {
+  return pipesOf(unit)[std::ranges::max_element(busy) - busy.begin()];
 }
 
 } // namespace opforge::pto

@@ -19,6 +19,12 @@ struct TransferCounts {
   void add(const TransferCounts &more, int64_t times = 1);
 };
 
+struct Transfer {
+  int64_t bursts;
+  int64_t bytes;
+  double cycles;
+};
+
 /// An instruction on its pipe, or a wait for a flag.
 struct TraceEvent {
   mlir::Operation *op;
@@ -40,8 +46,7 @@ public:
     busy[indexOf(Pipe::S)] += 1;
   }
   void run(mlir::Operation *op, Pipe pipe, double cycles);
-  void transfer(mlir::Operation *op, Pipe pipe, int64_t rows, int64_t rowBytes,
-                const Speeds &speeds);
+  void transfer(mlir::Operation *op, Pipe pipe, const Transfer &transfer);
   /// For an instruction that takes turns with the scalar pipe.
   void holdIssue(Pipe pipe);
 
@@ -53,7 +58,7 @@ public:
   void repeatSince(const Timeline &before, int64_t times);
 
   double end() const { return std::ranges::max(clocks); }
-  Pipe busiestPipe() const;
+  Pipe busiestPipe(Unit unit) const;
   const TransferCounts &getCounts() const { return counts; }
 
 private:

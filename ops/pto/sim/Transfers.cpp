@@ -35,14 +35,17 @@ int64_t Core::checkView(const GlobalView &view, const Tile &tile) const {
     throw Fault{fmt::format(
         "moves {} {}, expected fewer than {} on {}", tile.lines(),
         tile.type.isRowMajor() ? "rows" : "columns", kRowLimit, target.name)};
+  requireInside(view, (tile.lines() - 1) * pitch + tile.length());
+  return pitch;
+}
+
+void Core::requireInside(const GlobalView &view, int64_t reach) const {
   int64_t elements = global.arguments[view.argument].elements;
-  int64_t reach = (tile.lines() - 1) * pitch + tile.length();
   if (view.offset < 0 || view.offset > elements - reach)
     throw Fault{
         fmt::format("spans {} elements from {} of argument {}, expected them "
                     "among its {}",
                     reach, view.offset, view.argument, elements)};
-  return pitch;
 }
 
 void Core::followGlobal(GlobalMemory::Argument &argument, int64_t first,
@@ -73,42 +76,65 @@ void Core::followGlobal(GlobalMemory::Argument &argument, int64_t first,
   }
 }
 
+void Core::loadRun(int64_t address, const GlobalView &view, int64_t first,
+                   int64_t count, DType dtype) {
+  GlobalMemory::Argument &argument = global.arguments[view.argument];
+  int64_t width = chip::widthOf(dtype);
+  followGlobal(argument, first, count, /*isWrite=*/false);
+  if (argument.data)
+    std::copy_n(argument.data + first * width, count * width, &buffer[address]);
+  else
+    std::fill_n(&buffer[address], count * width, std::byte{0});
+  std::fill_n(&poison[address], count * width, 0);
+}
+
 void Core::load(const Tile &tile, const GlobalView &view) {
   int64_t pitch = checkView(view, tile);
-  GlobalMemory::Argument &argument = global.arguments[view.argument];
   if (depth == Depth::Operands)
     return;
   int64_t bytes = tile.lineBytes();
   write(tile);
   for (int64_t line = 0; line < tile.lines(); ++line) {
-    int64_t first = view.offset + line * pitch;
     int64_t address = tile.line(line);
-    followGlobal(argument, first, tile.length(), /*isWrite=*/false);
-    if (argument.data)
-      std::copy_n(argument.data + first * tile.width(), bytes,
-                  &buffer[address]);
-    else
-      std::fill_n(&buffer[address], bytes, std::byte{0});
-    std::fill_n(&poison[address], bytes, 0);
+    loadRun(address, view, view.offset + line * pitch, tile.length(),
+            tile.dtype);
     pad(tile, address + bytes, address + alignUp(bytes, kBlockBytes));
   }
 }
 
-void Core::store(const GlobalView &view, const Tile &tile, bool isAtomic) {
-  int64_t pitch = checkView(view, tile);
+GlobalMemory::Argument &Core::outputOf(const GlobalView &view, bool isAtomic) {
   GlobalMemory::Argument &argument = global.arguments[view.argument];
   if (!argument.isOutput)
     throw Fault{fmt::format("writes argument {}, expected one that has {}",
                             view.argument, kOutputAttr.str())};
+  if (depth > Depth::Operands && !argument.lastStores.empty())
+    global.stores.push_back({number, current, isAtomic});
+  return argument;
+}
+
+void Core::storeRun(GlobalMemory::Argument &output, int64_t first,
+                    const std::byte *data, int64_t count, DType dtype,
+                    bool isAtomic) {
+  int64_t width = chip::widthOf(dtype);
+  traffic[indexOf(current.pipe)] += count * width;
+  followGlobal(output, first, count, /*isWrite=*/true);
+  if (!output.data || !data)
+    return;
+  std::byte *out = output.data + first * width;
+  if (isAtomic)
+    applyToRow(Instruction::Add, dtype, out, out, data, count);
+  else
+    std::copy_n(data, count * width, out);
+}
+
+void Core::store(const GlobalView &view, const Tile &tile, bool isAtomic) {
+  int64_t pitch = checkView(view, tile);
+  GlobalMemory::Argument &output = outputOf(view, isAtomic);
   if (depth == Depth::Operands)
     return;
   int64_t bytes = tile.lineBytes();
   read(tile);
-  traffic[indexOf(Pipe::MTE3)] += tile.lines() * bytes;
-  if (!argument.lastStores.empty())
-    global.stores.push_back({number, current, isAtomic});
   for (int64_t line = 0; line < tile.lines(); ++line) {
-    int64_t first = view.offset + line * pitch;
     std::span marks = std::span(poison).subspan(tile.line(line), bytes);
     if (auto bad = std::ranges::find_if(marks, std::identity());
         bad != marks.end()) {
@@ -122,15 +148,8 @@ void Core::store(const GlobalView &view, const Tile &tile, bool isAtomic) {
               AssignOp(tile.op).getBuffer().str()),
           tile.op, "the tile"};
     }
-    followGlobal(argument, first, tile.length(), /*isWrite=*/true);
-    if (!argument.data)
-      continue;
-    std::byte *out = argument.data + first * tile.width();
-    if (isAtomic)
-      applyToRow(Instruction::Add, tile.dtype, out, out,
-                 &buffer[tile.line(line)], tile.length());
-    else
-      std::copy_n(&buffer[tile.line(line)], bytes, out);
+    storeRun(output, view.offset + line * pitch, &buffer[tile.line(line)],
+             tile.length(), tile.dtype, isAtomic);
   }
 }
 

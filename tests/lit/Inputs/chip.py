@@ -9,6 +9,7 @@ from routes import Graph, RoutesTest
 
 # Its tiles are small enough for a test's tensors to have many.
 SMALL_CHIP = {"cores": 3, "buffer_bytes": 32768, "alignment_bytes": 32, "min_bytes_per_core": 512}
+SMALL_CHIP["cube"] = {"cores": 3, "l1_bytes": 65536, "l0a_bytes": 8192, "l0b_bytes": 8192, "l0c_bytes": 16384}
 TARGETS = ["ascend910b", "ascend950", "small.json"]
 
 
@@ -35,8 +36,8 @@ class ChipTest(RoutesTest):
         )
         return [np.load(f"out{index}.npy") for index in range(len(g.results))], json.loads(report)
 
-    def assert_chip_agrees(self, add_cases, tolerance=0):
-        """`add_cases(graph)` is called for each target, with fixed sizes and with open ones. Nothing may run on the host."""
+    def assert_chip_agrees(self, add_cases, tolerance=0, flags=()):
+        """`add_cases(graph)` is called for each target, at fixed sizes and at open ones. The host may run nothing."""
         runs = [(target, dynamic) for target in TARGETS for dynamic in (False, True)]
         for seed in range(int(os.environ.get("OPFORGE_SEEDS", len(runs)))):
             target, dynamic = runs[seed % len(runs)]
@@ -46,7 +47,7 @@ class ChipTest(RoutesTest):
             labels = [g.lines[y.name.split("#")[0]] for y in g.results]
             with self.subTest(target=target, dynamic=dynamic, seed=seed):
                 expected = self.run_ours(g.source(), g.arrays, len(labels))
-                actual, report = self.simulate(g, target)
+                actual, report = self.simulate(g, target, flags)
                 self.assertEqual(list(zip(report["host_launches"], report["host_reasons"], strict=True)), [])
                 if tolerance == 0:
                     self.assert_all_same(actual, expected, labels)

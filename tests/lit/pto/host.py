@@ -61,7 +61,10 @@ class Host(ChipTest):
         self.assertNotIn("__global__", source)
 
     def test_other_dialects_are_named(self):
-        source = "func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> { %y = math.cbrt %x : tensor<4xf32> return %y : tensor<4xf32> }"
+        source = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+          %y = math.cbrt %x : tensor<4xf32>
+          return %y : tensor<4xf32>
+        }"""
         Path("graph.mlir").write_text(source)
         report = json.loads(
             self.succeeds("opforge", "run", "graph.mlir", "--random-inputs", CHIP, "--simulate", "--json")
