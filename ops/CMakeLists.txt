@@ -119,6 +119,7 @@ opforge_layer(ops
   pto/ir/Dialect.cpp
   pto/ir/Hazards.cpp
   pto/lowering/BlockBuilder.cpp
+  pto/lowering/CpuSimulator.cpp
   pto/lowering/Fold.cpp
   pto/lowering/Index.cpp
   pto/lowering/Kernel.cpp

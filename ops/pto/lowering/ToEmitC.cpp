@@ -3,6 +3,7 @@
 #include "opforge/ops/ir/Locations.h"
 #include "opforge/ops/ir/Types.h"
 #include "opforge/ops/pto/ir/Dialect.h"
+#include "opforge/ops/pto/lowering/CpuSimulator.h"
 #include "opforge/ops/pto/lowering/Tables.h"
 #include "opforge/registry/support/Text.h"
 
@@ -494,7 +495,8 @@ LogicalResult convertToEmitC(ModuleOp module) {
     KernelConverter(builder, tiles, tables).convert(kernel, "kernel_" + name);
     launches += defineLaunch(kernel, name);
   }
-  declarations.setValue(tiles.declare() + tables.define());
+  declarations.setValue(tiles.declare() + tables.define() +
+                        overloadForCpuSimulator(old));
   emitc::VerbatimOp::create(
       builder,
       "\n// Launching is not standard C++, and needs the device's compiler.\n" +
