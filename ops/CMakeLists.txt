@@ -122,6 +122,7 @@ opforge_layer(ops
   pto/lowering/BlockBuilder.cpp
   pto/lowering/Cube.cpp
   pto/lowering/CubeSource.cpp
+  pto/lowering/CpuSimulator.cpp
   pto/lowering/Fold.cpp
   pto/lowering/Index.cpp
   pto/lowering/Kernel.cpp
