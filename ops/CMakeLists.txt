@@ -153,6 +153,7 @@ opforge_layer(ops
   transforms/LayoutGraph.cpp
   transforms/PaddingLanes.cpp
   transforms/Refine.cpp
+  transforms/RightOperands.cpp
   transforms/Tile.cpp
   transforms/Weights.cpp
   # Their generated code is large, and its names clash.

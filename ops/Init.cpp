@@ -61,7 +61,9 @@ void addOptimizations(OpPassManager &manager, const std::string &name,
 
 llvm::cl::ValuesClass describeLayoutChoices() {
   return llvm::cl::values(
-      clEnumValN(LayoutChoice::Best, "best", "The fewest bytes (default)"),
+      clEnumValN(
+          LayoutChoice::Best, "best",
+          "The least time on a chip, or else the fewest bytes (default)"),
       clEnumValN(LayoutChoice::Greedy, "greedy",
                  "Spread from each heavy op in turn, as CANN does"),
       clEnumValN(LayoutChoice::Local, "local", "Convert around every heavy op"),

@@ -24,7 +24,7 @@ def DecomposePass : Pass<"npu-decompose", "::mlir::ModuleOp"> {
 }
 
 def AssignFormatsPass : Pass<"npu-assign-formats", "::mlir::ModuleOp"> {
-  let summary = "Give heavy ops the target's formats, and choose the rest so that the fewest bytes move";
+  let summary = "Give heavy ops the target's formats, and choose the rest at the least cost";
   let options = [
     TargetOption,
     Option<"layout", "layout", "::opforge::npu::LayoutChoice", "::opforge::npu::LayoutChoice::Best",

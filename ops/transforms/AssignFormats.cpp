@@ -7,6 +7,7 @@
 #include "opforge/ops/transforms/LayoutChoices.h"
 #include "opforge/ops/transforms/LayoutGraph.h"
 #include "opforge/ops/transforms/PaddingLanes.h"
+#include "opforge/ops/transforms/RightOperands.h"
 #include "opforge/ops/transforms/TargetPass.h"
 #include "opforge/ops/transforms/Weights.h"
 
@@ -144,9 +145,14 @@ struct AssignFormatsPass
     bool mayHaveChanged = dissolveFusions(getOperation()) || infer;
     Weights weights(getOperation(), releaseWeights);
     getOperation().walk([&](func::FuncOp function) {
-      if (hasHeavyOp(function))
+      bool isHeavy = hasHeavyOp(function);
+      if (isHeavy)
         weights.foldOps(function);
-      else if (!hasBlockedTensor(function))
+      if (chip.isa != Isa::None) {
+        mayHaveChanged = true;
+        transposeWeights(function, weights);
+      }
+      if (!isHeavy && !hasBlockedTensor(function))
         return;
       mayHaveChanged = true;
       LayoutGraph graph = LayoutGraph::of(function, chip);

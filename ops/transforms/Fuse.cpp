@@ -4,6 +4,7 @@
 #include "opforge/ops/ir/Names.h"
 #include "opforge/ops/transforms/FusionGroups.h"
 #include "opforge/ops/transforms/HeavyFolds.h"
+#include "opforge/ops/transforms/RightOperands.h"
 #include "opforge/ops/transforms/TargetPass.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -43,6 +44,11 @@ struct FusePass : TargetPass<impl::FusePassBase<FusePass>> {
     bool mayHaveChanged = dissolveFusions(getOperation()) || infer || !foldOnly;
     Weights weights(getOperation(), releaseWeights);
     getOperation().walk([&](func::FuncOp function) {
+      if (chip.isa != Isa::None) {
+        mayHaveChanged = true;
+        absorbTransposes(function, weights);
+        weights.foldAllOps(function);
+      }
       if (hasHeavyOp(function)) {
         mayHaveChanged = true;
         weights.foldOps(function);

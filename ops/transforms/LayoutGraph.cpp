@@ -148,6 +148,7 @@ public:
     for (size_t node = 0; node < graph.nodes.size(); ++node)
       addChoices(node);
     measureTensors();
+    graph.problem.rates = TrafficRates::of(target);
     return std::move(graph);
   }
 
@@ -236,6 +237,30 @@ private:
     return Prober(*std::move(use), std::move(results));
   }
 
+  /// The cube reads and writes plain matrices as fast as blocked ones.
+  bool hasFreeFormats(Operation *op) const {
+    return target.isa != Isa::None && isa<MatMulOp, BatchMatMulOp>(op);
+  }
+
+  /// A product works only in the blocks that the cube has. One that was written
+  /// with some operands in them converts no others.
+  std::optional<Ports> tryProduct(size_t node, const Prober &prober,
+                                  const Layout &layout) const {
+    std::optional<Layout> wanted =
+        wantedLayouts(prober.getContext(), target).front();
+    if (!wanted || wanted->storage != layout.storage || wanted->c0 != layout.c0)
+      return std::nullopt;
+    const Ports &written = firstChoices[node];
+    auto fits = [&](const Layout &input) {
+      return input == layout || input == Layout();
+    };
+    std::optional<Ports> same = llvm::all_of(written.inputs, fits)
+                                    ? prober.tryInputs(written.inputs)
+                                    : std::nullopt;
+    return same && same->outputs.front() == layout ? same
+                                                   : prober.tryLayout(layout);
+  }
+
   void visit(Operation *op) {
     if (auto conversion = dyn_cast<TransDataOp>(op);
         conversion && keepsOrigin(conversion)) {
@@ -245,7 +270,8 @@ private:
       return;
     }
     addNode(op, op->getOpOperands(), op->getResults());
-    if (const OpDef *def = findDef(op); def && def->isHeavy())
+    if (const OpDef *def = findDef(op);
+        def && def->isHeavy() && !hasFreeFormats(op))
       chooseForHeavy(graph.nodes.size() - 1);
     for (Region &region : op->getRegions())
       for (Block &block : region)
@@ -291,9 +317,14 @@ private:
     if (!plain)
       return;
     graph.nodes[node].isFlexible = true;
-    for (size_t layout = 1; layout < graph.problem.numLayouts; ++layout)
-      if (std::optional<Ports> ports = prober->tryLayout(graph.layouts[layout]))
+    for (size_t layout = 1; layout < graph.problem.numLayouts; ++layout) {
+      std::optional<Ports> ports =
+          hasFreeFormats(graph.nodes[node].op)
+              ? tryProduct(node, *prober, graph.layouts[layout])
+              : prober->tryLayout(graph.layouts[layout]);
+      if (ports)
         add(layout, *ports);
+    }
   }
 
   /// Whether `--npu-fuse` can be expected to keep it out of memory.
@@ -313,8 +344,7 @@ private:
   }
 
   void measureTensors() {
-    // A sum of these over any graph fits 64 bits.
-    constexpr int64_t kMostBytes = int64_t{1} << 38;
+    constexpr int64_t kMostBytes = std::numeric_limits<int64_t>::max();
     shapes.assumeDefaultSizes();
     for (Value value : graph.tensors) {
       TensorDesc desc = *shapes.find(value);
@@ -328,7 +358,7 @@ private:
         Result<TensorDesc> placed =
             TensorDesc::inLayout(desc.dtype, desc.shape, layout);
         tensor.bytes.push_back(placed.ok() && checkLimits(*placed).ok()
-                                   ? std::min(placed->numBytes(), kMostBytes)
+                                   ? placed->numBytes()
                                    : kMostBytes);
       }
     }

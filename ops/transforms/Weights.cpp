@@ -4,11 +4,14 @@
 #include "opforge/ops/ir/CreateOperator.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/Matchers.h>
 
 using namespace mlir;
 
 namespace opforge::npu {
+
+constexpr int64_t kMostWeightBytes = int64_t{1} << 31;
 
 /// Nothing unless the type is static.
 static std::optional<int64_t> countBytes(Type type) {
@@ -18,10 +21,10 @@ static std::optional<int64_t> countBytes(Type type) {
 }
 
 ElementsAttr findWeights(Value value) {
-  constexpr int64_t kMostBytes = int64_t{1} << 31;
   ElementsAttr elements;
   if (!matchPattern(value, m_Constant(&elements)) ||
-      countBytes(value.getType()).value_or(kMostBytes) >= kMostBytes)
+      countBytes(value.getType()).value_or(kMostWeightBytes) >=
+          kMostWeightBytes)
     return nullptr;
   auto resource = dyn_cast<DenseResourceElementsAttr>(elements);
   return !resource || resource.getRawHandle().getBlob() ? elements : nullptr;
@@ -58,6 +61,7 @@ Weights::Weights(Operation *root, bool releases) : releases(releases) {
 Value Weights::create(OpBuilder &builder, Location loc, ComputedTensor tensor) {
   const TensorDesc &desc = tensor.desc;
   TensorType type = toTensorType(desc, loc.getContext());
+  growth += desc.numBytes();
   ElementsAttr elements;
   if (desc.numStored() <= kMaxTrackedValues || storageBits(desc.dtype) < 8) {
     elements = toElementsAttr(type, desc.dtype, tensor.data.data());
@@ -80,6 +84,7 @@ void Weights::eraseIfUnused(Value value) {
   ElementsAttr elements = value.use_empty() ? findWeights(value) : nullptr;
   if (!elements)
     return;
+  growth -= countBytes(value.getType()).value();
   value.getDefiningOp()->erase();
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(elements))
     if (auto *entry = resource.getRawHandle().getResource();
@@ -87,45 +92,74 @@ void Weights::eraseIfUnused(Value value) {
       entry->setBlob({});
 }
 
-/// Whether its results are static, and not much larger than its operands.
+/// The bytes that an op reads and writes, if it can be computed now.
+static std::optional<std::pair<int64_t, int64_t>> measureFold(Operation *op) {
+  if (!findDef(op) || !llvm::all_of(op->getOperands(), findWeights))
+    return std::nullopt;
+  int64_t read = 0;
+  for (Type type : op->getOperandTypes())
+    read += countBytes(type).value();
+  int64_t written = 0;
+  for (Type type : op->getResultTypes()) {
+    // A constant has no explicit sign, and no other dialect's encoding.
+    std::optional<int64_t> bytes = countBytes(type);
+    if (!bytes || *bytes >= kMostWeightBytes ||
+        toTensorType(*describeType(type), op->getContext()) != type)
+      return std::nullopt;
+    written += *bytes;
+  }
+  return std::pair(read, written);
+}
+
 static bool staysCompact(Operation *op) {
   // From 8-bit integers to f32.
   constexpr int64_t kMostGrowth = 4;
-  int64_t bytes = 0;
-  for (Type type : op->getOperandTypes())
-    bytes += kMostGrowth * countBytes(type).value();
-  return llvm::all_of(op->getResultTypes(), [&](Type type) {
-    bytes -= countBytes(type).value_or(bytes + 1);
-    // A constant has no explicit sign, and no other dialect's encoding.
-    Result<TensorDesc> desc = describeType(type);
-    if (!desc.ok() || toTensorType(*desc, op->getContext()) != type)
-      return false;
-    return bytes >= 0;
-  });
+  std::optional<std::pair<int64_t, int64_t>> bytes = measureFold(op);
+  return bytes && !findDef(op)->isHeavy() &&
+         bytes->second <= kMostGrowth * bytes->first;
+}
+
+void Weights::fold(OperatorInterface op) {
+  auto operands =
+      llvm::map_to_vector(op->getOperands(), [](Value operand) -> Attribute {
+        return findWeights(operand);
+      });
+  if (llvm::is_contained(operands, nullptr))
+    return;
+  Result<std::vector<ComputedTensor>> results = evaluate(op, operands);
+  if (!results.ok())
+    return;
+  OpBuilder builder(op);
+  for (auto [result, tensor] : llvm::zip_equal(op->getResults(), *results))
+    if (!result.use_empty())
+      result.replaceAllUsesWith(
+          create(builder, op.getLoc(), std::move(tensor)));
+  llvm::SetVector<Value> read(llvm::from_range, op->getOperands());
+  op->erase();
+  for (Value operand : read)
+    eraseIfUnused(operand);
 }
 
 void Weights::foldOps(FunctionOpInterface function) {
   function->walk([&](OperatorInterface op) {
-    auto operands =
-        llvm::map_to_vector(op->getOperands(), [](Value operand) -> Attribute {
-          return findWeights(operand);
-        });
-    const OpDef *def = findDef(op);
-    if (!def || def->isHeavy() || llvm::is_contained(operands, nullptr) ||
-        !staysCompact(op))
+    if (staysCompact(op))
+      fold(op);
+  });
+}
+
+void Weights::foldAllOps(FunctionOpInterface function) {
+  // An f32 mask for a sequence of 2,048, and a few of those.
+  constexpr int64_t kMostOpBytes = int64_t{16} << 20;
+  constexpr int64_t kMostAddedBytes = 8 * kMostOpBytes;
+  function->walk([&](OperatorInterface op) {
+    // A result of the function has to be written in any case.
+    if (llvm::any_of(op->getUsers(), llvm::IsaPred<func::ReturnOp>))
       return;
-    // An op that fails stays, for tiling or the runtime to report.
-    Result<std::vector<ComputedTensor>> results = evaluate(op, operands);
-    if (!results.ok())
-      return;
-    OpBuilder builder(op);
-    for (auto [result, tensor] : llvm::zip_equal(op->getResults(), *results))
-      result.replaceAllUsesWith(
-          create(builder, op.getLoc(), std::move(tensor)));
-    llvm::SetVector<Value> read(llvm::from_range, op->getOperands());
-    op->erase();
-    for (Value operand : read)
-      eraseIfUnused(operand);
+    std::optional<std::pair<int64_t, int64_t>> bytes = measureFold(op);
+    bool isSmall = bytes && bytes->second <= kMostOpBytes &&
+                   growth + bytes->second <= kMostAddedBytes;
+    if (isSmall || staysCompact(op))
+      fold(op);
   });
 }
 

@@ -34,9 +34,17 @@ public:
   /// Computes the ops that only rearrange or decode constants, as exporters
   /// leave them before a convolution or a matrix product.
   void foldOps(mlir::FunctionOpInterface function);
+  /// For a chip, where each launch costs: also computes the ops that make
+  /// larger constants, such as masks and positions, within a budget.
+  void foldAllOps(mlir::FunctionOpInterface function);
+  /// Replaces an op whose operands are constants by its results. One that fails
+  /// stays, for tiling or the runtime to report.
+  void fold(OperatorInterface op);
 
 private:
   bool releases;
+  /// The bytes of the constants that were created, less those erased.
+  int64_t growth = 0;
   llvm::DenseMap<mlir::DialectResourceBlobManager::BlobEntry *, int64_t> uses;
 };
 

@@ -1,8 +1,10 @@
 #include "opforge/tiling/graph/FormatSearch.h"
 
+#include "opforge/tiling/cost/Instructions.h"
 #include "opforge/tiling/graph/MinCut.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <set>
@@ -52,21 +54,38 @@ void forEachPort(const LayoutProblem::Op &op, const Choice &choice,
     visit(op.outputs[index], choice.outputs[index]);
 }
 
-int64_t bytesOf(const LayoutProblem &problem, const LayoutProblem::Op &op,
-                const Choice &choice) {
-  int64_t bytes = 0;
-  forEachPort(op, choice, [&](size_t tensor, size_t layout) {
-    if (!problem.tensors[tensor].isTransient)
-      bytes += problem.tensors[tensor].bytes[layout];
-  });
-  return bytes;
+int64_t capCost(double cost) {
+  return static_cast<int64_t>(std::ceil(std::min(cost, 0x1p38)));
 }
 
-int64_t conversionBytes(const LayoutProblem::Tensor &tensor, size_t from,
-                        size_t to) {
+int64_t costOfOp(const LayoutProblem &problem, const LayoutProblem::Op &op,
+                 const Choice &choice) {
+  auto bytesOf = [&](size_t tensor, size_t layout) {
+    const LayoutProblem::Tensor &own = problem.tensors[tensor];
+    return own.isTransient ? 0 : own.bytes[layout];
+  };
+  int64_t cost = 0;
+  for (size_t index = 0; index < op.inputs.size(); ++index)
+    cost +=
+        problem.rates.toRead(bytesOf(op.inputs[index], choice.inputs[index]));
+  for (size_t index = 0; index < op.outputs.size(); ++index)
+    cost += problem.rates.toWrite(
+        bytesOf(op.outputs[index], choice.outputs[index]));
+  return cost;
+}
+
+int64_t costOfConversion(const TrafficRates &rates,
+                         const LayoutProblem::Tensor &tensor, size_t from,
+                         size_t to) {
   if (tensor.isConstant || from == to)
     return 0;
-  return (tensor.bytes[from] + tensor.bytes[to]) * (tensor.isTransient ? 2 : 1);
+  auto costOfLaunch = [&](size_t read, size_t written) {
+    return rates.toLaunch() + rates.toRead(tensor.bytes[read]) +
+           rates.toWrite(tensor.bytes[written]);
+  };
+  // It parts a fusion: the producer now writes, and the consumer reads.
+  return costOfLaunch(from, to) +
+         (tensor.isTransient ? costOfLaunch(to, from) : 0);
 }
 
 /// An expansion move: each op either keeps its choice, or moves to one layout.
@@ -78,8 +97,8 @@ public:
     for (size_t op = 0; op < moved.size(); ++op) {
       const LayoutProblem::Op &own = problem.ops[op];
       moved[op] = findChoice(own, layout).value_or(kept[op]);
-      cut.charge(op, bytesOf(problem, own, before(op)),
-                 bytesOf(problem, own, after(op)));
+      cut.charge(op, costOfOp(problem, own, before(op)),
+                 costOfOp(problem, own, after(op)));
     }
   }
 
@@ -124,10 +143,10 @@ private:
     }
     auto [producer, index] = edges.producer;
     for (const auto &[layout, demand] : demands) {
-      int64_t stays =
-          conversionBytes(tensor, before(producer).outputs[index], layout);
-      int64_t moves =
-          conversionBytes(tensor, after(producer).outputs[index], layout);
+      int64_t stays = costOfConversion(problem.rates, tensor,
+                                       before(producer).outputs[index], layout);
+      int64_t moves = costOfConversion(problem.rates, tensor,
+                                       after(producer).outputs[index], layout);
       if (demand.isCertain) {
         cut.charge(producer, stays, moves);
         continue;
@@ -176,37 +195,58 @@ void spread(const LayoutProblem &problem, const std::vector<Edges> &edges,
 
 } // namespace
 
-int64_t countBytes(const LayoutProblem &problem, const Assignment &assignment) {
+TrafficRates TrafficRates::of(const Target &target) {
+  if (target.isa == Isa::None)
+    return {};
+  constexpr double kPicoseconds = 1e12;
+  constexpr double kSecondsPerLaunch = 2e-6;
+  return {chip::floorSeconds(1, 0, target) * kPicoseconds,
+          chip::floorSeconds(0, 1, target) * kPicoseconds,
+          kSecondsPerLaunch * kPicoseconds};
+}
+
+int64_t TrafficRates::toRead(int64_t bytes) const {
+  return capCost(static_cast<double>(bytes) * perByteRead);
+}
+
+int64_t TrafficRates::toWrite(int64_t bytes) const {
+  return capCost(static_cast<double>(bytes) * perByteWritten);
+}
+
+int64_t TrafficRates::toLaunch() const { return capCost(perLaunch); }
+
+int64_t costOf(const LayoutProblem &problem, const Assignment &assignment) {
   std::vector<size_t> made(problem.tensors.size());
   std::set<std::pair<size_t, size_t>> wanted;
-  int64_t bytes = 0;
+  int64_t cost = 0;
   for (size_t index = 0; index < problem.ops.size(); ++index) {
     const LayoutProblem::Op &op = problem.ops[index];
     const Choice &choice = op.choices[assignment[index]];
-    bytes += bytesOf(problem, op, choice);
+    cost += costOfOp(problem, op, choice);
     for (size_t input = 0; input < op.inputs.size(); ++input)
       wanted.emplace(op.inputs[input], choice.inputs[input]);
     for (size_t output = 0; output < op.outputs.size(); ++output)
       made[op.outputs[output]] = choice.outputs[output];
   }
   for (auto [tensor, layout] : wanted)
-    bytes += conversionBytes(problem.tensors[tensor], made[tensor], layout);
-  return bytes;
+    cost += costOfConversion(problem.rates, problem.tensors[tensor],
+                             made[tensor], layout);
+  return cost;
 }
 
 Assignment assignByCuts(const LayoutProblem &problem) {
   std::vector<Edges> edges = findEdges(problem);
   Assignment best(problem.ops.size());
-  int64_t least = countBytes(problem, best);
+  int64_t least = costOf(problem, best);
   for (size_t layout = 1, failures = 0; failures < problem.numLayouts;
        ++layout) {
     Assignment tried =
         Expansion(problem, best, layout % problem.numLayouts).solve(edges);
-    int64_t bytes = tried == best ? least : countBytes(problem, tried);
-    failures = bytes < least ? 1 : failures + 1;
-    if (bytes < least) {
+    int64_t cost = tried == best ? least : costOf(problem, tried);
+    failures = cost < least ? 1 : failures + 1;
+    if (cost < least) {
       best = std::move(tried);
-      least = bytes;
+      least = cost;
     }
   }
   return best;

@@ -1,13 +1,29 @@
-// Choosing a layout for every op of a graph, so that the fewest bytes move.
+// Choosing a layout for every op of a graph, at the least cost.
 
 #ifndef OPFORGE_TILING_GRAPH_FORMATSEARCH_H
 #define OPFORGE_TILING_GRAPH_FORMATSEARCH_H
 
 #include "opforge/registry/Attributes.h"
+#include "opforge/tiling/Target.h"
 
 #include <optional>
 
 namespace opforge {
+
+/// What the search minimises: picoseconds on a chip with tile programs, whose
+/// speeds are known, and otherwise bytes.
+struct TrafficRates {
+  double perByteRead = 1;
+  double perByteWritten = 1;
+  double perLaunch = 0;
+
+  static TrafficRates of(const Target &target);
+
+  /// These are capped, so that a sum of them over any graph fits 64 bits.
+  int64_t toRead(int64_t bytes) const;
+  int64_t toWrite(int64_t bytes) const;
+  int64_t toLaunch() const;
+};
 
 /// Layouts are numbers here, and 0 is plain.
 struct LayoutProblem {
@@ -43,6 +59,7 @@ struct LayoutProblem {
   /// Each is the output of one op.
   std::vector<Tensor> tensors;
   std::vector<Op> ops;
+  TrafficRates rates;
 };
 
 /// By op, the index of its choice.
@@ -50,7 +67,7 @@ using Assignment = std::vector<size_t>;
 
 /// What the ops read and write, and one conversion of each tensor to each other
 /// layout that any of its consumers wants.
-int64_t countBytes(const LayoutProblem &problem, const Assignment &assignment);
+int64_t costOf(const LayoutProblem &problem, const Assignment &assignment);
 
 /// The optimum where there are two layouts. With more, no set of ops can gain
 /// by moving to one layout together. The order of the ops does not matter.

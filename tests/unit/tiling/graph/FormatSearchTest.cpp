@@ -16,6 +16,8 @@ LayoutProblem::Choice allIn(const Op &op, size_t layout) {
 /// plain, as a scalar does.
 LayoutProblem randomProblem(Random &random, size_t layouts) {
   LayoutProblem problem{layouts};
+  if (random.oneIn(2))
+    problem.rates = {1, 9, static_cast<double>(random.between(0, 200))};
   auto anyLayout = [&] { return random.between(0, layouts - 1); };
   for (int64_t index = 0, count = random.between(2, 10); index < count;
        ++index) {
@@ -42,13 +44,15 @@ LayoutProblem randomProblem(Random &random, size_t layouts) {
 }
 
 /// Straight from the definition, one tensor at a time.
-int64_t naiveBytes(const LayoutProblem &problem, const Assignment &assignment) {
-  int64_t bytes = 0;
+int64_t naiveCost(const LayoutProblem &problem, const Assignment &assignment) {
+  int64_t read = 0;
+  int64_t written = 0;
+  int64_t launches = 0;
   for (size_t index = 0; index < problem.ops.size(); ++index) {
     const LayoutProblem::Tensor &tensor = problem.tensors[index];
     size_t made = problem.ops[index].choices[assignment[index]].outputs[0];
     int64_t touches = tensor.isTransient ? 0 : 1;
-    bytes += touches * tensor.bytes[made];
+    written += touches * tensor.bytes[made];
     std::set<size_t> copies{made};
     for (size_t user = 0; user < problem.ops.size(); ++user) {
       const Op &op = problem.ops[user];
@@ -56,13 +60,18 @@ int64_t naiveBytes(const LayoutProblem &problem, const Assignment &assignment) {
         size_t wanted = op.choices[assignment[user]].inputs[input];
         if (op.inputs[input] != index)
           continue;
-        bytes += touches * tensor.bytes[wanted];
-        if (copies.insert(wanted).second && !tensor.isConstant)
-          bytes += (2 - touches) * (tensor.bytes[made] + tensor.bytes[wanted]);
+        read += touches * tensor.bytes[wanted];
+        if (!copies.insert(wanted).second || tensor.isConstant)
+          continue;
+        read += tensor.bytes[made] + (1 - touches) * tensor.bytes[wanted];
+        written += tensor.bytes[wanted] + (1 - touches) * tensor.bytes[made];
+        launches += 2 - touches;
       }
     }
   }
-  return bytes;
+  return read * std::llround(problem.rates.perByteRead) +
+         written * std::llround(problem.rates.perByteWritten) +
+         launches * std::llround(problem.rates.perLaunch);
 }
 
 int64_t bruteForce(const LayoutProblem &problem) {
@@ -71,7 +80,7 @@ int64_t bruteForce(const LayoutProblem &problem) {
     counts.push_back(std::ssize(op.choices));
   int64_t least = std::numeric_limits<int64_t>::max();
   forEachElement(counts, [&](int64_t, const Ints &at) {
-    least = std::min(least, naiveBytes(problem, {at.begin(), at.end()}));
+    least = std::min(least, naiveCost(problem, {at.begin(), at.end()}));
   });
   return least;
 }
@@ -81,8 +90,8 @@ TEST(Assignment, IsOptimalForTwoLayouts) {
   for (int round = 0; round < 1000; ++round) {
     LayoutProblem problem = randomProblem(random, 2);
     Assignment found = assignByCuts(problem);
-    ASSERT_EQ(naiveBytes(problem, found), bruteForce(problem)) << round;
-    ASSERT_EQ(countBytes(problem, found), naiveBytes(problem, found));
+    ASSERT_EQ(naiveCost(problem, found), bruteForce(problem)) << round;
+    ASSERT_EQ(costOf(problem, found), naiveCost(problem, found));
   }
 }
 
@@ -91,9 +100,9 @@ TEST(Assignment, IsNearlyAlwaysOptimalForThree) {
   int optimal = 0;
   for (int round = 0; round < 300; ++round) {
     LayoutProblem problem = randomProblem(random, 3);
-    int64_t found = naiveBytes(problem, assignByCuts(problem));
+    int64_t found = naiveCost(problem, assignByCuts(problem));
     int64_t least = bruteForce(problem);
-    ASSERT_LE(found, naiveBytes(problem, Assignment(problem.ops.size())));
+    ASSERT_LE(found, naiveCost(problem, Assignment(problem.ops.size())));
     ASSERT_LE(found, least * 5 / 4) << round;
     optimal += found == least ? 1 : 0;
   }
@@ -125,6 +134,22 @@ TEST(Assignment, ConvertsTheSmallerTensorWhereGreedyGoesAsFarAsItCan) {
   EXPECT_EQ(assignByCuts(line(100, 10))[1], 1);
   EXPECT_EQ(assignByCuts(line(10, 100))[1], 0);
   EXPECT_EQ(assignGreedily(line(10, 100))[1], 1);
+}
+
+TEST(Assignment, OnAChipPricesWritesAndLaunches) {
+  TrafficRates chip = TrafficRates::of(*Target::load("ascend910b"));
+  EXPECT_NEAR(chip.perByteWritten / chip.perByteRead, 8.8, 0.05);
+  EXPECT_EQ(chip.toLaunch(), 2'000'000);
+  EXPECT_EQ(TrafficRates::of(*Target::load("ascend310p")).toLaunch(), 0);
+
+  // The middle op has two small results: one large conversion, or two small.
+  LayoutProblem problem{2, {{{1000, 1000}}, {{10, 10}}, {{10, 10}}}};
+  problem.ops = {{{}, {0}, {{0, {}, {1}}}, true},
+                 {{0}, {1, 2}, {{0, {0}, {0, 0}}, {1, {1}, {1, 1}}}},
+                 {{1, 2}, {}, {{0, {0, 0}, {}}}}};
+  EXPECT_EQ(assignByCuts(problem)[1], 1);
+  problem.rates = chip;
+  EXPECT_EQ(assignByCuts(problem)[1], 0);
 }
 
 TEST(Assignment, AnOpIsAnchoredByTheSideWhoseLayoutItHas) {
