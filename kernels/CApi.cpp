@@ -226,6 +226,9 @@ OpforgeStatus opforge_executor_create(const OpforgeModel *model,
                                     model->loaded->registry,
                                     model->stored.target.value_or(host),
                                     static_cast<int>(host.cores)));
+    if (model->stored.chip)
+      OPFORGE_TRY(
+          created.useDevice(*model->stored.chip, *model->stored.device));
     *executor = new OpforgeExecutor{model->loaded, std::move(created)};
     return {};
   });

@@ -9,6 +9,10 @@ opforge_layer(kernels
   Builtins.cpp
   CApi.cpp
   Parallel.cpp
+  device/ChipProgram.cpp
+  device/ChipRunner.cpp
+  device/Device.cpp
+  device/LastingResults.cpp
   elementwise/BlockProgram.cpp
   elementwise/Casts.cpp
   elementwise/HostCalls.cpp

@@ -144,6 +144,7 @@ opforge_layer(ops
   pto/sim/Interpreter.cpp
   pto/sim/Multiplying.cpp
   pto/sim/Rearranging.cpp
+  pto/sim/SimulatedDevice.cpp
   pto/sim/Simulator.cpp
   pto/sim/Timeline.cpp
   pto/sim/Timing.cpp

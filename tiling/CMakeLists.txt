@@ -23,6 +23,7 @@ opforge_layer(tiling
   Tiling.cpp
   Window.cpp
   chip/Block.cpp
+  chip/Fingerprint.cpp
   chip/Folds.cpp
   chip/Functions.cpp
   chip/Kernels.cpp

@@ -95,6 +95,8 @@ struct Target {
   /// "host", a built-in target in any letter case, or the path of a JSON file.
   static Result<Target> load(const std::string &nameOrPath);
   static Result<Target> parse(std::string_view json);
+  /// A file that `parse` reads as this target.
+  std::string toJson() const;
   static std::vector<std::string> builtinNames();
 };
 

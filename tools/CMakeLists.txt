@@ -1,3 +1,18 @@
+# The files that every package has are built in, as {name, text} entries.
+set(template ${CMAKE_CURRENT_SOURCE_DIR}/package/template)
+file(GLOB_RECURSE template_files CONFIGURE_DEPENDS ${template}/*)
+list(APPEND template_files ${PROJECT_SOURCE_DIR}/kernels/CApi.h ${PROJECT_SOURCE_DIR}/kernels/DeviceApi.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${template_files})
+set(entries "")
+foreach(path IN LISTS template_files)
+  string(REPLACE "${template}/" "" name ${path})
+  string(REPLACE "${PROJECT_SOURCE_DIR}/" runtime/include/opforge/ name ${name})
+  string(REGEX REPLACE "\\.in$" "" name ${name})
+  file(READ ${path} text)
+  string(APPEND entries "PackageFile{\"${name}\", R\"file(${text})file\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT PackageTemplate.inc CONTENT "@entries@" @ONLY)
+
 opforge_layer(tools
   cli/Arguments.cpp
   cli/CheckCommand.cpp
@@ -6,6 +21,7 @@ opforge_layer(tools
   cli/CompileCommand.cpp
   cli/FormatCommand.cpp
   cli/ImportCommand.cpp
+  cli/LibraryHeader.cpp
   cli/Linker.cpp
   cli/Main.cpp
   cli/OpsCommand.cpp
@@ -20,15 +36,25 @@ opforge_layer(tools
   io/NpyHeader.cpp
   io/Temporaries.cpp
   io/Tensor.cpp
+  package/KernelSources.cpp
+  package/ModelSource.cpp
+  package/Package.cpp
   report/Comparison.cpp
   report/Dot.cpp
   report/Json.cpp
   report/KernelRuns.cpp
+  report/ProgressBar.cpp
   report/Summary.cpp
-  report/Table.cpp)
+  report/Table.cpp
+  report/TimeReport.cpp)
 target_link_libraries(opforge-tools PUBLIC Opforge::Compiler)
 set_source_files_properties(cli/Main.cpp PROPERTIES COMPILE_DEFINITIONS OPFORGE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(opforge-tools REUSE_FROM opforge-ops)
+
+# Built only so that warnings and the linter see a package's own program.
+add_library(opforge-package-run OBJECT package/template/Run.cpp)
+target_compile_definitions(opforge-package-run PRIVATE PACKAGE_LIBRARY=model_library)
+target_link_libraries(opforge-package-run PRIVATE Opforge::Runtime)
 
 add_executable(opforge cli/Opforge.cpp)
 add_executable(opforge-opt cli/OpforgeOpt.cpp)

@@ -10,6 +10,8 @@
 
 namespace opforge {
 
+struct DeviceCalls;
+
 class LaunchCache {
 public:
   /// Fails unless the registry has the operator, and it takes these inputs.
@@ -24,6 +26,11 @@ public:
   Result<const PreparedOp *> prepare(std::span<const Slot> slots,
                                      const Target &target);
 
+  /// For the operator that `prepare` last gave. Null until a device sets it.
+  std::shared_ptr<DeviceCalls> &deviceCalls() {
+    return entries.front().onDevice;
+  }
+
   /// Adds what the launch's declared types say to the outputs that its rule
   /// gave. Fails if the two disagree.
   Status meetDeclaredTypes(std::span<TensorDesc> outputs) const;
@@ -37,6 +44,7 @@ private:
   struct Entry {
     Ints signature;
     PreparedOp op;
+    std::shared_ptr<DeviceCalls> onDevice;
   };
 
   const TensorDesc &declaredType(size_t output) const {

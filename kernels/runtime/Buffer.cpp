@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace opforge {
 
@@ -18,8 +19,14 @@ Result<Buffer> Buffer::allocate(int64_t bytes) {
   // takes it.
   if (isLarge)
     madvise(pointer, bytes, MADV_HUGEPAGE);
+  return adopt(static_cast<std::byte *>(pointer), bytes,
+               [](std::byte *own) { std::free(own); });
+}
+
+Buffer Buffer::adopt(std::byte *data, int64_t bytes,
+                     std::function<void(std::byte *)> release) {
   Buffer buffer;
-  buffer.memory.reset(static_cast<std::byte *>(pointer));
+  buffer.memory = {data, std::move(release)};
   buffer.bytes = bytes;
   return buffer;
 }

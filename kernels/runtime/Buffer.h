@@ -6,7 +6,7 @@
 #include "opforge/registry/Result.h"
 
 #include <cstddef>
-#include <cstdlib>
+#include <functional>
 #include <memory>
 
 namespace opforge {
@@ -16,17 +16,16 @@ class Buffer {
 public:
   Buffer() = default;
   static Result<Buffer> allocate(int64_t bytes);
+  /// Memory from elsewhere, such as a device's.
+  static Buffer adopt(std::byte *data, int64_t bytes,
+                      std::function<void(std::byte *)> release);
 
   /// Null only for a default or moved-from buffer.
   std::byte *data() const { return memory.get(); }
   int64_t size() const { return bytes; }
 
 private:
-  struct Free {
-    void operator()(std::byte *pointer) const { std::free(pointer); }
-  };
-
-  std::unique_ptr<std::byte, Free> memory;
+  std::unique_ptr<std::byte, std::function<void(std::byte *)>> memory;
   int64_t bytes = 0;
 };
 

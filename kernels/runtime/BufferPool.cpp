@@ -16,7 +16,7 @@ static bool haveSameTimes(std::span<const Lifetime> a,
 }
 
 bool BufferPool::addArena() {
-  Result<Buffer> buffer = Buffer::allocate(packing.bytes);
+  Result<Buffer> buffer = allocate(packing.bytes);
   if (!buffer.ok())
     return false;
   PooledBuffer part;
@@ -86,10 +86,17 @@ Result<SharedBuffer> BufferPool::acquireAlone(int64_t bytes) {
   }
   // Giving back the others first keeps growing shapes from piling up memory.
   idle.clear();
-  OPFORGE_ASSIGN(Buffer memory, Buffer::allocate(bytes));
+  OPFORGE_ASSIGN(SharedBuffer buffer, acquireLasting(bytes));
+  buffer->isLasting = false;
+  return buffer;
+}
+
+Result<SharedBuffer> BufferPool::acquireLasting(int64_t bytes) {
+  OPFORGE_ASSIGN(Buffer memory, allocate(bytes));
   auto buffer = std::make_shared<PooledBuffer>();
   buffer->memory = std::make_shared<Buffer>(std::move(memory));
   buffer->bytes = bytes;
+  buffer->isLasting = true;
   return buffer;
 }
 
@@ -110,7 +117,8 @@ Result<SharedBuffer> BufferPool::acquire(int64_t bytes) {
 
 void BufferPool::release(SharedBuffer &buffer) {
   // An arena holds a share of its own.
-  if (!buffer || buffer.use_count() != (buffer->isInArena ? 2 : 1))
+  if (!buffer || buffer->isLasting ||
+      buffer.use_count() != (buffer->isInArena ? 2 : 1))
     return buffer.reset();
   if (size_t request = buffer->request; isInCall && request < requests.size()) {
     if (request >= planned.size() || planned[request].end != clock)

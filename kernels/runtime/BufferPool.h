@@ -21,6 +21,7 @@ private:
   int64_t offset = 0;
   int64_t bytes = 0;
   bool isInArena = false;
+  bool isLasting = false;
   /// Which of its call's requests it serves.
   size_t request = 0;
 };
@@ -34,11 +35,17 @@ using SharedBuffer = std::shared_ptr<PooledBuffer>;
 /// itself.
 class BufferPool {
 public:
+  using Allocator = std::function<Result<Buffer>(int64_t bytes)>;
+  BufferPool() = default;
+  explicit BufferPool(Allocator allocate) : allocate(std::move(allocate)) {}
+
   void startCall();
   void finishCall(bool hasSucceeded);
 
   /// A buffer of at least `bytes`.
   Result<SharedBuffer> acquire(int64_t bytes);
+  /// One that may outlast the call, and so has no part in the arena.
+  Result<SharedBuffer> acquireLasting(int64_t bytes);
   /// Gives up one share, which may be null. The last one returns the buffer.
   void release(SharedBuffer &buffer);
 
@@ -52,6 +59,7 @@ private:
   Result<SharedBuffer> acquireAlone(int64_t bytes);
   bool addArena();
 
+  Allocator allocate = Buffer::allocate;
   std::vector<Lifetime> planned;
   Packing packing;
   /// A second one serves a call whose arguments are the last one's results.

@@ -177,7 +177,10 @@ Status Executor::run(std::span<const TensorView> arguments,
                      std::span<const Destination> destinations) {
   OPFORGE_TRY(bind(arguments, destinations));
   frame->status = {};
-  frame->program.entry(frame.get());
+  if (frame->chip)
+    frame->runWithDevice();
+  else
+    frame->program.entry(frame.get());
   frame->pool.finishCall(frame->status.ok());
   OPFORGE_TRY(frame->status);
   return deliver(destinations);
@@ -192,7 +195,30 @@ Executor::predict(std::span<const TensorView> arguments) const {
   return predicted;
 }
 
-void Executor::setDevice(Device device) { frame->device = std::move(device); }
+Status Executor::useDevice(const ChipProgram &chip,
+                           const OpforgeDevice &device) {
+  const Program &program = frame->program;
+  if (chip.launches.size() != program.launches.size())
+    return makeError("the chip's table has {} launches, expected {}",
+                     chip.launches.size(), program.launches.size());
+  OPFORGE_ASSIGN(std::unique_ptr<Device> stream, Device::open(device));
+  frame->chip = std::make_unique<ChipRunner>(chip, std::move(stream));
+  frame->lasting.resize(program.launches.size());
+  // Slots with the same data share one copy.
+  std::map<std::pair<const std::byte *, int64_t>, Slot *> firsts;
+  for (Slot &slot : frame->slots) {
+    if (!slot.data)
+      continue;
+    frame->chip->startMirror(slot, /*isLasting=*/true);
+    slot.mirror = firsts.try_emplace({slot.data, slot.desc.numBytes()}, &slot)
+                      .first->second->mirror;
+  }
+  return {};
+}
+
+void Executor::setHostObserver(HostObserver observer) {
+  frame->hostObserver = std::move(observer);
+}
 
 void Executor::setObserver(Observer observer) {
   frame->observer = std::move(observer);

@@ -3,6 +3,7 @@
 #ifndef OPFORGE_KERNELS_RUNTIME_EXECUTOR_H
 #define OPFORGE_KERNELS_RUNTIME_EXECUTOR_H
 
+#include "opforge/kernels/DeviceApi.h"
 #include "opforge/kernels/Kernel.h"
 #include "opforge/kernels/TensorView.h"
 #include "opforge/kernels/runtime/BufferPool.h"
@@ -14,7 +15,7 @@
 
 namespace opforge {
 
-class PreparedOp;
+struct ChipProgram;
 
 /// Owns the memory of a program's tensors, and caches each launch's plans by
 /// shape. Use one for each calling thread. The program and the registry must
@@ -52,12 +53,15 @@ public:
       std::function<Status(const Program::Launch &, const TensorView &)>;
   void setObserver(Observer observer);
 
-  /// Runs each launch that is no view, by its number, in place of the host's
-  /// kernel. It may still hand the launch to that.
-  using Device = std::function<Status(size_t launch, const PreparedOp &,
-                                      std::span<const TensorDesc> inputs,
-                                      const KernelArgs &)>;
-  void setDevice(Device device);
+  /// From now on, launches run on this device as `chip` says, and tensors stay
+  /// there until the host needs them. Call it before the first run. `chip` must
+  /// outlive the executor.
+  Status useDevice(const ChipProgram &chip, const OpforgeDevice &device);
+
+  /// With a device: told of each launch that works on the call's data on the
+  /// host, by its number. The reason is empty unless it arose at run time.
+  using HostObserver = std::function<void(size_t launch, const std::string &)>;
+  void setHostObserver(HostObserver observer);
 
 private:
   explicit Executor(std::unique_ptr<OpforgeFrame> frame);

@@ -7,11 +7,30 @@
 namespace opforge {
 
 void Frame::free(std::span<const size_t> dead) {
-  for (size_t slot : dead)
+  for (size_t slot : dead) {
     pool.release(slots[slot].buffer);
+    if (!program.slots[slot].constant)
+      slots[slot].mirror.reset();
+  }
 }
 
-Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op) {
+void Frame::runWithDevice() {
+  chip->getPool().startCall();
+  program.entry(static_cast<OpforgeFrame *>(this));
+  for (size_t slot : program.results)
+    if (status.ok())
+      status = fetch(slot);
+  for (size_t slot = 0; slot < slots.size(); ++slot)
+    if (!program.slots[slot].constant)
+      slots[slot].mirror.reset();
+  chip->getPool().finishCall(status.ok());
+}
+
+Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op,
+                        bool isLasting) {
+  auto acquire = [&](int64_t bytes) {
+    return isLasting ? pool.acquireLasting(bytes) : pool.acquire(bytes);
+  };
   scratch.inputs.clear();
   for (size_t input : launch.inputs)
     scratch.inputs.push_back(slots[input].data);
@@ -22,51 +41,104 @@ Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op) {
     std::span<std::byte> memory = destinations[output];
     // A destination that is too small is reported when results are delivered.
     // One that is only below a data-dependent bound is copied to then.
-    if (!memory.data() || std::ssize(memory) < bytes) {
-      OPFORGE_ASSIGN(slot.buffer, pool.acquire(bytes));
+    if (!memory.data() || std::ssize(memory) < bytes || isLasting) {
+      OPFORGE_ASSIGN(slot.buffer, acquire(bytes));
       memory = {slot.buffer->data(), static_cast<size_t>(bytes)};
     }
     slot.data = scratch.outputs.emplace_back(memory.data());
   }
   SharedBuffer workspace;
   if (int64_t bytes = op.getPlan().workspaceBytes; bytes > 0) {
-    OPFORGE_ASSIGN(workspace, pool.acquire(bytes));
+    OPFORGE_ASSIGN(workspace, acquire(bytes));
   }
   scratch.dataDependentSizes.resize(launch.outputs.size());
   OPFORGE_TRY(guarded("kernel", [&] {
-    KernelArgs args{scratch.inputs, scratch.outputs,
-                    workspace ? workspace->data() : nullptr, threads,
-                    scratch.dataDependentSizes};
-    if (!device)
-      return op.run(args);
-    std::vector<TensorDesc> inputs;
-    inputs.reserve(launch.inputs.size());
-    for (size_t input : launch.inputs)
-      inputs.push_back(slots[input].desc);
-    return device(&launch - program.launches.data(), op, inputs, args);
+    return op.run({scratch.inputs, scratch.outputs,
+                   workspace ? workspace->data() : nullptr, threads,
+                   scratch.dataDependentSizes});
   }));
   pool.release(workspace);
   return {};
 }
 
-Status Frame::launch(size_t index) {
+Result<bool> Frame::runOnDevice(size_t index, const PreparedOp &op,
+                                bool isLasting) {
   const Program::Launch &launch = program.launches[index];
+  std::shared_ptr<DeviceCalls> &prepared = caches[index].deviceCalls();
+  if (!prepared) {
+    std::vector<TensorDesc> inputs;
+    inputs.reserve(launch.inputs.size());
+    for (size_t input : launch.inputs)
+      inputs.push_back(slots[input].desc);
+    OPFORGE_ASSIGN(DeviceCalls calls, chip->prepare(index, op, inputs, target));
+    prepared = std::make_shared<DeviceCalls>(std::move(calls));
+  }
+  auto startOutputs = [&] {
+    for (size_t output : launch.outputs) {
+      slots[output].data = nullptr;
+      chip->startMirror(slots[output], isLasting);
+    }
+  };
+  startOutputs();
+  if (prepared->calls.ok()) {
+    OPFORGE_ASSIGN(bool hasRun,
+                   chip->run(index, launch, *prepared, slots, pool));
+    if (hasRun)
+      return true;
+    // The host's kernel will say what is wrong with the data.
+    startOutputs();
+  } else if (hostObserver && !isLasting &&
+             std::ranges::any_of(op.getOutputs(), &TensorDesc::numStored)) {
+    hostObserver(index, prepared->calls.error().message);
+  }
+  for (size_t input = 0; input < launch.inputs.size(); ++input)
+    if (!caches[index].getDef().inputAt(input).isShapeOnly)
+      OPFORGE_TRY(fetch(launch.inputs[input]));
+  return false;
+}
+
+Status Frame::produce(size_t index, bool isLasting) {
+  const Program::Launch &launch = program.launches[index];
+  for (size_t input = 0; chip && input < launch.inputs.size(); ++input)
+    if (caches[index].getDef().inputAt(input).needsValue)
+      OPFORGE_TRY(fetch(launch.inputs[input]));
   OPFORGE_ASSIGN(const PreparedOp *op, caches[index].prepare(slots, target));
   for (size_t output = 0; output < launch.outputs.size(); ++output)
     slots[launch.outputs[output]].desc = op->getOutputs()[output];
   if (std::optional<size_t> viewed = op->getViewedInput()) {
-    const Slot &source = slots[launch.inputs.at(*viewed)];
+    Slot &source = slots[launch.inputs.at(*viewed)];
+    if (chip && !source.mirror)
+      chip->startMirror(source, /*isLasting=*/false);
     Slot &view = slots[launch.outputs.front()];
     view.data = source.data;
     view.buffer = source.buffer;
+    view.mirror = source.mirror;
   } else {
-    OPFORGE_TRY(runKernel(launch, *op));
+    OPFORGE_ASSIGN(bool hasRun,
+                   chip ? runOnDevice(index, *op, isLasting) : false);
+    if (!hasRun)
+      OPFORGE_TRY(runKernel(launch, *op, isLasting));
   }
   if (op->dependsOnData())
     OPFORGE_TRY(caches[index].settleOutputs(slots, scratch.dataDependentSizes));
-  if (observer)
-    for (size_t slot : launch.outputs)
-      OPFORGE_TRY(observer(launch, {slots[slot].desc, slots[slot].data}));
+  return {};
+}
+
+Status Frame::launch(size_t index) {
+  const Program::Launch &launch = program.launches[index];
+  const OpDef &def = caches[index].getDef();
+  bool isLasting = chip && LastingResults::applyTo(launch, def, slots);
+  if (!isLasting || !lasting[index].restore(launch, def, slots)) {
+    OPFORGE_TRY(produce(index, isLasting));
+    if (isLasting)
+      lasting[index].keep(launch, def, slots);
+  }
+  for (size_t output = 0; observer && output < launch.outputs.size();
+       ++output) {
+    const Slot &slot = slots[launch.outputs[output]];
+    OPFORGE_TRY(fetch(launch.outputs[output]));
+    OPFORGE_TRY(observer(launch, {slot.desc, slot.data}));
+  }
   free(launch.frees);
   return {};
 }
@@ -87,6 +159,7 @@ void Frame::move(const Program::Move &move) {
   for (size_t index = 0; index < move.outputs.size(); ++index) {
     std::swap(slots[move.outputs[index]], moving[index]);
     pool.release(moving[index].buffer);
+    moving[index].mirror.reset();
   }
 }
 
@@ -96,6 +169,7 @@ constexpr size_t kDescriptorHead = 3;
 Status Frame::describeOperands(const Program::Call &call) {
   size_t words = 0;
   for (size_t input : call.inputs) {
+    OPFORGE_TRY(fetch(input));
     const TensorDesc &desc = slots[input].desc;
     if (desc.blocking)
       return makeError("an operand is {}, expected a plain format: convert it "
@@ -161,6 +235,7 @@ Status Frame::setResult(size_t index, const OpforgeOperand &result) {
   if (Status status = checkLimits(slot.desc); !status.ok())
     return makeError("a result {}", status.error().message);
   slot.data = std::bit_cast<const std::byte *>(result.descriptor[1]);
+  slot.mirror.reset();
 
   // The memory is the code's own, an input's, or a constant of the code.
   const auto *memory = std::bit_cast<const std::byte *>(result.descriptor[0]);

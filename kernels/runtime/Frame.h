@@ -3,13 +3,20 @@
 #ifndef OPFORGE_KERNELS_RUNTIME_FRAME_H
 #define OPFORGE_KERNELS_RUNTIME_FRAME_H
 
-#include "opforge/kernels/launch/LaunchCache.h"
+#include "opforge/kernels/device/LastingResults.h"
 #include "opforge/kernels/runtime/Executor.h"
 
 namespace opforge {
 
 /// Errors leave out the place, which the caller adds.
 struct Frame {
+  /// Runs the program, and brings its results to the host.
+  void runWithDevice();
+  /// Makes sure that the host has a slot's data.
+  Status fetch(size_t slot) {
+    return chip ? chip->fetch(slots[slot], pool) : Status();
+  }
+
   Status launch(size_t index);
   Status check(const Program::Check &check) const;
   void move(const Program::Move &move);
@@ -23,7 +30,10 @@ struct Frame {
   const Program &program;
   Target target;
   int threads;
-  /// By launch.
+  /// Null without a device. What follows holds its memory, and so goes first.
+  std::unique_ptr<ChipRunner> chip;
+  /// These two are by launch.
+  std::vector<LastingResults> lasting;
   std::vector<LaunchCache> caches;
   std::vector<Slot> slots;
   /// By slot: the caller's memory for a result, where there is any.
@@ -31,7 +41,7 @@ struct Frame {
   BufferPool pool;
   Status status;
   Executor::Observer observer;
-  Executor::Device device;
+  Executor::HostObserver hostObserver;
 
   /// For one step. It is kept so that a repeated call allocates nothing.
   struct Scratch {
@@ -46,7 +56,11 @@ struct Frame {
   } scratch;
 
 private:
-  Status runKernel(const Program::Launch &launch, const PreparedOp &op);
+  Status produce(size_t index, bool isLasting);
+  /// False if the host is to run it.
+  Result<bool> runOnDevice(size_t index, const PreparedOp &op, bool isLasting);
+  Status runKernel(const Program::Launch &launch, const PreparedOp &op,
+                   bool isLasting);
   Status describeOperands(const Program::Call &call);
   void free(std::span<const size_t> dead);
 };

@@ -4,6 +4,8 @@
 #ifndef OPFORGE_KERNELS_RUNTIME_LIBRARY_H
 #define OPFORGE_KERNELS_RUNTIME_LIBRARY_H
 
+#include "opforge/kernels/DeviceApi.h"
+#include "opforge/kernels/device/ChipProgram.h"
 #include "opforge/kernels/runtime/Program.h"
 #include "opforge/tiling/Target.h"
 
@@ -23,6 +25,8 @@ struct OpforgeLibrary {
   OpforgeEntry entry;
   const OpforgeOutlined *outlined;
   uint64_t outlinedCount;
+  /// It is there only if the description has "chip", as a package's has.
+  const OpforgeDevice *(*device)();
 };
 
 namespace opforge {
@@ -35,6 +39,9 @@ struct StoredProgram {
   std::optional<Target> target;
   std::vector<std::string> argumentNames;
   std::vector<std::string> resultNames;
+  /// These two are set in a package.
+  std::optional<ChipProgram> chip;
+  const OpforgeDevice *device = nullptr;
 };
 
 /// `place` gives a constant's offset in the library's constants.

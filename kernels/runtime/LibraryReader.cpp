@@ -131,6 +131,11 @@ public:
     readSignature(root);
     require(library.entry && library.outlinedCount == program.calls.size(),
             "its code does not match its description");
+    if (auto chip = root.find("chip"); chip != root.end()) {
+      require(stored.target && library.device, "it lacks its target or device");
+      stored.chip = ChipProgram::fromJson(*chip);
+      stored.device = library.device();
+    }
     program.entry = library.entry;
     program.outlined = library.outlined;
     return std::move(stored);

@@ -122,27 +122,6 @@ Json toJson(const Signature::ResultSize &size) {
   return {{"result", size.result}, {"axis", size.axis}, {"size", size.size}};
 }
 
-/// As a target's file has it.
-Json toJson(const Target &target) {
-  auto byBits = [](const std::map<int, int64_t> &sizes) {
-    Json object = Json::object();
-    for (auto [bits, c0] : sizes)
-      object[std::to_string(bits)] = c0;
-    return object;
-  };
-  Json dtypes = Json::array();
-  for (DType dtype : target.dtypes.members())
-    dtypes.push_back(toString(dtype));
-  return {{"name", target.name},
-          {"cores", target.cores},
-          {"buffer_bytes", target.bufferBytes},
-          {"alignment_bytes", target.alignmentBytes},
-          {"min_bytes_per_core", target.minBytesPerCore},
-          {"c0", byBits(target.c0ByBits)},
-          {"cube_c0", byBits(target.cubeC0ByBits)},
-          {"element_types", dtypes}};
-}
-
 template <typename Entry>
 Json toJson(const std::vector<Entry> &entries) {
   Json array = Json::array();
@@ -171,18 +150,21 @@ writeDescription(const StoredProgram &stored,
     if (slot.constant)
       slots.back()["offset"] = place(slot);
   }
-  Json root{{"version", kLibraryVersion},
-            {"target", stored.target ? toJson(*stored.target) : Json()},
-            {"arguments", namedSlots(program.arguments, stored.argumentNames)},
-            {"results", namedSlots(program.results, stored.resultNames)},
-            {"slots", std::move(slots)},
-            {"launches", toJson(program.launches)},
-            {"checks", toJson(program.checks)},
-            {"moves", toJson(program.moves)},
-            {"calls", toJson(program.calls)},
-            {"dims", toJson(program.signature.dims)},
-            {"requirements", toJson(program.signature.requirements)},
-            {"result_sizes", toJson(program.signature.resultSizes)}};
+  Json root{
+      {"version", kLibraryVersion},
+      {"target", stored.target ? Json::parse(stored.target->toJson()) : Json()},
+      {"arguments", namedSlots(program.arguments, stored.argumentNames)},
+      {"results", namedSlots(program.results, stored.resultNames)},
+      {"slots", std::move(slots)},
+      {"launches", toJson(program.launches)},
+      {"checks", toJson(program.checks)},
+      {"moves", toJson(program.moves)},
+      {"calls", toJson(program.calls)},
+      {"dims", toJson(program.signature.dims)},
+      {"requirements", toJson(program.signature.requirements)},
+      {"result_sizes", toJson(program.signature.resultSizes)}};
+  if (stored.chip)
+    root["chip"] = stored.chip->toJson();
   // A file's name need not be UTF-8.
   return root.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -55,7 +55,8 @@ void opforge_call(OpforgeFrame *frame, int64_t index) {
 
 int64_t opforge_test(OpforgeFrame *frame, int64_t slot) {
   bool holds = false;
-  attempt(*frame, [&] {
+  attempt(*frame, [&]() -> Status {
+    OPFORGE_TRY(frame->fetch(slot));
     holds = *frame->slots.at(slot).data != std::byte{0};
     return Status();
   });

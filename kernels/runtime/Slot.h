@@ -8,12 +8,17 @@
 
 namespace opforge {
 
+struct Mirror;
+
 struct Slot {
   /// It outlasts the data, for casts to check.
   TensorDesc desc;
+  /// Null while only a device has it.
   const std::byte *data = nullptr;
   /// Null where the memory is the caller's or a constant's.
   SharedBuffer buffer;
+  /// Its place on a device, if there is one. Views share it.
+  std::shared_ptr<Mirror> mirror;
 };
 
 } // namespace opforge

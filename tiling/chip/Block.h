@@ -13,6 +13,10 @@
 
 namespace opforge::chip {
 
+/// Goes up when any record changes. A package's kernels read blocks that its
+/// runtime fills, so the two must agree.
+constexpr int64_t kBlockVersion = 1;
+
 /// A nest has this many loops over tiles, which the cores share, and then this
 /// many inside each tile. One that is not needed has a single trip.
 constexpr size_t kTileLoops = 6;

@@ -89,6 +89,7 @@ Result<Candidates> listCandidates(const IndexLoops &loops, const Task &task) {
               {rows.bufferPitch},
               {store.bufferPitch}};
   }
+  call.indices = {loops.indexType, loops.allowsNegative ? -size : 0, size - 1};
   call.bufferBytes = 2 * kernel.tileBytes;
   return Candidates{{task.tensors, {std::move(call)}}};
 }

@@ -416,6 +416,15 @@ Task toTask(const Launch &launch, const Target &target, Sizes sizes) {
 
 } // namespace
 
+Launch Launch::sizedAs(std::span<const TensorDesc> given,
+                       std::span<const TensorDesc> results) && {
+  for (size_t index = 0; index < given.size(); ++index)
+    inputs.at(index).elements = given[index].numStored();
+  for (size_t index = 0; index < results.size(); ++index)
+    outputs.at(index).elements = results[index].numStored();
+  return std::move(*this);
+}
+
 int64_t Task::countCores() const {
   int64_t bytes = 0;
   for (const auto *numbers : {&inputs, &outputs})

@@ -19,6 +19,13 @@ struct Operand {
   bool isData = true;
 };
 
+/// The kernel traps unless all of a call's second tensor lies in this range.
+struct IndexRange {
+  DType dtype;
+  int64_t least;
+  int64_t most;
+};
+
 struct KernelCall {
   struct Grid {
     Ints extents;
@@ -35,6 +42,7 @@ struct KernelCall {
   int64_t bufferBytes = 0;
   /// On a cube: those that its result needs.
   double multiplications = 0;
+  std::optional<IndexRange> indices;
 };
 
 /// No calls, if nothing needs to run.
@@ -50,6 +58,10 @@ struct Launch {
   const Plan &plan;
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
+
+  /// With the sizes of these tensors.
+  Launch sizedAs(std::span<const TensorDesc> given,
+                 std::span<const TensorDesc> results) &&;
 };
 
 /// The seconds that the tile program of a call is estimated to take.

@@ -21,6 +21,25 @@ constexpr auto kKeys = std::to_array<std::string_view>(
     {"name", "description", "cores", "buffer_bytes", "alignment_bytes",
      "min_bytes_per_core", "c0", "cube_c0", "element_types", "formats", "isa",
      "gigahertz", "least_burst_bytes", "paths", "instructions", "cube"});
+/// In the order of Role.
+constexpr std::array<std::string_view, 5> kRoles{"image", "filter", "volume",
+                                                 "volume_filter", "matrix"};
+/// In the order of Isa.
+constexpr std::array<std::string_view, 3> kIsas{"none", "a2a3", "a5"};
+constexpr auto kPaths =
+    std::to_array<std::string_view>({"gm_to_ub", "ub_to_gm", "gm_to_l1",
+                                     "l1_to_l0a", "l1_to_l0b", "l0c_to_gm"});
+constexpr auto kPathFields =
+    std::to_array<std::string_view>({"gib_per_second", "start_bytes"});
+constexpr auto kCycleFields =
+    std::to_array<std::string_view>({"start", "per_row", "per_repeat"});
+constexpr auto kCubeFields = std::to_array<std::string_view>(
+    {"cores", "l1_bytes", "l0a_bytes", "l0b_bytes", "l0c_bytes"});
+constexpr std::array kPathMembers{&Speeds::gmToUb,  &Speeds::ubToGm,
+                                  &Speeds::gmToL1,  &Speeds::l1ToL0a,
+                                  &Speeds::l1ToL0b, &Speeds::l0cToGm};
+constexpr std::array kCubeMembers{&Cube::cores, &Cube::l1Bytes, &Cube::l0aBytes,
+                                  &Cube::l0bBytes, &Cube::l0cBytes};
 constexpr int64_t kMaxBytes = int64_t{1} << 40;
 constexpr int64_t kMaxAlignment = 4096;
 
@@ -85,9 +104,6 @@ Result<DTypeSet> readDTypes(const Json &names) {
 }
 
 Result<std::map<Role, Format>> readFormats(const Json &names) {
-  // In the order of Role.
-  constexpr std::array<std::string_view, 5> kRoles{"image", "filter", "volume",
-                                                   "volume_filter", "matrix"};
   if (!names.is_object())
     return makeError(
         R"('formats' is {}, expected formats by role, as in {{"image": "NC1HWC0"}})",
@@ -110,14 +126,12 @@ Result<std::map<Role, Format>> readFormats(const Json &names) {
 }
 
 Result<Isa> readIsa(const Json &name) {
-  // In the order of Isa.
-  constexpr std::array<std::string_view, 3> kNames{"none", "a2a3", "a5"};
-  const auto *found = std::ranges::find(
-      kNames, name.is_string() ? name.get<std::string>() : "");
-  if (found == kNames.end())
+  const auto *found =
+      std::ranges::find(kIsas, name.is_string() ? name.get<std::string>() : "");
+  if (found == kIsas.end())
     return makeError("'isa' is {}, expected {}", describe(name),
-                     listAlternatives(kNames, "{:?}"));
-  return static_cast<Isa>(found - kNames.begin());
+                     listAlternatives(kIsas, "{:?}"));
+  return static_cast<Isa>(found - kIsas.begin());
 }
 
 /// Calls `read(object, key, its index in keys)` for each key of the object
@@ -157,16 +171,9 @@ Status readNumber(const Json &object, const std::string &key, double least,
 }
 
 Status readPaths(const Json &root, Speeds &speeds) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"gm_to_ub", "ub_to_gm", "gm_to_l1",
-                                       "l1_to_l0a", "l1_to_l0b", "l0c_to_gm"});
-  constexpr auto kFields =
-      std::to_array<std::string_view>({"gib_per_second", "start_bytes"});
-  std::array paths{&speeds.gmToUb,  &speeds.ubToGm,  &speeds.gmToL1,
-                   &speeds.l1ToL0a, &speeds.l1ToL0b, &speeds.l0cToGm};
   auto readPath = [&](const Json &all, const std::string &name, size_t index) {
-    Speeds::Path &path = *paths[index];
-    return readEach(all, name, kFields,
+    Speeds::Path &path = speeds.*kPathMembers[index];
+    return readEach(all, name, kPathFields,
                     [&](const Json &own, const std::string &key, size_t field) {
                       return field == 0
                                  ? readNumber(own, key, kLeastRate,
@@ -174,12 +181,10 @@ Status readPaths(const Json &root, Speeds &speeds) {
                                  : readNumber(own, key, 0, path.startBytes);
                     });
   };
-  return readEach(root, "paths", kNames, readPath);
+  return readEach(root, "paths", kPaths, readPath);
 }
 
 Status readInstructions(const Json &root, Speeds &speeds) {
-  constexpr auto kFields =
-      std::to_array<std::string_view>({"start", "per_row", "per_repeat"});
   std::vector<std::string_view> names;
   for (const chip::InstructionInfo &info : chip::allInstructions())
     names.push_back(info.mnemonic);
@@ -188,7 +193,7 @@ Status readInstructions(const Json &root, Speeds &speeds) {
     Speeds::Cycles &cycles = speeds.instructions[name] =
         chip::allInstructions()[index].cycles;
     std::array fields{&cycles.start, &cycles.perRow, &cycles.perRepeat};
-    return readEach(all, name, kFields,
+    return readEach(all, name, kCycleFields,
                     [&](const Json &own, const std::string &key, size_t field) {
                       return readNumber(own, key, 0, *fields[field]);
                     });
@@ -208,15 +213,11 @@ Status readSpeeds(const Json &root, Speeds &speeds) {
 }
 
 Status readCube(const Json &root, Cube &cube) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"cores", "l1_bytes", "l0a_bytes", "l0b_bytes", "l0c_bytes"});
-  std::array fields{&cube.cores, &cube.l1Bytes, &cube.l0aBytes, &cube.l0bBytes,
-                    &cube.l0cBytes};
   return readEach(
-      root, "cube", kNames,
+      root, "cube", kCubeFields,
       [&](const Json &own, const std::string &key, size_t field) -> Status {
         OPFORGE_ASSIGN(
-            *fields[field],
+            cube.*kCubeMembers[field],
             readCount(own, key, 1, field == 0 ? kMaxCores : kMaxBytes));
         return {};
       });
@@ -289,6 +290,40 @@ Result<Target> Target::parse(std::string_view json) {
   OPFORGE_TRY(readSpeeds(root, target.speeds));
   OPFORGE_TRY(readCube(root, target.cube));
   return target;
+}
+
+std::string Target::toJson() const {
+  Json root{{"name", name},
+            {"isa", kIsas[static_cast<size_t>(isa)]},
+            {"cores", cores},
+            {"buffer_bytes", bufferBytes},
+            {"alignment_bytes", alignmentBytes},
+            {"min_bytes_per_core", minBytesPerCore},
+            {"element_types", Json::array()},
+            {"formats", Json::object()},
+            {"gigahertz", speeds.gigahertz},
+            {"least_burst_bytes", speeds.leastBurstBytes}};
+  for (auto [bits, c0] : c0ByBits)
+    root["c0"][std::to_string(bits)] = c0;
+  for (auto [bits, c0] : cubeC0ByBits)
+    root["cube_c0"][std::to_string(bits)] = c0;
+  for (DType dtype : dtypes.members())
+    root["element_types"].push_back(toString(dtype));
+  for (auto [role, format] : formats)
+    root["formats"][kRoles[static_cast<size_t>(role)]] = toString(format);
+  for (size_t index = 0; index < kPaths.size(); ++index) {
+    auto [peak, start] = speeds.*kPathMembers[index];
+    root["paths"][kPaths[index]] = {{kPathFields[0], peak},
+                                    {kPathFields[1], start}};
+  }
+  for (const auto &[mnemonic, cycles] : speeds.instructions)
+    root["instructions"][mnemonic] = {{kCycleFields[0], cycles.start},
+                                      {kCycleFields[1], cycles.perRow},
+                                      {kCycleFields[2], cycles.perRepeat}};
+  for (size_t index = 0; index < kCubeFields.size(); ++index)
+    root["cube"][kCubeFields[index]] = cube.*kCubeMembers[index];
+  // It may be named after a file, whose name need not be UTF-8.
+  return root.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
 } // namespace opforge

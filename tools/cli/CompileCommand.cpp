@@ -1,5 +1,4 @@
 #include "opforge/ops/driver/Graph.h"
-#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/ops/host/codegen/CompiledProgram.h"
 #include "opforge/ops/pto/ir/DeviceState.h"
 #include "opforge/ops/pto/lowering/Lowering.h"
@@ -7,13 +6,12 @@
 #include "opforge/ops/pto/sim/Simulator.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/cli/Command.h"
+#include "opforge/tools/cli/LibraryHeader.h"
 #include "opforge/tools/cli/Linker.h"
-#include "opforge/tools/io/Files.h"
+#include "opforge/tools/package/Package.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
-#include <mlir/Dialect/EmitC/IR/EmitC.h>
-#include <mlir/Target/Cpp/CppEmitter.h>
 
 using namespace mlir;
 namespace fs = llvm::sys::fs;
@@ -31,66 +29,6 @@ std::string stemOf(StringRef fileName) {
   return stem.empty() ? "model" : stem.str();
 }
 
-std::string toIdentifier(std::string text) {
-  std::ranges::replace_if(text, std::not_fn(llvm::isAlnum), '_');
-  return llvm::isAlpha(text.front()) ? text : "model_" + text;
-}
-
-void printPorts(llvm::raw_ostream &stream, StringRef kind,
-                const Program &program, ArrayRef<size_t> slots,
-                ArrayRef<std::string> names) {
-  // Escaped and quoted, a name can neither end the comment nor continue it.
-  for (auto [index, slot, name] : llvm::enumerate(slots, names)) {
-    (stream << "//   " << kind << " " << index << " \"").write_escaped(name);
-    stream << "\": " << toString(program.slots[slot].type) << "\n";
-  }
-}
-
-constexpr StringLiteral kHeaderMark = "// Written by `opforge compile`.";
-
-/// The user never named the header, so it replaces only one of its kind.
-Status checkHeaderIsOurs(const std::string &path) {
-  if (!fs::is_regular_file(path))
-    return {};
-  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> header,
-                 driver::readFile(path));
-  if (header->getBufferSize() == 0 ||
-      header->getBuffer().starts_with(kHeaderMark))
-    return {};
-  return makeError("cannot write the header '{}': it exists, and opforge did "
-                   "not write it; expected it moved, or another name for -o",
-                   path);
-}
-
-void printHeader(llvm::raw_ostream &stream, const StoredProgram &stored,
-                 const std::string &function) {
-  stream << kHeaderMark << " Link with the library and with OpforgeRuntime.\n";
-  printPorts(stream, "input", stored.program, stored.program.arguments,
-             stored.argumentNames);
-  printPorts(stream, "output", stored.program, stored.program.results,
-             stored.resultNames);
-  stream << fmt::format(R"(
-#ifndef OPFORGE_COMPILED_{0}
-#define OPFORGE_COMPILED_{0}
-
-#include <opforge/kernels/CApi.h>
-
-#ifdef __cplusplus
-extern "C" {{
-#endif
-
-/// Pass it to opforge_model_open.
-const OpforgeLibrary *{0}(void);
-
-#ifdef __cplusplus
-}}
-#endif
-
-#endif
-)",
-                        function);
-}
-
 /// Lets whoever may read the file execute it, as a linker does.
 void makeExecutable(const std::string &path) {
   if (llvm::ErrorOr<fs::perms> mode = fs::getPermissions(path))
@@ -101,9 +39,9 @@ void makeExecutable(const std::string &path) {
 class CompileCommand : public TargetCommand {
 public:
   CompileCommand()
-      : TargetCommand("compile",
-                      "Compile a function to a shared library and a C header") {
-  }
+      : TargetCommand(
+            "compile",
+            "Compile a function to a library, or to source for a chip") {}
 
   Status run() override {
     OPFORGE_TRY(checkOutput());
@@ -114,11 +52,14 @@ public:
     OPFORGE_TRY(files.checkSpared(output));
     if (emitted == Emitted::Pto)
       return writePto(*graph, target, files);
-    OPFORGE_TRY(checkHeaderIsOurs(headerPath()));
+    OPFORGE_TRY(emitted == Emitted::Package ? pto::checkRunsTiles(target)
+                                            : checkHeaderIsOurs(headerPath()));
     if (pto::isKernel(graph->getEntry()))
       return makeError("@{} is a tile program, expected --emit=pto",
                        graph->getEntry().getName().str());
     OPFORGE_TRY(graph->tile(target, optimizations()));
+    if (emitted == Emitted::Package)
+      return writePackage(*graph, target, output, files);
     func::FuncOp entry = graph->getEntry();
     std::string name = entry.getName().str();
     StoredProgram stored{.argumentNames = graph->argumentNames(),
@@ -135,13 +76,13 @@ public:
   }
 
 private:
-  enum class Emitted : uint8_t { Library, Pto };
+  enum class Emitted : uint8_t { Library, Pto, Package };
 
   Status writePto(driver::Graph &graph, const Target &target,
                   OutputFiles &files) const {
     OPFORGE_TRY(pto::checkRunsTiles(target));
     func::FuncOp entry = graph.getEntry();
-    entry.getContext()->loadDialect<pto::PtoDialect, emitc::EmitCDialect>();
+    entry.getContext()->loadDialect<pto::PtoDialect>();
     OwningOpRef<ModuleOp> module = ModuleOp::create(entry.getLoc());
     if (pto::isKernel(entry)) {
       for (func::FuncOp kernel : graph.getModule().getOps<func::FuncOp>()) {
@@ -157,17 +98,17 @@ private:
       if (failed(pto::TilePrograms(entry, target).addTo(*module)))
         return Error();
     }
-    std::string source;
-    llvm::raw_string_ostream text(source);
-    if (failed(pto::convertToEmitC(*module)) ||
-        failed(emitc::translateToCpp(*module, text)))
+    FailureOr<std::string> source = pto::emitSource(*module);
+    if (failed(source))
       return Error();
     OPFORGE_TRY(files.write(
-        output, [&](llvm::raw_ostream &stream) { stream << source; }));
+        output, [&](llvm::raw_ostream &stream) { stream << *source; }));
     return files.commit();
   }
 
   Status checkOutput() const {
+    if (emitted == Emitted::Package)
+      return checkPackageFolder(output);
     if (emitted == Emitted::Pto && output == "-")
       return {};
     fs::file_status existing;
@@ -190,7 +131,7 @@ private:
     StringRef fileName = llvm::sys::path::filename(output);
     std::string function = toIdentifier(stemOf(fileName)) + "_library";
     OPFORGE_TRY(files.write(headerPath(), [&](llvm::raw_ostream &stream) {
-      printHeader(stream, stored, function);
+      stream << spellHeader(stored, function);
     }));
     OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> library,
                    linkLibrary(stored, code, function, fileName));
@@ -207,12 +148,14 @@ private:
       cl::values(
           clEnumValN(Emitted::Library, "library",
                      "A shared library for this machine (default)"),
-          clEnumValN(Emitted::Pto, "pto", "C++ source of the chip's kernels")),
+          clEnumValN(Emitted::Pto, "pto", "C++ source of the chip's kernels"),
+          clEnumValN(Emitted::Package, "package",
+                     "A CMake project that runs the whole graph on the chip")),
       cl::init(Emitted::Library), cl::sub(subcommand)};
   cl::opt<std::string> output{
       "o", cl::Required,
-      cl::desc(
-          "The library; its header goes beside it, as graph.h for libgraph.so"),
+      cl::desc("The file, or a package's folder. A library's header goes "
+               "beside it, as graph.h for libgraph.so"),
       cl::value_desc("libgraph.so"), cl::sub(subcommand)};
 };
 

@@ -20,20 +20,6 @@ using llvm::StringRef;
 namespace opforge::tools {
 namespace {
 
-/// The runtime that this process has loaded, wherever it is installed.
-Result<std::filesystem::path> findRuntime() {
-  Dl_info info{};
-  std::error_code error;
-  // The address of a function might be that of a stub in the executable.
-  if (dladdr(dlsym(RTLD_NEXT, "opforge_launch"), &info) != 0)
-    if (std::filesystem::path path =
-            std::filesystem::canonical(info.dli_fname, error);
-        !error)
-      return path;
-  return makeError(
-      "cannot find libOpforgeRuntime.so, expected opforge to have loaded it");
-}
-
 Result<std::filesystem::path> createTemporaryFolder() {
   std::error_code error;
   std::string folder = std::filesystem::absolute(
@@ -75,6 +61,19 @@ Status runCompiler(llvm::ArrayRef<std::string> arguments) {
 }
 
 } // namespace
+
+Result<std::filesystem::path> findRuntime() {
+  Dl_info info{};
+  std::error_code error;
+  // The address of a function might be that of a stub in the executable.
+  if (dladdr(dlsym(RTLD_NEXT, "opforge_launch"), &info) != 0)
+    if (std::filesystem::path path =
+            std::filesystem::canonical(info.dli_fname, error);
+        !error)
+      return path;
+  return makeError(
+      "cannot find libOpforgeRuntime.so, expected opforge to have loaded it");
+}
 
 Result<std::unique_ptr<llvm::MemoryBuffer>>
 linkLibrary(const StoredProgram &stored, llvm::ArrayRef<npu::Object> code,

@@ -6,7 +6,12 @@
 #include "opforge/kernels/runtime/Library.h"
 #include "opforge/ops/host/codegen/Objects.h"
 
+#include <filesystem>
+
 namespace opforge::tools {
+
+/// The runtime that this process has loaded, wherever it is installed.
+Result<std::filesystem::path> findRuntime();
 
 /// The bytes of a shared library called `soname`, which exports `function` and
 /// needs only the runtime. It runs $CC, or `cc`, and leaves no file behind.

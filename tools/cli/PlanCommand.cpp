@@ -7,7 +7,7 @@
 #include "opforge/tools/report/Dot.h"
 #include "opforge/tools/report/Json.h"
 #include "opforge/tools/report/KernelRuns.h"
-#include "opforge/tools/report/Table.h"
+#include "opforge/tools/report/TimeReport.h"
 
 using namespace mlir;
 
@@ -119,12 +119,7 @@ void printEstimates(const driver::PlanReport &report) {
     }
     TableRow &row = rows.emplace_back(
         TableRow{name, std::string(toString(launch.chip->unit))});
-    if (const std::optional<pto::Estimate> &estimate = launch.chip->estimate)
-      row.insert(row.end(),
-                 {formatSeconds(estimate->seconds),
-                  stringifyPipe(estimate->bound).str(),
-                  fmt::format("{:.0f}%", 100 * launch.chip->floorSeconds /
-                                             estimate->seconds)});
+    llvm::append_range(row, describeEstimate(*launch.chip));
   }
   for (const std::vector<TableRow> *table : {&rows, &onHost}) {
     if (table->size() == 1)
@@ -158,8 +153,7 @@ void printPlan(const driver::PlanReport &report, const Target &target) {
                                 showBytes(report.liveBytes));
   llvm::outs() << "\n";
   if (report.estimatedSeconds)
-    llvm::outs() << fmt::format("estimated time on the chip: {}\n",
-                                formatSeconds(*report.estimatedSeconds));
+    TimeReport(report).print(llvm::outs());
 }
 
 using tools::toJson;
@@ -226,19 +220,22 @@ json::Value toJson(const driver::PlanReport &report, const Target &target) {
   json::Object sizes;
   for (const auto &[name, size] : report.assumedSizes)
     sizes[name] = size;
-  return json::Object{{"target", json::fixUTF8(target.name)},
-                      {"assumed_sizes", std::move(sizes)},
-                      {"launches", json::Array(llvm::map_range(
-                                       report.launches,
-                                       [](const driver::LaunchReport &launch) {
-                                         return toJson(launch);
-                                       }))},
-                      {"bytes_moved", toJson(report.bytesMoved)},
-                      {"conversions", report.conversions},
-                      {"conversion_bytes", toJson(report.conversionBytes)},
-                      {"peak_bytes", toJson(report.peakBytes)},
-                      {"live_bytes", toJson(report.liveBytes)},
-                      {"estimated_seconds", report.estimatedSeconds}};
+  json::Object all{{"target", json::fixUTF8(target.name)},
+                   {"assumed_sizes", std::move(sizes)},
+                   {"launches", json::Array(llvm::map_range(
+                                    report.launches,
+                                    [](const driver::LaunchReport &launch) {
+                                      return toJson(launch);
+                                    }))},
+                   {"bytes_moved", toJson(report.bytesMoved)},
+                   {"conversions", report.conversions},
+                   {"conversion_bytes", toJson(report.conversionBytes)},
+                   {"peak_bytes", toJson(report.peakBytes)},
+                   {"live_bytes", toJson(report.liveBytes)},
+                   {"estimated_seconds", report.estimatedSeconds}};
+  if (report.estimatedSeconds)
+    TimeReport(report).addTo(all);
+  return all;
 }
 
 class PlanCommand : public TargetCommand {

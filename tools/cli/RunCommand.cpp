@@ -148,7 +148,7 @@ public:
     Executor &executor = graph->getExecutor();
     times.compile += watch.lap();
     if (simulation)
-      executor.setDevice(std::bind_front(&Simulation::runLaunch, &*simulation));
+      OPFORGE_TRY(simulation->attachTo(executor));
     return execute(executor, viewsOf(tensors), results, times, files);
   }
 
@@ -215,6 +215,8 @@ private:
       if (simulation)
         simulation->forgetRuns();
     }));
+    if (simulation)
+      simulation->finishRuns();
     return deliver(llvm::map_to_vector(
                        llvm::seq(names.size()),
                        [&](size_t index) { return executor.result(index); }),
@@ -344,7 +346,7 @@ private:
       cl::desc(
           "With --simulate, save each pipe's estimated timeline for Chrome"),
       cl::value_desc("FILE.json"), cl::sub(subcommand)};
-  std::optional<Simulation> simulation;
+  std::unique_ptr<Simulation> simulation;
   cl::opt<bool> asJson{
       "json", cl::desc("Print the time and the results' types as JSON"),
       cl::sub(subcommand)};

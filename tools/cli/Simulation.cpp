@@ -15,10 +15,10 @@ static TensorDesc describeArgument(Value argument) {
       RankedTensorType::get(type.getShape(), type.getElementType()));
 }
 
-Result<Simulation> Simulation::create(func::FuncOp function,
-                                      const Target &target, bool traces) {
+Result<std::unique_ptr<Simulation>>
+Simulation::create(func::FuncOp function, const Target &target, bool traces) {
   OPFORGE_TRY(pto::checkRunsTiles(target));
-  Simulation simulation(target, traces);
+  std::unique_ptr<Simulation> simulation(new Simulation(target, traces));
   if (pto::isKernel(function)) {
     pto::addResets(function, target.isa);
     if (failed(pto::checkChipRules(function, target)))
@@ -27,24 +27,25 @@ Result<Simulation> Simulation::create(func::FuncOp function,
       return makeError("@{} has an argument of open size, expected static ones "
                        "in a kernel that runs alone",
                        function.getName().str());
-    simulation.handwritten = function;
+    simulation->handwritten = function;
     return simulation;
   }
-  simulation.programs = std::make_unique<pto::TilePrograms>(function, target);
-  const pto::TilePrograms &programs = *simulation.programs;
+  simulation->programs = std::make_unique<pto::TilePrograms>(function, target);
+  const pto::TilePrograms &programs = *simulation->programs;
   if (failed(programs.checkRules()))
     return Error();
   for (Operation *op : programs.getForeignOps())
-    simulation.runs.onHost.push_back({npu::nameOf(op->getResult(0)),
-                                      op->getName().getStringRef().str(),
-                                      "it is no npu operator"});
-  simulation.numForeignOps = simulation.runs.onHost.size();
+    simulation->runs.onHost.push_back({npu::nameOf(op->getResult(0)),
+                                       op->getName().getStringRef().str(),
+                                       "it is no npu operator"});
+  simulation->numForeignOps = simulation->runs.onHost.size();
   for (const pto::LoweredLaunch &launch : programs.getLaunches()) {
     npu::LaunchOp op = launch.op;
     std::string name = npu::nameOf(op.getResult(0));
-    simulation.launches.push_back({name.empty() ? launch.name : name,
-                                   op.getOperatorName().str(), launch.reason});
+    simulation->launches.push_back({name.empty() ? launch.name : name,
+                                    op.getOperatorName().str(), launch.reason});
   }
+  simulation->table = programs.describe();
   return simulation;
 }
 
@@ -53,77 +54,33 @@ void Simulation::forgetRuns() {
   runs.onHost.resize(numForeignOps);
 }
 
-Result<KernelRun *> Simulation::run(std::string kernel,
-                                    pto::Simulator &simulator,
-                                    const pto::Invocation &call) {
-  KernelRun &record = runs.kernels.emplace_back(std::move(kernel));
-  FailureOr<pto::Outcome> outcome =
-      simulator.run(call, traces ? &record.trace : nullptr);
-  if (failed(outcome))
-    return Error();
-  record.outcome = *std::move(outcome);
-  return &record;
-}
-
-Result<bool> Simulation::runSchedule(size_t index,
-                                     const chip::Schedule &schedule,
-                                     const KernelArgs &args) {
-  const pto::LoweredLaunch &launch = programs->getLaunches()[index];
-  auto data = llvm::map_to_vector(args.inputs, [](const std::byte *input) {
-    return const_cast<std::byte *>(input);
-  });
-  llvm::append_range(data, args.outputs);
-  std::vector<Buffer> workspace;
-  for (const chip::Operand &tensor :
-       llvm::drop_begin(schedule.tensors, data.size())) {
-    OPFORGE_ASSIGN(
-        workspace.emplace_back(),
-        Buffer::allocate(storageBytes(tensor.dtype, tensor.elements)));
-    data.push_back(workspace.back().data());
-  }
-  for (auto [number, call] : llvm::enumerate(schedule.calls)) {
-    pto::Kernel &kernel = launch.kernelOf(schedule, number);
-    Result<KernelRun *> record =
-        run(launch.nameOf(kernel), kernel.getSimulator(),
-            kernel.bind(call, schedule, data));
-    if (!record.ok())
-      return makeError("its tile program is invalid");
-    if ((*record)->outcome.trapped)
-      return false;
-    (*record)->launch = launches[index].name;
-    (*record)->tensors = call.tensors;
-    if (traces && call.kernel.sizes == chip::Sizes::Open)
-      (*record)->block = call.block;
-  }
-  return true;
-}
-
-Status Simulation::runLaunch(size_t index, const PreparedOp &op,
-                             std::span<const TensorDesc> inputs,
-                             const KernelArgs &args) {
-  const pto::LoweredLaunch &launch = programs->getLaunches()[index];
-  HostRun onHost = launches[index];
-  if (launch.unit != pto::LoweredLaunch::Unit::Host) {
-    Result<chip::Schedule> schedule =
-        launch.isFixed
-            ? *launch.schedule
-            : programs->schedule(
-                  launch, launch.at(op.getPlan(), inputs, op.getOutputs()));
-    if (schedule.ok()) {
-      OPFORGE_ASSIGN(bool finished, runSchedule(index, *schedule, args));
-      // The host's kernel says what is wrong with the data.
-      return finished ? Status() : op.run(args);
-    }
-    onHost.reason = schedule.error().message;
-  }
-  bool writesNothing =
-      llvm::all_of(op.getOutputs(), [](const TensorDesc &output) {
-        return output.numStored() == 0;
+Status Simulation::attachTo(Executor &executor) {
+  auto kernels = llvm::map_to_vector(
+      programs->getKernels(), [](const std::unique_ptr<pto::Kernel> &own) {
+        return own->getFunction();
       });
-  if (!launch.computesShape && !writesNothing &&
+  device.emplace(kernels, *target,
+                 std::bind_front(&Simulation::noteKernel, this), traces);
+  executor.setHostObserver(std::bind_front(&Simulation::noteHostLaunch, this));
+  return executor.useDevice(table, device->getFunctions());
+}
+
+void Simulation::noteKernel(const OpforgeKernelCall &call, pto::Outcome outcome,
+                            std::vector<pto::TraceEvent> trace) {
+  const pto::LoweredLaunch &launch = programs->getLaunches()[call.launch];
+  runs.kernels.push_back({launch.nameOf(*programs->getKernels()[call.kernel]),
+                          std::move(outcome), launches[call.launch].name,
+                          std::move(trace)});
+  progress.show("simulating launch", call.launch + 1, std::ssize(launches));
+}
+
+void Simulation::noteHostLaunch(size_t index, const std::string &reason) {
+  HostRun onHost = launches[index];
+  if (!reason.empty())
+    onHost.reason = reason;
+  if (!programs->getLaunches()[index].computesShape &&
       !llvm::is_contained(runs.onHost, onHost))
     runs.onHost.push_back(std::move(onHost));
-  return op.run(args);
 }
 
 std::vector<Parameter> Simulation::parametersOf(func::FuncOp kernel) {
@@ -161,12 +118,16 @@ Result<std::vector<Tensor>> Simulation::runKernel(ArrayRef<TensorView> inputs) {
     std::fill_n(output.data(), output.size(), std::byte{0});
     outputs.push_back(Tensor::owning(std::move(desc), std::move(output)));
   }
-  pto::Simulator simulator(handwritten, *target);
-  OPFORGE_ASSIGN(KernelRun * record,
-                 run(handwritten.getName().str(), simulator, call));
-  if (record->outcome.trapped)
+  KernelRun &record = runs.kernels.emplace_back(handwritten.getName().str());
+  FailureOr<pto::Outcome> outcome =
+      pto::Simulator(handwritten, *target)
+          .run(call, traces ? &record.trace : nullptr);
+  if (failed(outcome))
+    return Error();
+  record.outcome = *std::move(outcome);
+  if (record.outcome.trapped)
     return makeError("@{} traps, expected data that meets each 'pto.require'",
-                     record->kernel);
+                     record.kernel);
   return outputs;
 }
 

@@ -4,10 +4,12 @@
 #ifndef OPFORGE_TOOLS_CLI_SIMULATION_H
 #define OPFORGE_TOOLS_CLI_SIMULATION_H
 
-#include "opforge/kernels/launch/PreparedOp.h"
+#include "opforge/kernels/runtime/Executor.h"
 #include "opforge/ops/pto/lowering/Lowering.h"
+#include "opforge/ops/pto/sim/SimulatedDevice.h"
 #include "opforge/tools/cli/Arguments.h"
 #include "opforge/tools/report/KernelRuns.h"
+#include "opforge/tools/report/ProgressBar.h"
 
 namespace opforge::tools {
 
@@ -16,14 +18,16 @@ class Simulation {
 public:
   /// For a tiled function, or a kernel. The target must outlive it. With
   /// `traces`, it keeps each instruction's time.
-  static Result<Simulation> create(mlir::func::FuncOp function,
-                                   const Target &target, bool traces);
+  static Result<std::unique_ptr<Simulation>>
+  create(mlir::func::FuncOp function, const Target &target, bool traces);
 
-  /// For `Executor::setDevice`. What the chip cannot run goes to the host.
-  Status runLaunch(size_t index, const PreparedOp &op,
-                   std::span<const TensorDesc> inputs, const KernelArgs &args);
+  /// Makes the simulator the executor's device. It must outlive the executor's
+  /// last run.
+  Status attachTo(Executor &executor);
   /// Before the graph runs again.
   void forgetRuns();
+  /// Takes the progress bar off the terminal.
+  void finishRuns() { progress.clear(); }
 
   /// The inputs and the outputs' names of a kernel that was written by hand.
   static std::vector<Parameter> parametersOf(mlir::func::FuncOp kernel);
@@ -40,16 +44,17 @@ private:
   Simulation(const Target &target, bool traces)
       : target(&target), traces(traces) {}
 
-  /// False if a kernel trapped.
-  Result<bool> runSchedule(size_t index, const chip::Schedule &schedule,
-                           const KernelArgs &args);
-  Result<KernelRun *> run(std::string kernel, pto::Simulator &simulator,
-                          const pto::Invocation &call);
+  void noteKernel(const OpforgeKernelCall &call, pto::Outcome outcome,
+                  std::vector<pto::TraceEvent> trace);
+  void noteHostLaunch(size_t index, const std::string &reason);
 
   const Target *target;
   bool traces;
   mlir::func::FuncOp handwritten;
   std::unique_ptr<pto::TilePrograms> programs;
+  ChipProgram table;
+  std::optional<pto::SimulatedDevice> device;
+  ProgressBar progress;
   /// By launch, as the host would be named for running it.
   std::vector<HostRun> launches;
   size_t numForeignOps = 0;

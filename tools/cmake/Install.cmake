@@ -36,7 +36,7 @@ opforge_install_headers(${PROJECT_SOURCE_DIR} tiling Plan.h Rules.h StridedMap.h
 
 if(OPFORGE_RUNTIME)
   opforge_install_library(Runtime)
-  opforge_install_headers(${PROJECT_SOURCE_DIR} kernels Builtins.h CApi.h Kernel.h Parallel.h TensorView.h)
+  opforge_install_headers(${PROJECT_SOURCE_DIR} kernels Builtins.h CApi.h DeviceApi.h Kernel.h Parallel.h TensorView.h)
 endif()
 
 if(OPFORGE_COMPILER)

@@ -56,17 +56,6 @@ void printSpan(json::OStream &out, std::string name, int64_t process,
   out.value(std::move(span));
 }
 
-json::Object describeCall(const KernelRun &run) {
-  json::Object call{{"launch", json::fixUTF8(run.launch)},
-                    {"cores", run.outcome.traffic.size()},
-                    {"tensors", json::Array(run.tensors)}};
-  if (run.block) {
-    call["block"] = json::Array(run.block->words);
-    call["tables"] = json::Array(run.block->tables);
-  }
-  return call;
-}
-
 StringRef nameOf(Unit unit) { return unit == Unit::Cube ? "cube" : "vector"; }
 
 std::string nameOf(const pto::TraceEvent &event) {
@@ -185,7 +174,9 @@ void KernelRuns::printTrace(llvm::raw_ostream &stream,
     }
     double duration = run.outcome.estimate.seconds * 1e6;
     printSpan(out, json::fixUTF8(run.kernel), kKernelsProcess, 0, start,
-              duration, describeCall(run));
+              duration,
+              json::Object{{"launch", json::fixUTF8(run.launch)},
+                           {"cores", run.outcome.traffic.size()}});
     for (const pto::TraceEvent &event : run.trace)
       printSpan(out, nameOf(event), firstProcess + event.core,
                 indexOf(event.pipe), start + event.start * perCycle,

@@ -4,7 +4,6 @@
 #define OPFORGE_TOOLS_REPORT_KERNELRUNS_H
 
 #include "opforge/ops/pto/sim/Simulator.h"
-#include "opforge/tiling/chip/Block.h"
 #include "opforge/tools/report/Json.h"
 
 namespace opforge::tools {
@@ -12,13 +11,9 @@ namespace opforge::tools {
 struct KernelRun {
   std::string kernel;
   pto::Outcome outcome;
-  /// The name of its launch, and its arguments among that launch's inputs,
-  /// outputs and workspace.
   std::string launch;
-  std::vector<size_t> tensors;
-  /// These two are kept only for a trace.
+  /// Kept only for a trace.
   std::vector<pto::TraceEvent> trace;
-  std::optional<chip::Block> block;
 };
 
 struct HostRun {

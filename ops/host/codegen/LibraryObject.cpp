@@ -40,11 +40,15 @@ LibraryData::LibraryData(const StoredProgram &stored)
   });
 }
 
-void LibraryData::write(llvm::raw_ostream &stream) const {
+void LibraryData::writeConstants(llvm::raw_ostream &stream) const {
   for (llvm::StringRef constant : constants)
     (stream << constant)
         .write_zeros(llvm::alignTo(constant.size(), kAlignment) -
                      constant.size());
+}
+
+void LibraryData::write(llvm::raw_ostream &stream) const {
+  writeConstants(stream);
   stream << description;
 }
 

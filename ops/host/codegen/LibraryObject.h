@@ -14,7 +14,10 @@ public:
   /// The constants must outlive this.
   explicit LibraryData(const StoredProgram &stored);
 
-  /// The bytes of the library's raw section.
+  const std::string &getDescription() const { return description; }
+  uint64_t getConstantsBytes() const { return constantsBytes; }
+  void writeConstants(llvm::raw_ostream &stream) const;
+  /// The bytes of the library's raw section: those, and then the description.
   void write(llvm::raw_ostream &stream) const;
 
   /// An object that takes that section from the file `path`, and defines

@@ -109,18 +109,16 @@ Simulator &Kernel::getSimulator() {
 
 FailureOr<Estimate> Kernel::estimate(const chip::KernelCall &call,
                                      const chip::Schedule &schedule) {
-  if (failed(lastEstimate) || call.kernel.sizes == chip::Sizes::Open)
+  if (failed(lastEstimate))
     lastEstimate = getSimulator().estimate(bind(call, schedule));
   return lastEstimate;
 }
 
 Invocation Kernel::bind(const chip::KernelCall &call,
-                        const chip::Schedule &schedule,
-                        ArrayRef<std::byte *> data) const {
+                        const chip::Schedule &schedule) const {
   Invocation bound{.cores = coresOf(call.block)};
-  for (auto [tensor, count] :
-       llvm::zip_equal(call.tensors, countElements(call, schedule)))
-    bound.arguments.push_back({data.empty() ? nullptr : data[tensor], count});
+  for (int64_t count : countElements(call, schedule))
+    bound.arguments.push_back({nullptr, count});
   auto add = [&](const auto &entries) {
     // It is no output, and so is never written.
     bound.arguments.push_back(

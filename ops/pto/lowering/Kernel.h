@@ -23,10 +23,9 @@ public:
   mlir::func::FuncOp getFunction() const { return *function; }
   Simulator &getSimulator();
 
-  /// `data` has the bytes of each of the schedule's tensors, or is empty. The
-  /// call must outlive the result.
-  Invocation bind(const chip::KernelCall &call, const chip::Schedule &schedule,
-                  llvm::ArrayRef<std::byte *> data = {}) const;
+  /// With no data in its tensors. The call must outlive the result.
+  Invocation bind(const chip::KernelCall &call,
+                  const chip::Schedule &schedule) const;
   /// Fails with a diagnostic.
   mlir::FailureOr<Estimate> estimate(const chip::KernelCall &call,
                                      const chip::Schedule &schedule);
@@ -38,7 +37,7 @@ private:
   const Target &target;
   mlir::OwningOpRef<mlir::func::FuncOp> function;
   std::optional<Simulator> simulator;
-  /// A kernel of fixed sizes has only one.
+  /// Only a kernel of fixed sizes is estimated, and it has one call.
   mlir::FailureOr<Estimate> lastEstimate;
 };
 

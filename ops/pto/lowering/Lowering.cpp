@@ -7,6 +7,7 @@
 #include "opforge/ops/pto/lowering/Samples.h"
 #include "opforge/ops/transforms/Weights.h"
 #include "opforge/tiling/Tiling.h"
+#include "opforge/tiling/chip/Fingerprint.h"
 #include "opforge/tiling/ops/index/ShapeOps.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
@@ -236,8 +237,11 @@ private:
       OPFORGE_TRY(
           addKernels(launch.at(sample.plan, sample.inputs, sample.outputs)));
     const SamplePlan &first = samples.front();
-    Result<chip::Schedule> schedule = programs.schedule(
-        launch, launch.at(first.plan, first.inputs, first.outputs));
+    Result<chip::Schedule> schedule =
+        chip::scheduleOpen(launch.at(first.plan, first.inputs, first.outputs),
+                           target, [&](const chip::KernelClass &kernel) {
+                             return llvm::is_contained(launch.open, kernel);
+                           });
     if (schedule.ok())
       launch.schedule = std::make_shared<chip::Schedule>(*std::move(schedule));
     return {};
@@ -292,18 +296,13 @@ std::string_view toString(LaunchUnit unit) {
 chip::Launch LoweredLaunch::at(const Plan &plan,
                                std::span<const TensorDesc> given,
                                std::span<const TensorDesc> results) const {
-  chip::Launch sized{plan, inputs, outputs};
-  for (auto [operand, tensor] : llvm::zip_equal(sized.inputs, given))
-    operand.elements = tensor.numStored();
-  for (auto [operand, tensor] : llvm::zip_equal(sized.outputs, results))
-    operand.elements = tensor.numStored();
-  return sized;
+  return chip::Launch{plan, inputs, outputs}.sizedAs(given, results);
 }
 
-Kernel &LoweredLaunch::kernelOf(const chip::Schedule &of, size_t call) const {
-  return *kernels[open.empty()
-                      ? call
-                      : llvm::find(open, of.calls[call].kernel) - open.begin()];
+Kernel &LoweredLaunch::kernelOf(size_t call) const {
+  return *kernels[isFixed ? call
+                          : llvm::find(open, schedule->calls[call].kernel) -
+                                open.begin()];
 }
 
 std::string LoweredLaunch::nameOf(const Kernel &kernel) const {
@@ -321,15 +320,32 @@ TilePrograms::TilePrograms(func::FuncOp function, const Target &target)
   Lowerer(*this, function).lower();
 }
 
-Result<chip::Schedule> TilePrograms::schedule(const LoweredLaunch &launch,
-                                              const chip::Launch &sized) const {
-  return chip::scheduleOpen(sized, target,
-                            [&](const chip::KernelClass &kernel) {
-                              return llvm::is_contained(launch.open, kernel);
-                            });
+ChipProgram TilePrograms::describe() const {
+  DenseMap<const Kernel *, int64_t> numbers;
+  for (const std::unique_ptr<Kernel> &kernel : kernels)
+    numbers.try_emplace(kernel.get(), numbers.size());
+  ChipProgram program;
+  for (const LoweredLaunch &launch : launches) {
+    ChipProgram::Launch &entry = program.launches.emplace_back();
+    Ints own;
+    for (const Kernel *kernel : launch.kernels)
+      own.push_back(numbers.at(kernel));
+    if (own.empty())
+      continue;
+    if (launch.isFixed) {
+      entry.fixed = ChipProgram::Calls::of(
+          *launch.schedule, launch.inputs.size() + launch.outputs.size(), own);
+      continue;
+    }
+    for (auto [open, number] : llvm::zip_equal(launch.open, own))
+      entry.open[fingerprintOf(open)] = number;
+    entry.inputs = launch.inputs;
+    entry.outputs = launch.outputs;
+  }
+  return program;
 }
 
-static std::string describe(const LoweredLaunch &launch) {
+static std::string sayHowItRuns(const LoweredLaunch &launch) {
   if (launch.unit == LaunchUnit::Host)
     return "runs on the host, because " + launch.reason;
   if (launch.unit == LaunchUnit::View)
@@ -345,7 +361,7 @@ static std::string describe(const LoweredLaunch &launch) {
 LogicalResult TilePrograms::checkRules() const {
   return success(
       llvm::all_of(kernels, [&](const std::unique_ptr<Kernel> &kernel) {
-        return succeeded(verify(kernel->getFunction())) &&
+        return succeeded(mlir::verify(kernel->getFunction())) &&
                succeeded(checkChipRules(kernel->getFunction(), target));
       }));
 }
@@ -372,7 +388,7 @@ static func::FuncOp copyKernel(const LoweredLaunch &launch, size_t index) {
 
 static LogicalResult verifyCalls(const LoweredLaunch &launch) {
   for (auto [index, call] : llvm::enumerate(launch.schedule->calls)) {
-    Kernel &kernel = launch.kernelOf(*launch.schedule, index);
+    Kernel &kernel = launch.kernelOf(index);
     if (failed(
             kernel.getSimulator().verify(kernel.bind(call, *launch.schedule))))
       return failure();
@@ -380,8 +396,28 @@ static LogicalResult verifyCalls(const LoweredLaunch &launch) {
   return success();
 }
 
-LogicalResult TilePrograms::addTo(ModuleOp module) const {
+LogicalResult TilePrograms::verify() const {
   if (failed(checkRules()))
+    return failure();
+  DenseSet<const Kernel *> seen;
+  for (const LoweredLaunch &launch : launches) {
+    if (launch.unit == LaunchUnit::Host && !launch.computesShape)
+      emitWarning(launch.op->getLoc()) << LaunchOp(launch.op).getOperatorName()
+                                       << " " << sayHowItRuns(launch);
+    size_t before = seen.size();
+    seen.insert_range(launch.kernels);
+    if (seen.size() > before && launch.schedule && failed(verifyCalls(launch)))
+      return failure();
+  }
+  for (Operation *op : foreignOps)
+    emitWarning(op->getLoc())
+        << "'" << op->getName()
+        << "' runs on the host, because it is no npu operator";
+  return success();
+}
+
+LogicalResult TilePrograms::addTo(ModuleOp module) const {
+  if (failed(verify()))
     return failure();
   SmallVector<Attribute> lines;
   if (auto earlier = module->getAttrOfType<ArrayAttr>(kLaunchesAttr))
@@ -390,24 +426,11 @@ LogicalResult TilePrograms::addTo(ModuleOp module) const {
   DenseSet<const Kernel *> added;
   for (const LoweredLaunch &launch : launches) {
     lines.push_back(StringAttr::get(module.getContext(),
-                                    launch.name + ": " + describe(launch)));
-    if (launch.unit == LaunchUnit::Host && !launch.computesShape)
-      emitWarning(launch.op->getLoc())
-          << LaunchOp(launch.op).getOperatorName() << " " << describe(launch);
-    bool hasNewKernel = false;
-    for (auto [index, kernel] : llvm::enumerate(launch.kernels)) {
-      bool isNew = added.insert(kernel).second;
-      hasNewKernel |= isNew;
-      if (isNew || launch.isFixed)
+                                    launch.name + ": " + sayHowItRuns(launch)));
+    for (auto [index, kernel] : llvm::enumerate(launch.kernels))
+      if (added.insert(kernel).second || launch.isFixed)
         symbols.insert(copyKernel(launch, index));
-    }
-    if (hasNewKernel && launch.schedule && failed(verifyCalls(launch)))
-      return failure();
   }
-  for (Operation *op : foreignOps)
-    emitWarning(op->getLoc())
-        << "'" << op->getName()
-        << "' runs on the host, because it is no npu operator";
   module->setAttr(kLaunchesAttr, ArrayAttr::get(module.getContext(), lines));
   return success();
 }

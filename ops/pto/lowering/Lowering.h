@@ -3,6 +3,7 @@
 #ifndef OPFORGE_OPS_PTO_LOWERING_LOWERING_H
 #define OPFORGE_OPS_PTO_LOWERING_LOWERING_H
 
+#include "opforge/kernels/device/ChipProgram.h"
 #include "opforge/ops/ir/LaunchOps.h"
 #include "opforge/ops/pto/lowering/Kernel.h"
 
@@ -46,8 +47,8 @@ struct LoweredLaunch {
   bool isOnChip() const { return !kernels.empty(); }
   chip::Launch at(const Plan &plan, std::span<const TensorDesc> given,
                   std::span<const TensorDesc> results) const;
-  /// For a call of `schedule`, or of any that `TilePrograms` makes for it.
-  Kernel &kernelOf(const chip::Schedule &of, size_t call) const;
+  /// For a call of `schedule`.
+  Kernel &kernelOf(size_t call) const;
   /// What the emitted source calls one of its kernels.
   std::string nameOf(const Kernel &kernel) const;
 };
@@ -63,14 +64,16 @@ public:
   /// The ops of other dialects that work on data, which the host runs.
   llvm::ArrayRef<mlir::Operation *> getForeignOps() const { return foreignOps; }
 
-  /// For a launch of open sizes, at these. An error is why the host runs it.
-  Result<chip::Schedule> schedule(const LoweredLaunch &launch,
-                                  const chip::Launch &sized) const;
+  /// For an executor. It numbers the kernels as `getKernels` lists them.
+  ChipProgram describe() const;
+  llvm::ArrayRef<std::unique_ptr<Kernel>> getKernels() const { return kernels; }
 
   /// Those that need no sizes. Fails with a diagnostic.
   mlir::LogicalResult checkRules() const;
-  /// Verifies the kernels, on a sample's sizes where they are open, and copies
-  /// them into `module`. Warns of what they leave to the host.
+  /// Also runs the kernels, on a sample's sizes where they are open. Warns of
+  /// what they leave to the host.
+  mlir::LogicalResult verify() const;
+  /// Verifies them, and copies each launch's into `module`.
   mlir::LogicalResult addTo(mlir::ModuleOp module) const;
 
 private:
