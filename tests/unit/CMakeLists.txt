@@ -45,6 +45,7 @@ add_executable(opforge-unit-tests
   registry/ScalarTest.cpp
   registry/symbolic/DimTest.cpp
   registry/symbolic/SymbolsTest.cpp
+  tiling/InstructionsTest.cpp
   tiling/PlanTest.cpp
   tiling/TargetTest.cpp
   tiling/WindowTest.cpp

@@ -79,6 +79,8 @@ struct Tiling {
   std::optional<size_t> rowAxis;
   int64_t rows = 1;
   int64_t columns = 1;
+  /// Those of the last tile, which may be fewer and yet take longer to reduce.
+  int64_t lastColumns = 1;
   int64_t pitch = 0;
   /// By axis: from one column to the next, or 0.
   Ints columnStrides;
@@ -186,6 +188,7 @@ std::optional<Tiling> NestTiler::layOut(const Ints &extents,
       continue;
     tiling.columnStrides[axis] = tiling.columns;
     tiling.columns *= extents[axis];
+    tiling.lastColumns *= (space.sizes[axis] - 1) % extents[axis] + 1;
   }
   if (rowAxis) {
     tiling.rows = extents[*rowAxis];
@@ -337,10 +340,15 @@ double NestTiler::countCycles(const MapReduceKernel &kernel,
       Work work{step.dtype == DType::I1 ? DType::F16 : step.dtype, 1,
                 tiling.elementsAt(step.level)};
       if (const auto *instruction = step.as<Instruction>()) {
-        if (Form form = infoOf(*instruction).form;
-            form >= Form::WithRows && form <= Form::OfColumns)
+        Form form = infoOf(*instruction).form;
+        if (form >= Form::WithRows && form <= Form::OfColumns)
           work = {step.dtype, tiling.rows, tiling.columns};
-        tile.vector += times * cyclesOf(*instruction, work, speeds);
+        double cycles = cyclesOf(*instruction, work, speeds);
+        if (form == Form::OfColumns) {
+          Work last{step.dtype, tiling.rows, tiling.lastColumns};
+          cycles = std::max(cycles, cyclesOf(*instruction, last, speeds));
+        }
+        tile.vector += times * cycles;
       }
       const Access *access = nullptr;
       if (const auto *read = step.as<VectorStep::Read>()) {

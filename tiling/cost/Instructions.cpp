@@ -106,16 +106,22 @@ double cyclesOf(Instruction instruction, const Work &work,
                    work.columns);
   int64_t rows = work.rows;
   int64_t repeats = rows * divideCeil(rowBytes, kRepeatBytes);
+  bool endsInPartialRepeat =
+      rowBytes > kRepeatBytes && rowBytes % kRepeatBytes != 0;
   int64_t extra = 0;
   if (info.form <= Form::WithScalar) {
     // What it costs to mask the lanes of a partial repeat.
     constexpr int64_t kMaskCycles = 17;
     if (work.isDense)
       repeats = divideCeil(rows * rowBytes, kRepeatBytes);
-    if (rowBytes > kRepeatBytes && rowBytes % kRepeatBytes != 0)
+    if (endsInPartialRepeat)
       extra = kMaskCycles;
   } else if (info.form == Form::OfRows) {
     extra = reductionWaits(instruction, work);
+  } else if (info.form == Form::OfColumns) {
+    // All but the sum go down the rows again for a last, partial repeat.
+    if (instruction != Instruction::SumOfColumns && endsInPartialRepeat)
+      rows *= 2;
   } else if (instruction == Instruction::Transpose) {
     // It sets up each column of blocks, and a repeat turns 16 of them. The
     // result is then copied from the tmp.

@@ -101,6 +101,11 @@ class Time(ChipTest):
         [launch] = self.plan(lambda g: g.op("reduce_sum", sized(g, "f32", [10**8]), g.indices([0])))["launches"]
         self.assertEqual((launch["kernels"], launch["block_dim"], launch["workspace_bytes"]), (2, 48, 48 * 4))
 
+    def test_rows_are_not_cut_when_the_last_piece_would_be_as_slow_to_reduce(self):
+        # Pieces of 512 columns are whole repeats, but leave one of 488.
+        [launch] = self.plan(lambda g: g.op("reduce_max", sized(g, "f32", [4096, 1000]), g.indices([0])))["launches"]
+        self.assertEqual(launch["grids"][0]["tile"][1], 1000)
+
     def test_the_code_does_not_grow_with_the_tensor(self):
         def count_transfers(planes):
             g = Graph(dynamic=False)
