@@ -36,6 +36,7 @@ opforge_layer(kernels
   move/PlacedPiece.cpp
   nn/Conv.cpp
   nn/DnnParts.cpp
+  nn/IntegerMatMul.cpp
   nn/MatMul.cpp
   nn/OneDnn.cpp
   nn/OpenMp.cpp

@@ -21,6 +21,7 @@ std::unique_ptr<Kernel> makeNibbleMoveKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeGatherSumKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeConvKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeMatMulKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeIntegerMatMulKernel(const Plan &plan);
 std::unique_ptr<Kernel> makePoolKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeMapReduceKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeStridedRowsKernel(const Plan &plan);

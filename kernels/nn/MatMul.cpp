@@ -86,6 +86,8 @@ static Result<DnnProblem> describeMatMul(const Plan &plan) {
 }
 
 std::unique_ptr<Kernel> makeMatMulKernel(const Plan &plan) {
+  if (plan.loops.get<MatMulLoops>().operands.result.dtype == DType::I32)
+    return makeIntegerMatMulKernel(plan);
   return makeDnnKernel(plan, describeMatMul);
 }
 

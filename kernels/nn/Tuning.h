@@ -23,6 +23,12 @@ constexpr int64_t kMostImagesApart = 8;
 /// Parts do not share a cache line of the result.
 constexpr int64_t kColumnStep = 16;
 
+// Products of 8-bit integers.
+
+/// A block of an operand, in i16 on the stack.
+constexpr int64_t kIntegerLines = 32;
+constexpr int64_t kIntegerTerms = 256;
+
 // Pools and Resize.
 
 /// The windows that are folded together, on the stack.

@@ -73,8 +73,40 @@ Status inferBatchMatMul(InferContext &ctx) {
   return {};
 }
 
+/// One for all, or one for each row of `x1` or column of `x2`. Those are a
+/// vector, or have the matrices' last axes with 1 for the summed one.
+Status checkZeroPoint(const InferContext &ctx, size_t operand) {
+  size_t input = kFirstZeroPoint + operand;
+  if (ctx.dtype(input) != ctx.dtype(operand))
+    return makeError("'{}' has element type {}, expected {} (that of '{}')",
+                     ctx.inputName(input), ctx.dtype(input), ctx.dtype(operand),
+                     ctx.inputName(operand));
+  const Shape &shape = ctx.shape(input);
+  if (!shape.hasRank() || !ctx.shape(operand).hasRank())
+    return {};
+  Matrices matrices = readMatrices(ctx, operand);
+  Dim lines = matrices.kept.value_or(1);
+  Shape full(matrices.batch);
+  full.append(operand == 0 ? lines : 1);
+  full.append(operand == 0 ? 1 : lines);
+  if (shape.rank() > full.rank())
+    return makeError("'{}' has rank {}, expected at most {}",
+                     ctx.inputName(input), shape.rank(), full.rank());
+  for (size_t axis = 0; axis < shape.rank(); ++axis) {
+    Dim wanted =
+        shape.rank() == 1 ? lines : full[full.rank() - shape.rank() + axis];
+    OPFORGE_TRY(ctx.require(
+        shape[axis] == wanted || shape.numElements() == 1,
+        "'{}' has shape {}, expected one element, [{}] or the last axes of {}",
+        ctx.inputName(input), shape, lines, full));
+  }
+  return {};
+}
+
 Status inferMatMulInteger(InferContext &ctx) {
   OPFORGE_ASSIGN(Shape y, productShape(ctx));
+  for (size_t operand = 0; ctx.hasInput(kFirstZeroPoint + operand); ++operand)
+    OPFORGE_TRY(checkZeroPoint(ctx, operand));
   ctx.addOutput(DType::I32, std::move(y));
   return {};
 }
@@ -146,12 +178,19 @@ void registerMatMulShapes(Registry &registry) {
       .optionalAttr("adj_x2", AttrKind::Bool, false)
       .inferShape(inferBatchMatMul);
   registry.define("MatMulInteger")
-      .summary("Multiplies matrices of 8-bit integers (shapes only)")
+      .summary("Multiplies matrices of 8-bit integers")
+      .description(
+          "As `npu.batch_mat_mul`, of `x1 - x1_zero_point` and `x2 - "
+          "x2_zero_point`. Sums are exact in i32, and wrap. A zero point has "
+          "its operand's type, and is one element, or one for each row of "
+          "`x1` (`[M]` or `[..., M, 1]`) or column of `x2` (`[N]` or `[..., "
+          "1, N]`). `adj_x2`, which ONNX lacks, transposes only `x2`.")
       .input("x1", kQuantizedTypes)
       .input("x2", kQuantizedTypes)
       .output("y")
       .optionalInput("x1_zero_point", kQuantizedTypes)
       .optionalInput("x2_zero_point", kQuantizedTypes)
+      .optionalAttr("adj_x2", AttrKind::Bool, false)
       .inferShape(inferMatMulInteger);
 }
 

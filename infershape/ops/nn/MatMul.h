@@ -11,6 +11,8 @@ namespace opforge {
 constexpr DTypeSet kProductTypes{DType::F16, DType::BF16, DType::F32};
 constexpr DTypeSet kQuantizedTypes{DType::I8, DType::UI8};
 constexpr size_t kBiasInput = 2;
+/// In a product of integers, which has no bias.
+constexpr size_t kFirstZeroPoint = 2;
 
 /// Requires one element type of all inputs, and any bias to be [`channels`].
 /// Where the bias knows that size better, it sets it.

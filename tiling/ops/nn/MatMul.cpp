@@ -22,14 +22,19 @@ static void appendBatchAxis(MatMulLoops &loops, int64_t left, int64_t right) {
 static Result<Plan> tileMatMul(const TilingContext &ctx) {
   Matrices left = readMatrices(ctx, 0);
   Matrices right = readMatrices(ctx, 1);
+  bool isInteger = kQuantizedTypes.contains(ctx.dtype(0));
   MatMulLoops loops{.dtype = ctx.dtype(0),
                     .rows = left.kept.value_or(1).value(),
                     .columns = right.kept.value_or(1).value(),
                     .left = {{}, left.isTransposed},
                     .right = {{}, right.isTransposed},
-                    .hasBias = ctx.hasInput(kBiasInput),
+                    .hasBias = !isInteger && ctx.hasInput(kBiasInput),
                     .operands = ProductOperands::of(ctx)};
   loops.depth = loops.operands.includeLanes(left.depthAxis, right.depthAxis);
+  for (MatMulLoops::Operand *operand : {&loops.left, &loops.right})
+    if (isInteger && ctx.hasInput(kFirstZeroPoint + loops.zeroPoints))
+      operand->zeroPointSize =
+          ctx.input(kFirstZeroPoint + loops.zeroPoints++).numStored();
   size_t rank = std::max(left.batch.size(), right.batch.size());
   std::vector<Dim> leftBatch = withLeadingOnes(left.batch, rank);
   std::vector<Dim> rightBatch = withLeadingOnes(right.batch, rank);
@@ -55,7 +60,7 @@ std::vector<std::string> MatMulLoops::describeAxes(size_t /*grid*/) const {
 }
 
 void registerMatMulTiling(Registry &registry) {
-  for (const char *name : {"MatMul", "BatchMatMul"})
+  for (const char *name : {"MatMul", "BatchMatMul", "MatMulInteger"})
     registry.define(name).tiling(tileMatMul);
 }
 

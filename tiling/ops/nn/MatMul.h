@@ -15,6 +15,9 @@ struct MatMulLoops {
     /// As the result's, but 1 where the operand is broadcast.
     Ints batch;
     bool isTransposed;
+    /// The elements of its zero point, if it has one. They repeat over the rows
+    /// of all left matrices, or the columns of all right ones.
+    int64_t zeroPointSize = 0;
   };
 
   DType dtype;
@@ -27,6 +30,8 @@ struct MatMulLoops {
   Operand right;
   bool hasBias;
   ProductOperands operands;
+  /// The inputs after the two operands, in a product of 8-bit integers.
+  size_t zeroPoints = 0;
 
   std::vector<std::string> describeAxes(size_t grid) const;
 };
