@@ -141,6 +141,7 @@ opforge_layer(ops
   pto/sim/Simulator.cpp
   pto/sim/Timeline.cpp
   pto/sim/Transfers.cpp
+  transforms/AdaptToChip.cpp
   transforms/AssignFormats.cpp
   transforms/Conversions.cpp
   transforms/Decompose.cpp
@@ -151,9 +152,12 @@ opforge_layer(ops
   transforms/InferShapes.cpp
   transforms/Inlining.cpp
   transforms/LayoutGraph.cpp
+  transforms/LowerPrecision.cpp
   transforms/PaddingLanes.cpp
+  transforms/PrecisionChoice.cpp
   transforms/Refine.cpp
   transforms/RightOperands.cpp
+  transforms/SubPixel.cpp
   transforms/Tile.cpp
   transforms/Weights.cpp
   # Their generated code is large, and its names clash.

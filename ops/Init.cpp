@@ -31,6 +31,9 @@ struct CompileOptions : PassPipelineOptions<CompileOptions> {
       describeLayoutChoices(), llvm::cl::init(LayoutChoice::Best)};
   Option<bool> fuse{*this, "fuse", llvm::cl::desc("Run --npu-fuse"),
                     llvm::cl::init(true)};
+  Option<Precision> precision{
+      *this, "precision", llvm::cl::desc("The type to keep f32 tensors in"),
+      describePrecisions(), llvm::cl::init(Precision::F32)};
   ListOption<std::string> plugins{
       *this, "plugins", llvm::cl::desc("Libraries of operators to load first")};
 };
@@ -50,6 +53,14 @@ void addOptimizations(OpPassManager &manager, const std::string &name,
                          : createDecomposePass(parts));
   // What folds into a convolution then needs no format.
   addFusion(/*foldOnly=*/true);
+  AdaptToChipPassOptions adapting{name, /*infer=*/false,
+                                  chosen.releasesWeights};
+  manager.addPass(loaded ? createAdaptToChipPass(*loaded, adapting)
+                         : createAdaptToChipPass(adapting));
+  // After the folds, so that a weight is rounded once.
+  if (chosen.precision != Precision::F32)
+    manager.addPass(createLowerPrecisionPass(
+        {chosen.precision, /*infer=*/false, chosen.releasesWeights}));
   AssignFormatsPassOptions options{name, chosen.layout, /*infer=*/false,
                                    chosen.releasesWeights};
   manager.addPass(loaded ? createAssignFormatsPass(*loaded, options)
@@ -68,6 +79,14 @@ llvm::cl::ValuesClass describeLayoutChoices() {
                  "Spread from each heavy op in turn, as CANN does"),
       clEnumValN(LayoutChoice::Local, "local", "Convert around every heavy op"),
       clEnumValN(LayoutChoice::None, "none", "Leave the formats as written"));
+}
+
+llvm::cl::ValuesClass describePrecisions() {
+  return llvm::cl::values(
+      clEnumValN(Precision::F32, "f32", "Leave the types as written"),
+      clEnumValN(Precision::F16, "f16", "11 significant bits, up to 65,504"),
+      clEnumValN(Precision::BF16, "bf16",
+                 "8 significant bits, and f32's range"));
 }
 
 void buildLaunchPipeline(OpPassManager &manager, const Target &target,
@@ -109,7 +128,9 @@ void registerPasses() {
       [](OpPassManager &manager, const npu::CompileOptions &options) {
         npu::buildCompilePipeline(
             manager, {options.target, llvm::to_vector(options.plugins)},
-            {options.layout, options.fuse});
+            {.layout = options.layout,
+             .fuses = options.fuse,
+             .precision = options.precision});
       });
 }
 

@@ -3,6 +3,7 @@
 #ifndef OPFORGE_OPS_PASSES_H
 #define OPFORGE_OPS_PASSES_H
 
+#include "opforge/ops/Precision.h"
 #include "opforge/tiling/Target.h"
 
 #include <mlir/Pass/Pass.h>
@@ -18,6 +19,8 @@ enum class LayoutChoice : uint8_t { Best, Greedy, Local, None };
 std::unique_ptr<mlir::Pass>
 createDecomposePass(Target target, const DecomposePassOptions &options);
 std::unique_ptr<mlir::Pass>
+createAdaptToChipPass(Target target, const AdaptToChipPassOptions &options);
+std::unique_ptr<mlir::Pass>
 createAssignFormatsPass(Target target, const AssignFormatsPassOptions &options);
 std::unique_ptr<mlir::Pass> createFusePass(Target target,
                                            const FusePassOptions &options);
@@ -28,13 +31,14 @@ struct Optimizations {
   bool fuses = true;
   /// As the passes' `release-weights`.
   bool releasesWeights = false;
+  Precision precision = Precision::F32;
 };
 
 /// Inlines calls and infers shapes, as `--npu-compile` starts by doing.
 void buildGraphPipeline(mlir::OpPassManager &manager);
 
-/// What follows that, up to launches: composites, folds, formats, fusion and
-/// tiling.
+/// What follows that, up to launches: composites, folds, precision, formats,
+/// fusion and tiling.
 void buildLaunchPipeline(mlir::OpPassManager &manager, const Target &target,
                          Optimizations optimizations = {});
 

@@ -23,6 +23,24 @@ def DecomposePass : Pass<"npu-decompose", "::mlir::ModuleOp"> {
   let dependentDialects = ["::opforge::npu::NpuDialect"];
 }
 
+def AdaptToChipPass : Pass<"npu-adapt-to-chip", "::mlir::ModuleOp"> {
+  let summary = "Replace ops that a chip has no kernel for by ones that it has";
+  let options = [TargetOption, InferOption, ReleaseWeightsOption, PluginsOption];
+  let dependentDialects = ["::opforge::npu::NpuDialect"];
+}
+
+def LowerPrecisionPass : Pass<"npu-lower-precision", "::mlir::ModuleOp"> {
+  let summary = "Keep f32 weights and activations in 16 bits, where they fit";
+  let options = [
+    Option<"precision", "precision", "::opforge::Precision", "::opforge::Precision::F16",
+           "The type to keep them in", "::opforge::npu::describePrecisions()">,
+    InferOption,
+    ReleaseWeightsOption,
+    PluginsOption,
+  ];
+  let dependentDialects = ["::opforge::npu::NpuDialect"];
+}
+
 def AssignFormatsPass : Pass<"npu-assign-formats", "::mlir::ModuleOp"> {
   let summary = "Give heavy ops the target's formats, and choose the rest at the least cost";
   let options = [

@@ -33,6 +33,10 @@ static std::optional<int64_t> ifKnown(Dim bytes) {
   return bytes.isConstant() ? std::optional(bytes.value()) : std::nullopt;
 }
 
+static npu::Optimizations toOptimizations(const CompileOptions &options) {
+  return {.fuses = options.fuses, .precision = options.precision};
+}
+
 Session::Session() : state(std::make_unique<State>()) {
   registerBuiltinOps(state->registry);
 }
@@ -104,7 +108,7 @@ Result<PlanSummary> Session::plan(const CompileOptions &options) {
   OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, takeGraph());
   OPFORGE_ASSIGN(
       driver::PlanReport report,
-      driver::PlanReport::of(*graph, target, {.fuses = options.fuses}));
+      driver::PlanReport::of(*graph, target, toOptimizations(options)));
   PlanSummary summary{{},
                       ifKnown(report.bytesMoved),
                       ifKnown(report.peakBytes),
@@ -129,7 +133,7 @@ Status Session::compile(const CompileOptions &options) {
   OPFORGE_ASSIGN(Target target,
                  driver::loadTarget(options.target, options.threads));
   OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, takeGraph());
-  OPFORGE_TRY(graph->tile(target, {.fuses = options.fuses}));
+  OPFORGE_TRY(graph->tile(target, toOptimizations(options)));
   std::vector<std::string> inputs = graph->argumentNames();
   std::vector<std::string> outputs = graph->resultNames();
   OPFORGE_TRY(graph->lowerToCalls());

@@ -5,6 +5,7 @@
 #define OPFORGE_OPS_SESSION_H
 
 #include "opforge/kernels/TensorView.h"
+#include "opforge/ops/Precision.h"
 #include "opforge/registry/Registry.h"
 
 namespace llvm {
@@ -33,6 +34,8 @@ struct CompileOptions {
   /// 0 for every core.
   int threads = 0;
   bool fuses = true;
+  /// Arguments and results keep their types.
+  Precision precision = Precision::F32;
 };
 
 struct TensorShape {

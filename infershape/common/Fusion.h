@@ -10,7 +10,7 @@
 namespace opforge {
 
 /// In a group. A composite may have more.
-constexpr size_t kMaxFusedSteps = 12;
+constexpr size_t kMaxFusedSteps = 20;
 
 /// Values are numbered through the launch's inputs and then the steps' results.
 struct FusedStep {

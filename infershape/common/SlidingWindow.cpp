@@ -100,7 +100,7 @@ Result<Dim> SlidingWindow::countPositions(const InferContext &ctx, size_t axis,
   OPFORGE_TRY(ctx.require(windows >= 1,
                           "axis {} of 'x' has size {}, expected at least 1",
                           kFirstSpatialAxis + axis, windows));
-  Dim whole = span(axis, taps, windows) + outputPadding[axis];
+  Dim whole = wholeSpan(axis, taps, windows);
   OPFORGE_TRY(checkReach(axis, whole));
   if (!outputShape.empty())
     return outputShape[axis];
@@ -118,8 +118,7 @@ std::pair<Dim, Dim> SlidingWindow::padding(size_t axis, Dim positions,
                                            Dim windows, Dim taps) const {
   if (!isSame && outputShape.empty())
     return {pads[2 * axis], pads[2 * axis + 1]};
-  Dim total =
-      max(span(axis, taps, windows) + outputPadding[axis] - positions, 0);
+  Dim total = max(wholeSpan(axis, taps, windows) - positions, 0);
   Dim low = padsMoreAfter ? floorDiv(total, 2) : ceilDiv(total, 2);
   return {low, total - low};
 }

@@ -52,6 +52,10 @@ public:
   Dim span(size_t axis, Dim taps, Dim windows = 1) const {
     return (windows - 1) * strides[axis] + (taps - 1) * dilations[axis] + 1;
   }
+  /// What a transposed convolution gives before it is cropped.
+  Dim wholeSpan(size_t axis, Dim taps, Dim windows) const {
+    return span(axis, taps, windows) + outputPadding[axis];
+  }
 
   /// Every spatial axis of the two images, whose sizes a shape rule has
   /// accepted.

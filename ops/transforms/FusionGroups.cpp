@@ -46,8 +46,13 @@ struct GrowingGroup {
   bool isPlainChain = true;
 
   Operation *last() const { return members.ops.back(); }
-  bool isFull() const {
-    return members.ops.size() + (heavy ? 1 : 0) == kMaxFusedSteps;
+  /// Casts have room of their own, so that a change of type parts no group.
+  bool hasRoomFor(Operation *op) const {
+    constexpr size_t kMostOps = 12;
+    size_t steps = members.ops.size() + (heavy ? 1 : 0);
+    size_t casts = llvm::count_if(members.ops, llvm::IsaPred<CastOp>);
+    return steps < kMaxFusedSteps &&
+           (isa<CastOp>(op) || steps - casts < kMostOps);
   }
 };
 
@@ -128,7 +133,7 @@ private:
         first = inBlock;
     }
     GrowingGroup *group = groupOf.lookup(first);
-    if (!group || group->isFull())
+    if (!group || !group->hasRoomFor(op))
       return nullptr;
     auto allows = [&](OpOperand &use) {
       Operation *user = use.getOwner();

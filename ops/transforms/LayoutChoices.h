@@ -1,4 +1,5 @@
-// The values of the `layout` option, for the passes and the tools.
+// The values of the `layout` and `precision` options, for the passes and the
+// tools.
 
 #ifndef OPFORGE_OPS_TRANSFORMS_LAYOUTCHOICES_H
 #define OPFORGE_OPS_TRANSFORMS_LAYOUTCHOICES_H
@@ -9,6 +10,8 @@ namespace opforge::npu {
 
 /// Each LayoutChoice, with its name and description.
 llvm::cl::ValuesClass describeLayoutChoices();
+/// The same for each Precision.
+llvm::cl::ValuesClass describePrecisions();
 
 } // namespace opforge::npu
 

@@ -21,7 +21,7 @@ StringRef transposeFlagOf(Operation *product) {
 
 bool readsDepthByColumns(OpOperand &use) {
   Operation *op = use.getOwner();
-  if (!isa<MatMulOp, BatchMatMulOp>(op) ||
+  if ((!isa<MatMulOp, BatchMatMulOp>(op) && !isIntegerProduct(op)) ||
       use.getOperandNumber() != kRightOperand)
     return false;
   auto flag = op->getAttrOfType<BoolAttr>(transposeFlagOf(op));

@@ -1,5 +1,6 @@
 #include "opforge/ops/transforms/Weights.h"
 
+#include "opforge/ops/Ops.h"
 #include "opforge/ops/ir/Constants.h"
 #include "opforge/ops/ir/CreateOperator.h"
 
@@ -48,6 +49,11 @@ bool hasHeavyOp(FunctionOpInterface function) {
                                  : WalkResult::advance();
   };
   return function->walk(stopAtHeavy).wasInterrupted();
+}
+
+bool isIntegerProduct(Operation *op) {
+  auto custom = dyn_cast<CustomOp>(op);
+  return custom && custom.getOperatorName() == "MatMulInteger";
 }
 
 Weights::Weights(Operation *root, bool releases) : releases(releases) {

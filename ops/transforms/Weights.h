@@ -18,6 +18,8 @@ mlir::ElementsAttr findWeights(mlir::Value value);
 bool isAllZeros(mlir::Value value);
 
 bool hasHeavyOp(mlir::FunctionOpInterface function);
+/// MatMulInteger has no class of its own.
+bool isIntegerProduct(mlir::Operation *op);
 
 class Weights {
 public:

@@ -90,8 +90,15 @@ protected:
       cl::sub(subcommand)};
   cl::opt<bool> noFuse{"no-fuse", cl::desc("Launch every op by itself"),
                        cl::sub(subcommand)};
+  cl::opt<Precision> precision{
+      "precision",
+      cl::desc(
+          "The type to keep f32 weights and activations in (default: f32)"),
+      npu::describePrecisions(), cl::init(Precision::F32), cl::sub(subcommand)};
 
-  npu::Optimizations optimizations() const { return {layout, !noFuse}; }
+  npu::Optimizations optimizations() const {
+    return {.layout = layout, .fuses = !noFuse, .precision = precision};
+  }
 };
 
 std::unique_ptr<Command> makeCheckCommand();

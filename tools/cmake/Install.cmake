@@ -45,7 +45,7 @@ if(OPFORGE_COMPILER)
   file(GLOB operators RELATIVE ${PROJECT_SOURCE_DIR}/ops/ir/operators CONFIGURE_DEPENDS
     ${PROJECT_SOURCE_DIR}/ops/ir/operators/*.td)
   opforge_install_headers(${PROJECT_SOURCE_DIR} ops
-    Dialect.h Dialect.td Init.h Onnx.h Ops.h Ops.td Passes.h Passes.td Session.h ShapeAnalysis.h)
+    Dialect.h Dialect.td Init.h Onnx.h Ops.h Ops.td Passes.h Passes.td Precision.h Session.h ShapeAnalysis.h)
   opforge_install_headers(${PROJECT_SOURCE_DIR} ops/ir Layout.td)
   opforge_install_headers(${PROJECT_SOURCE_DIR} ops/ir/operators ${operators})
   opforge_install_headers(${generated_root}/opforge ops
