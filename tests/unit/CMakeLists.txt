@@ -17,6 +17,7 @@ add_executable(opforge-unit-tests
   kernels/Harness.cpp
   kernels/Numbers.cpp
   kernels/ParallelTest.cpp
+  kernels/device/ChipRunnerTest.cpp
   kernels/elementwise/ArithmeticTest.cpp
   kernels/elementwise/CastTest.cpp
   kernels/elementwise/ElementwiseTest.cpp

@@ -156,6 +156,8 @@ Result<Matrix> writeMatrix(Product &product, const TensorDesc &result,
 
 Result<Product> describe(const MatMulLoops &loops, Sizes sizes) {
   const ProductOperands &operands = loops.operands;
+  if (loops.zeroPoints > 0)
+    return makeError("the cube subtracts no zero points");
   OPFORGE_ASSIGN(Product product, startProduct(operands, loops.depth));
   CubeJob job{.rows = loops.rows,
               .columns = loops.columns,

@@ -1,7 +1,9 @@
 # The model of time, the tiles that it chooses, and what `plan` and `run` say of both.
 # RUN: %python %s
 import json
+import os
 import re
+import subprocess
 import unittest
 from itertools import pairwise
 from pathlib import Path
@@ -116,6 +118,34 @@ class Time(ChipTest):
             return len(re.findall("TLOAD|TSTORE", source))
 
         self.assertEqual(count_transfers(500), count_transfers(5 * 10**6))
+
+    def test_a_models_time_is_split_by_unit_and_op(self):
+        def add_layers(g):
+            x = sized(g, "f16", [256, 16])
+            for width in range(16, 16 * 7, 16):
+                x = g.op("softmax_v2", g.op("mat_mul", x, sized(g, "f16", [width, width + 16])))
+            return x
+
+        report = self.plan(add_layers)
+        seconds = [launch["estimate"]["seconds"] for launch in report["launches"]]
+        self.assertEqual(report["costliest"], sorted(range(12), key=lambda index: -seconds[index])[:10])
+        for key, names in [("seconds_by_unit", ["cube", "vector"]), ("seconds_by_op", ["MatMul", "SoftmaxV2"])]:
+            np.testing.assert_allclose([report[key][name] for name in names], [sum(seconds[::2]), sum(seconds[1::2])])
+        text = self.succeeds("opforge", "plan", "graph.mlir", "--target=ascend910b")
+        self.assertRegex(
+            text, r"(?s)estimated time.*by unit.*by op.*\ncostliest[^\n]*\n([^\n]*(MTE.|V|FIX) +\d+%\n){10}$"
+        )
+
+    def test_a_terminal_shows_progress(self):
+        g = Graph(dynamic=False)
+        g.check(g.op("exp", sized(g, "f32", [10**5])))
+        Path("graph.mlir").write_text(g.source())
+        command = ["opforge", "run", "graph.mlir", "--random-inputs", "--target=ascend910b", "--simulate"]
+        reader, terminal = os.openpty()
+        with subprocess.Popen([*command, "--repeat=1000000"], stderr=terminal) as process:
+            shown = os.read(reader, 1000)
+            process.kill()
+        self.assertRegex(shown, rb"\r\[#+\] simulating launch 1 of 1")
 
     def test_traffic_and_the_trace(self):
         g = Graph(dynamic=False)

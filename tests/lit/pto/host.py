@@ -71,7 +71,7 @@ class Host(ChipTest):
         )
         self.assertEqual((report["host_launches"], report["host_reasons"]), (["y"], ["it is no npu operator"]))
 
-    def test_a_bad_index_traps_and_is_explained(self):
+    def test_a_bad_index_is_explained(self):
         g = Graph(dynamic=True)
         g.check(g.op("gather_v2", g.numbers("f32", [4, 8]), g.argument("i32", np.array([1, 4], "i4")), g.indices([0])))
         with self.assertRaisesRegex(AssertionError, r"is 4 at \[1\], expected 0 to 3"):

@@ -70,6 +70,13 @@ class Products(ChipTest):
     def test_convolutions_of_plain_tensors(self):
         self.assert_chip_agrees(add_convolutions, flags=["--layout=none"])
 
+    def test_products_of_bytes(self):
+        def add_cases(g):
+            for m, k, n in [(1, 5, 40), (70, 700, 33), (3, 9000, 2)]:
+                g.check(g.op("mat_mul_integer", g.bits("i8", [2, m, k]), g.bits("i8", [k, n]), dtype="i32"))
+
+        self.assert_chip_agrees(add_cases)
+
     def test_bias_and_relu_take_no_kernel_of_their_own(self):
         for dtype in ["f16", "f32"]:
             g = Graph(dynamic=False)

@@ -22,9 +22,11 @@ class Synchronisation(ChipTest):
         g.check(g.op("pad_v3_grad", x, g.indices([0, 0, 0, 0, 0, 0, 2, 0]), mode="reflect"))
         g.check(g.op("constant_pad_nd", x, pad=[1, 0]), g.op("trans_data", x, src_format="NCHW", dst_format="5HD"))
         g.check(g.op("sub", x, g.numbers("f16", [3, 1, 1])))
-        Path("small.json").write_text(json.dumps(SMALL_CHIP | {"cores": 1}))
+        g.check(g.op("mat_mul", *(g.numbers("f16", shape) for shape in [[48, 600], [600, 96]])))
+        one_cube = SMALL_CHIP["cube"] | {"cores": 1, "l0c_bytes": 4096}
+        Path("small.json").write_text(json.dumps(SMALL_CHIP | {"cores": 1, "cube": one_cube}))
         kernels = re.findall(r"^  func.func .*?^  }$", self.lower(g.source(), "small.json"), re.MULTILINE | re.DOTALL)
-        self.assertEqual(len(kernels), 5)
+        self.assertEqual(len(kernels), 6)
 
         # Each flag alone, each set with the wait after it, each barrier, and the reset that every kernel needs.
         mutants = []
