@@ -118,7 +118,7 @@ Result<PlanSummary> Session::plan(const CompileOptions &options) {
         npu::nameOf(launch.op.getResult(0)), launch.op.getOperatorName().str());
     if (npu::PlanAttr plan = launch.op.getPlanAttr()) {
       entry.engine = plan.getEngine();
-      entry.bytesMoved = plan.getBytesMoved();
+      entry.bytesMoved = launch.bytesMoved.value();
     }
     if (launch.chip)
       entry.unit = toString(launch.chip->unit);

@@ -30,7 +30,11 @@ Dim bytesOf(Type type) {
 /// once round a loop.
 class Lifetimes {
 public:
-  explicit Lifetimes(const npu::FrameLayout &layout) : layout(layout) {
+  Lifetimes(const npu::FrameLayout &layout, ArrayRef<LaunchReport> launches)
+      : layout(layout) {
+    for (const LaunchReport &launch : launches)
+      if (launch.chip && launch.chip->estimate)
+        chipWorkspaces[launch.op] = launch.chip->workspaceBytes;
     follow(layout.getSteps());
   }
 
@@ -86,7 +90,10 @@ private:
                  step.kind == Step::Kind::Call) {
         for (int64_t slot : step.outputs)
           holders[slot] = acquire(bytesOf(layout.getSlots()[slot].type));
-        if (launch)
+        if (auto onChip = chipWorkspaces.find(step.op);
+            onChip != chipWorkspaces.end())
+          release(acquire(onChip->second));
+        else if (launch)
           release(acquire(plan ? plan.getWorkspaceBytes() : Dim::unknown()));
       }
       if (step.kind != Step::Kind::Move)
@@ -104,6 +111,7 @@ private:
   }
 
   const npu::FrameLayout &layout;
+  DenseMap<Operation *, int64_t> chipWorkspaces;
   std::vector<Lifetime> buffers;
   /// By buffer.
   Ints shares;
@@ -116,6 +124,8 @@ private:
 LaunchReport describeLaunch(LaunchOp launch) {
   LaunchReport report{.op = launch,
                       .result = *npu::describeType(launch.getType(0))};
+  if (PlanAttr plan = launch.getPlanAttr())
+    report.bytesMoved = plan.getBytesMoved();
   if (auto cause = launch->getAttrOfType<StringAttr>(npu::kForcedByAttr))
     report.forcedBy = cause.str();
   Result<npu::OperatorUse> use = npu::OperatorUse::fromTypes(launch);
@@ -198,6 +208,11 @@ LogicalResult addEstimates(PlanReport &report, func::FuncOp function,
     own.chip = *std::move(onChip);
     if (!lowered.isOnChip())
       continue;
+    // A product's own plan knows nothing of the cube's blocks.
+    if (const std::optional<pto::Estimate> &estimate = own.chip->estimate;
+        estimate && lowered.unit == pto::LoweredLaunch::Unit::Cube)
+      own.bytesMoved =
+          estimate->transfers.loadBytes + estimate->transfers.storeBytes;
     if (!own.chip->estimate || !npu::alwaysRuns(own.op))
       report.estimatedSeconds.reset();
     else if (report.estimatedSeconds)
@@ -253,20 +268,19 @@ Result<PlanReport> PlanReport::of(Graph &graph, const Target &target,
   OPFORGE_TRY(graph.check(layout));
 
   function.walk([&](LaunchOp launch) {
-    const LaunchReport &own =
-        report.launches.emplace_back(describeLaunch(launch));
-    PlanAttr plan = launch.getPlanAttr();
-    Dim times = npu::alwaysRuns(launch) ? 1 : Dim::unknown();
-    report.bytesMoved = report.bytesMoved +
-                        times * (plan ? plan.getBytesMoved() : Dim::unknown());
+    report.launches.push_back(describeLaunch(launch));
+  });
+  if (target.isa != Isa::None)
+    OPFORGE_TRY(graph.check(addEstimates(report, function, target)));
+  for (const LaunchReport &own : report.launches) {
+    Dim times = npu::alwaysRuns(own.op) ? 1 : Dim::unknown();
+    report.bytesMoved = report.bytesMoved + times * own.bytesMoved;
     report.conversions += own.conversions;
     if (own.conversions > 0)
       report.conversionBytes =
           report.conversionBytes + times * own.conversionBytes;
-  });
-  if (target.isa != Isa::None)
-    OPFORGE_TRY(graph.check(addEstimates(report, function, target)));
-  std::optional<Packing> packing = Lifetimes(*layout).pack();
+  }
+  std::optional<Packing> packing = Lifetimes(*layout, report.launches).pack();
   report.peakBytes = packing ? packing->bytes : Dim::unknown();
   report.liveBytes = packing ? packing->liveBytes : Dim::unknown();
   return report;

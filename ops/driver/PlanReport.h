@@ -22,7 +22,7 @@ struct ChipReport {
   pto::LoweredLaunch::Unit unit;
   /// Why the host runs it.
   std::string reason;
-  /// The rest is for a launch on the vector cores whose amounts are all known.
+  /// The rest is for a launch on the chip whose amounts are all known.
   std::optional<pto::Estimate> estimate;
   /// The time of its least traffic, at peak rates.
   double floorSeconds = 0;
@@ -39,6 +39,8 @@ struct LaunchReport {
   /// Of the operands, but for those that hold only axes or amounts.
   std::vector<std::string> inputFormats;
   TensorDesc result;
+  /// Unknown if it is planned at run time.
+  Dim bytesMoved = Dim::unknown();
   /// What its TransData, or each among its steps, reads and writes.
   Dim conversionBytes = 0;
   int64_t conversions = 0;

@@ -59,7 +59,8 @@ inline DType biasTypeOf(DType dtype) {
 
 /// For the task that `walk` gives to `multiply`.
 Result<Candidates> listCandidates(const Product &product, const Task &task);
-Result<KernelClass> openKernel(const Product &product, const Task &task);
+Result<std::vector<KernelClass>> openKernels(const Product &product,
+                                             const Task &task);
 
 } // namespace opforge::chip
 

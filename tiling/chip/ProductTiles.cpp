@@ -8,9 +8,12 @@ namespace {
 
 /// No side of a tile is longer. Past it, a step has too few terms to pay.
 constexpr int64_t kLongestSide = 512;
-/// A kernel of open sizes has room for this tile, which reloads least.
-constexpr int64_t kOpenRows = 128;
-constexpr int64_t kOpenColumns = 256;
+/// The rows and columns that kernels of open sizes have room for. The first
+/// reloads least, and the second takes longer steps through small tiles.
+constexpr std::array<std::pair<int64_t, int64_t>, 2> kOpenTiles{
+    {{128, 256}, {64, 64}}};
+/// About what the scalar pipe takes to issue one step.
+constexpr double kStepIssueCycles = 60;
 constexpr int64_t kSumBytes = 4;
 
 /// One way to cut a product.
@@ -66,14 +69,21 @@ std::optional<CubeKernel> sizeBuffers(const Product &product, int64_t rows,
   return kernel;
 }
 
-Result<CubeKernel> sizeOpenBuffers(const Product &product,
-                                   const Target &target) {
-  for (int64_t rows = kOpenRows, columns = kOpenColumns;
-       rows >= squareOf(product.dtype); (columns > rows ? columns : rows) /= 2)
-    if (std::optional<CubeKernel> kernel =
-            sizeBuffers(product, rows, columns, kMostInField, target))
-      return *kernel;
-  return makeError("no tile of it fits the buffers of {}'s cube", target.name);
+/// A small cube gets smaller tiles.
+Result<std::vector<CubeKernel>> sizeOpenBuffers(const Product &product,
+                                                const Target &target) {
+  std::vector<CubeKernel> kernels;
+  for (auto [rows, columns] : kOpenTiles) {
+    std::optional<CubeKernel> kernel;
+    for (; !kernel && rows >= squareOf(product.dtype);
+         (columns > rows ? columns : rows) /= 2)
+      kernel = sizeBuffers(product, rows, columns, kMostInField, target);
+    if (!kernel)
+      return makeError("no tile of it fits the buffers of {}'s cube",
+                       target.name);
+    kernels.push_back(*kernel);
+  }
+  return kernels;
 }
 
 KernelClass classOf(const Product &product, const CubeKernel &kernel,
@@ -116,16 +126,14 @@ public:
   /// The best with whole sums, and the best that splits them.
   Result<std::array<CubeCut, 2>> search() {
     OPFORGE_ASSIGN(open, sizeOpenBuffers(product, target));
-    bool isOpen = task.sizes == Sizes::Open;
-    int64_t mostRows = isOpen ? open.rows : kLongestSide;
-    int64_t mostColumns = isOpen ? open.columns : kLongestSide;
+    int64_t mostColumns = kLongestSide;
     if (product.hasBias)
       mostColumns = std::min(mostColumns, kBiasTableBytes / kSumBytes);
     int64_t unit = squareOf(product.dtype);
     Ints allColumns = listSides(job.columns, unit, mostColumns);
     for (bool cutsRows : {false, true})
       if (!cutsRows || (isImage && job.width.windows > unit))
-        for (int64_t rows : listSides(lineOf(cutsRows), unit, mostRows))
+        for (int64_t rows : listSides(lineOf(cutsRows), unit, kLongestSide))
           for (int64_t columns : allColumns)
             consider({.rows = rows, .columns = columns, .cutsRows = cutsRows});
     if (best[0].rows == 0)
@@ -207,16 +215,20 @@ private:
     return blocks > 0 && std::max(rows, columns) <= kMostImageSide;
   }
 
-  void consider(CubeCut blocking) {
-    std::optional<CubeKernel> kernel =
-        task.sizes == Sizes::Open
-            ? open
-            : sizeBuffers(product, blocking.rows, blocking.columns, job.depth,
-                          target);
-    if (!kernel)
-      return;
-    blocking.kernel = *kernel;
-    blocking.leftDepth = kernel->left.chunk;
+  void consider(const CubeCut &tile) {
+    if (task.sizes == Sizes::Open) {
+      for (const CubeKernel &kernel : open)
+        if (tile.rows <= kernel.rows && tile.columns <= kernel.columns)
+          consider(tile, kernel);
+    } else if (std::optional<CubeKernel> kernel = sizeBuffers(
+                   product, tile.rows, tile.columns, job.depth, target)) {
+      consider(tile, *kernel);
+    }
+  }
+
+  void consider(CubeCut blocking, const CubeKernel &kernel) {
+    blocking.kernel = kernel;
+    blocking.leftDepth = kernel.left.chunk;
     if (isImage && !chooseImageChunk(blocking))
       return;
     int64_t tiles = 0;
@@ -291,7 +303,9 @@ private:
         flatCycles(speeds.l1ToL0a, blocking.rows * k * width, speeds) +
         flatCycles(speeds.l1ToL0b, blocking.columns * k * width, speeds);
     auto steps = static_cast<double>(k) / static_cast<double>(kernel.step);
-    double multiply = steps * productCycles(product.dtype, m, kernel.step, n);
+    double multiply =
+        steps * std::max(productCycles(product.dtype, m, kernel.step, n),
+                         kStepIssueCycles);
     double store = matrixCycles(
         speeds.l0cToGm, kernel.resultC0 > 0, job.result.pitch, m, n,
         blocking.parts > 1 ? kSumBytes : widthOf(product.resultType));
@@ -359,7 +373,7 @@ private:
   const CubeJob &job;
   int64_t width;
   bool isImage;
-  CubeKernel open;
+  std::vector<CubeKernel> open;
   std::array<CubeCut, 2> best;
 };
 
@@ -378,9 +392,15 @@ Result<Candidates> listCandidates(const Product &product, const Task &task) {
   return candidates;
 }
 
-Result<KernelClass> openKernel(const Product &product, const Task &task) {
-  OPFORGE_ASSIGN(CubeKernel kernel, sizeOpenBuffers(product, task.target));
-  return classOf(product, kernel, product.resultType, Sizes::Open);
+Result<std::vector<KernelClass>> openKernels(const Product &product,
+                                             const Task &task) {
+  OPFORGE_ASSIGN(auto kernels, sizeOpenBuffers(product, task.target));
+  std::vector<KernelClass> classes;
+  classes.reserve(kernels.size());
+  for (const CubeKernel &kernel : kernels)
+    classes.push_back(
+        classOf(product, kernel, product.resultType, Sizes::Open));
+  return classes;
 }
 
 } // namespace opforge::chip

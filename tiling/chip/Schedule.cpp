@@ -367,8 +367,9 @@ Status addOpenKernels(const Product &product, Task task, Kernels &kernels) {
         return Status();
       },
       [&](const Task &own) -> Status {
-        OPFORGE_ASSIGN(KernelClass kernel, openKernel(product, own));
-        addOnce(kernels, std::move(kernel));
+        OPFORGE_ASSIGN(Kernels classes, openKernels(product, own));
+        for (KernelClass &kernel : classes)
+          addOnce(kernels, std::move(kernel));
         return {};
       });
 }

@@ -77,7 +77,7 @@ void printLaunches(const driver::PlanReport &report) {
       row.insert(row.end(),
                  {plan.getEngine().str(), std::to_string(tiling.cores),
                   std::to_string(tiling.tiles), formatBytes(tiling.bufferBytes),
-                  formatBytes(plan.getBytesMoved()),
+                  showBytes(launch.bytesMoved),
                   describeTiles(plan, tiling.grids)});
     } else {
       row.emplace_back("planned at run time");
@@ -207,7 +207,7 @@ json::Value toJson(const driver::LaunchReport &report) {
   entry["block_dim"] = tiling.cores;
   entry["tiles"] = tiling.tiles;
   entry["buffer_bytes"] = tiling.bufferBytes;
-  entry["bytes_moved"] = plan.getBytesMoved();
+  entry["bytes_moved"] = toJson(report.bytesMoved);
   entry["workspace_bytes"] = tiling.workspaceBytes;
   entry["grids"] = json::Array(llvm::map_range(
       tiling.grids, [&](const Grid &grid) { return toJson(grid, plan); }));

@@ -104,6 +104,8 @@ private:
     Span columns;
     Span terms;
     Value sums;
+    Index fractals = divideUp(rows.count, kFractalRows) *
+                     divideUp(columns.count, kFractalRows);
 
     Index offsetOf(Record<Matrix> matrix) const {
       Index offset = matrix[&Matrix::offset];
@@ -312,9 +314,7 @@ private:
           builder.ifLess(0, firstTerm, start,
                          [&] { multiplyWithBias(tile, left, right); });
         });
-    builder.ifLess(divideUp(tile.rows.count, kFractalRows) *
-                       divideUp(tile.columns.count, kFractalRows),
-                   chip::kLeastOrderedFractals,
+    builder.ifLess(tile.fractals, chip::kLeastOrderedFractals,
                    [&] { BarrierOp::create(builder, Pipe::M); });
   }
 

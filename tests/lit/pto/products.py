@@ -73,7 +73,9 @@ class Products(ChipTest):
     def test_products_of_bytes(self):
         def add_cases(g):
             for m, k, n in [(1, 5, 40), (70, 700, 33), (3, 9000, 2)]:
-                g.check(g.op("mat_mul_integer", g.bits("i8", [2, m, k]), g.bits("i8", [k, n]), dtype="i32"))
+                a, b = g.bits("i8", [2, m, k]), g.bits("i8", [k, n])
+                text = f'npu.custom "MatMulInteger"({a.name}, {b.name}) : ({a.type}, {b.type}) -> tensor<*xi32>'
+                g.check(g.define("i32", "tensor<*xi32>", text))
 
         self.assert_chip_agrees(add_cases)
 

@@ -4,6 +4,7 @@
 
 #include "opforge/infershape/ops/math/Reduce.h"
 #include "opforge/registry/element/Builder.h"
+#include "opforge/registry/support/Integral.h"
 #include "opforge/tiling/common/MapReduce.h"
 #include "opforge/tiling/ops/Families.h"
 
@@ -50,7 +51,7 @@ int64_t countParts(const ReduceLoops &loops, int64_t inputs, int64_t outputs) {
 
 uint64_t resultOfNothing(Reduction reduction, DType dtype) {
   // The shape rule refuses an integer mean of nothing.
-  if (reduction != Reduction::Mean || kindOf(dtype) <= DTypeKind::Unsigned)
+  if (reduction != Reduction::Mean || isIntegral(dtype))
     return identityOf(reduction, dtype);
   uint64_t bits =
       *encodeScalar(std::numeric_limits<double>::quiet_NaN(), dtype);
@@ -115,8 +116,7 @@ Result<Plan> tileReduce(const TilingContext &ctx, Reduction reduction) {
 
 int64_t accumulatorBytes(Reduction reduction, DType dtype) {
   // Such a mean is summed in 128 bits, so that it never wraps.
-  bool isIntegerMean =
-      reduction == Reduction::Mean && kindOf(dtype) <= DTypeKind::Unsigned;
+  bool isIntegerMean = reduction == Reduction::Mean && isIntegral(dtype);
   return isIntegerMean ? 16 : storageBytes(accumulatorOf(dtype), 1);
 }
 
