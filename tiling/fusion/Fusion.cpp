@@ -82,7 +82,7 @@ private:
         continue;
       std::optional<StridedMap> map = mapOf(index);
       if (map && !planned.plans[index].loops.find<View>())
-        costApart += estimateCost(*map);
+        costApart += estimateCost(*map, ctx.getTarget());
       whole = map && whole
                   ? composeMaps(*whole, fusion.firstValueOf(index), *map)
                   : map;
@@ -94,8 +94,9 @@ private:
     };
     bool readsOnlyInputs = std::ranges::all_of(whole->pieces, readsInput) &&
                            whole->fillInput.value_or(0) < fusion.numInputs();
-    return readsOnlyInputs && estimateCost(*whole) <= costApart ? whole
-                                                                : std::nullopt;
+    return readsOnlyInputs && estimateCost(*whole, ctx.getTarget()) <= costApart
+               ? whole
+               : std::nullopt;
   }
 
   /// Whether the first step can leave its result in the one output.

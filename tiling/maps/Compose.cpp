@@ -396,14 +396,19 @@ std::optional<StridedMap> composeMaps(const StridedMap &outer, size_t between,
   return simplify(std::move(both));
 }
 
-double estimateCost(const StridedMap &map) {
+double estimateCost(const StridedMap &map, const Target &target) {
   // Shorter runs cost as much as this one.
   constexpr double kLeastRunBytes = 32;
   constexpr double kCostOfShuffling = 1.5;
   auto width = static_cast<double>(storageBytes(map.dtype, 1));
-  auto costOf = [&](int64_t elements, int64_t run) {
+  // A chip gathers from long rows in its buffer, but stores each run alone.
+  double leastStoredBytes =
+      target.isa == Isa::None
+          ? kLeastRunBytes
+          : static_cast<double>(target.speeds.leastBurstBytes);
+  auto costOf = [&](int64_t elements, int64_t run, double leastBytes) {
     return static_cast<double>(elements) *
-           std::max(width, kLeastRunBytes / static_cast<double>(run));
+           std::max(width, leastBytes / static_cast<double>(run));
   };
   double cost = 0;
   for (const MapPiece &piece : map.pieces) {
@@ -414,8 +419,8 @@ double estimateCost(const StridedMap &map) {
       return std::pair(axis.mainSegment().stride, axis.mainSegment().length);
     });
     bool shuffles = std::abs(piece.axes.back().mainSegment().stride) > 1;
-    cost += costOf(piece.elementsRead(), read) +
-            costOf(product(piece.extents()), written) *
+    cost += costOf(piece.elementsRead(), read, kLeastRunBytes) +
+            costOf(product(piece.extents()), written, leastStoredBytes) *
                 (shuffles ? kCostOfShuffling : 1);
   }
   return cost;

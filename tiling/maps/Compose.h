@@ -4,6 +4,7 @@
 #define OPFORGE_TILING_MAPS_COMPOSE_H
 
 #include "opforge/tiling/StridedMap.h"
+#include "opforge/tiling/Target.h"
 
 namespace opforge {
 
@@ -15,7 +16,7 @@ std::optional<StridedMap> composeMaps(const StridedMap &outer, size_t between,
                                       const StridedMap &inner);
 
 /// The bytes that a simplified map moves, weighted by how scattered they are.
-double estimateCost(const StridedMap &map);
+double estimateCost(const StridedMap &map, const Target &target);
 
 } // namespace opforge
 
