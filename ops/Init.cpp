@@ -123,7 +123,8 @@ void registerPasses() {
   mlir::registerPass(npu::createLimitInliningPass);
   PassPipelineRegistration<npu::CompileOptions>(
       "npu-compile",
-      "Inline, infer shapes, decompose, assign formats, fuse, tile and lower "
+      "Inline, infer shapes, decompose, adapt, assign formats, fuse, tile and "
+      "lower "
       "to calls",
       [](OpPassManager &manager, const npu::CompileOptions &options) {
         npu::buildCompilePipeline(

@@ -1,6 +1,6 @@
-// Products of 8-bit integers. oneDNN's saturate at 16 bits on processors
-// without VNNI, so these are our own: blocks of both operands are widened to
-// i16, less their zero points, with the summed axis innermost.
+// Products of 8-bit integers. Sums have to be exact, with a zero point for
+// each row and column, so these are our own: blocks of both operands are
+// widened to i16, less their zero points, with the summed axis innermost.
 
 #include "opforge/infershape/ops/nn/MatMul.h"
 #include "opforge/kernels/launch/Engines.h"

@@ -223,8 +223,8 @@ private:
     for (OpOperand *use : findDataUses(op)) {
       Contents own = contents.lookup(use->get());
       // A clip's bounds are seldom reached.
-      if (own == Contents::Huge &&
-          !(isa<ClipByValueOp>(op) && use->getOperandNumber() > 0))
+      bool isBound = isa<ClipByValueOp>(op) && use->getOperandNumber() > 0;
+      if (own == Contents::Huge && !isBound)
         return own;
       hasCounted |= own == Contents::Counted;
       hasActivation |=

@@ -33,6 +33,7 @@ add_executable(opforge-unit-tests
   kernels/move/PadGradTest.cpp
   kernels/move/PadTest.cpp
   kernels/move/TransDataTest.cpp
+  kernels/nn/IntegerMatMulTest.cpp
   kernels/nn/WindowsAndProductsTest.cpp
   kernels/reduce/NormTest.cpp
   kernels/reduce/ReduceTest.cpp

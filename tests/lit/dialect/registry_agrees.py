@@ -31,8 +31,8 @@ class Agreement(CliTest):
 
         registered = {}
         for op in json.loads(self.succeeds("opforge", "ops", "--json"))["ops"]:
-            # These are reached through npu.custom.
-            if op["summary"].endswith("(shapes only)"):
+            # These are reached through npu.custom. ODS would need an attribute to tell two optional inputs apart.
+            if op["summary"].endswith("(shapes only)") or op["name"] == "MatMulInteger":
                 continue
             attributes = {}
             for attribute in op["attributes"]:

@@ -51,6 +51,27 @@ class Products(ModelTest):
             dims=DYNAMIC,
         )
 
+    def test_integer_products_subtract_their_zero_points(self):
+        rng = np.random.default_rng(0)
+        a, row = rng.integers(0, 256, (3, 5), "u1"), rng.integers(0, 256, 3, "u1")
+        b, column = rng.integers(-128, 128, (5, 4), "i1"), rng.integers(-128, 128, 4, "i1")
+        wide_a, wide_b = a.astype("i4"), b.astype("i4")
+        self.check(
+            [
+                node("MatMulInteger", "a, b", "plain"),
+                node("MatMulInteger", "a, b, row, column", "both"),
+                node("MatMulInteger", "a, b, , seven", "right"),
+            ],
+            {"a": a, "row": row},
+            {
+                "plain": wide_a @ wide_b,
+                "both": (wide_a - row[:, None]) @ (wide_b - column),
+                "right": wide_a @ (wide_b - 7),
+            },
+            {"b": b, "column": column, "seven": np.int8(7)},
+            dims={"a": ["M", "K"], "row": ["M"]},
+        )
+
     def test_symbolic_sizes(self):
         nodes = [
             node("MatMulInteger", "q, w, , zero", "sums"),

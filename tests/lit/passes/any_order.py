@@ -22,6 +22,8 @@ PASSES = [
     "--npu-infer-shapes",
     "--npu-assign-formats=target=ascend910b",
     "--npu-fuse",
+    "--npu-fuse=target=ascend910b",
+    "--npu-adapt-to-chip=target=ascend910b",
     "--npu-import-upstream",
     "--npu-to-linalg",
 ]

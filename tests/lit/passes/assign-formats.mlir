@@ -2,6 +2,7 @@
 // RUN:   | FileCheck %s --implicit-check-not=npu.trans_data
 // RUN: opforge-opt %s --split-input-file --npu-assign-formats="target=ascend910b layout=greedy" | FileCheck %s --check-prefix=GREEDY
 // RUN: opforge-opt %s --split-input-file --npu-assign-formats="target=ascend910b layout=local" | FileCheck %s --check-prefix=LOCAL
+// RUN: opforge-opt %s --split-input-file --npu-assign-formats=target=ascend910a | FileCheck %s --check-prefix=NZ
 
 // CHECK-LABEL: @formats_spread_and_weights_are_converted
 // CHECK-SAME: -> tensor<?x32x8x8xf16>
@@ -92,13 +93,16 @@ func.func @boundaries_keep_their_formats(%x: !blocked) -> !blocked {
 
 // -----
 
-// CHECK-LABEL: @matrices_take_the_cube_c0
-// CHECK: npu.trans_data %arg0 from "ND" to "FRACTAL_NZ" {c0 = 8
-// CHECK: npu.trans_data %arg1 from "ND" to "FRACTAL_NZ" {c0 = 8
-// CHECK: scf.if
-// CHECK-NEXT: npu.mat_mul
-// CHECK-NEXT: npu.trans_data {{.*}} to "ND" {npu.forced_by = "scf.yield"}
-func.func @matrices_take_the_cube_c0(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>, %c: i1) -> tensor<4x4xf32> {
+// The 910A's products have no plain form.
+// CHECK-LABEL: @plain_matrices_stay_plain
+// CHECK: npu.mat_mul %arg0, %arg1
+// NZ-LABEL: @plain_matrices_stay_plain
+// NZ: npu.trans_data %arg0 from "ND" to "FRACTAL_NZ"
+// NZ: npu.trans_data %arg1 from "ND" to "FRACTAL_NZ"
+// NZ: scf.if
+// NZ-NEXT: npu.mat_mul
+// NZ-NEXT: npu.trans_data {{.*}} to "ND" {npu.forced_by = "scf.yield"}
+func.func @plain_matrices_stay_plain(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>, %c: i1) -> tensor<4x4xf32> {
   %y = scf.if %c -> tensor<4x4xf32> {
     %p = "npu.mat_mul"(%a, %b) : (tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
     scf.yield %p : tensor<4x4xf32>
@@ -106,4 +110,35 @@ func.func @matrices_take_the_cube_c0(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>, %
     scf.yield %a : tensor<4x4xf32>
   }
   return %y : tensor<4x4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @blocked_matrices_stay_blocked
+// CHECK: npu.mat_mul %arg0, {{.*}} {transpose_x2 = true} {{.*}} -> tensor<4x2x16x8xf32, #npu.layout<FRACTAL_NZ, c0 = 8
+// CHECK-NEXT: return
+!nz = tensor<4x2x16x8xf32, #npu.layout<FRACTAL_NZ, c0 = 8, origin = ND [32, 32]>>
+func.func @blocked_matrices_stay_blocked(%x: !nz) -> !nz {
+  %w = arith.constant dense<1.0> : tensor<32x32xf32>
+  %a = npu.trans_data %x from "FRACTAL_NZ" to "ND" : !nz -> tensor<*xf32>
+  %b = "npu.mat_mul"(%a, %w) : (tensor<*xf32>, tensor<32x32xf32>) -> tensor<*xf32>
+  %y = npu.trans_data %b from "ND" to "FRACTAL_NZ" {c0 = 8} : tensor<*xf32> -> !nz
+  return %y : !nz
+}
+
+// -----
+
+// CHECK-LABEL: @weights_are_transposed_once
+// CHECK-DAG: %[[W:.*]] = arith.constant dense<{{\[}}[1.{{0*}}e+00, 4.{{[^>]*}}> : tensor<3x2xf32>
+// CHECK-DAG: %[[TIED:.*]] = arith.constant dense<2.{{.*}}> : tensor<2x3xf32>
+// CHECK: npu.mat_mul %arg0, %[[W]] {transpose_x2 = true}
+// CHECK: npu.batch_mat_mul %arg0, %[[W]] {adj_x2 = true}
+// CHECK: npu.mat_mul %arg0, %[[TIED]] :
+func.func @weights_are_transposed_once(%x: tensor<?x2xf32>) -> (tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<2x3xf32>) {
+  %w = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
+  %tied = arith.constant dense<2.0> : tensor<2x3xf32>
+  %a = npu.mat_mul %x, %w : (tensor<?x2xf32>, tensor<2x3xf32>) -> tensor<*xf32>
+  %b = npu.batch_mat_mul %x, %w : (tensor<?x2xf32>, tensor<2x3xf32>) -> tensor<*xf32>
+  %c = npu.mat_mul %x, %tied : (tensor<?x2xf32>, tensor<2x3xf32>) -> tensor<*xf32>
+  return %a, %b, %c, %tied : tensor<*xf32>, tensor<*xf32>, tensor<*xf32>, tensor<2x3xf32>
 }

@@ -127,6 +127,16 @@ class Values(RoutesTest):
                         self.assertTrue(np.isfinite(want).all())
                         np.testing.assert_allclose(got, want, atol=2e-4 * max(1, np.abs(want).max()))
 
+    def test_random_graphs_stay_close_in_half_precision(self):
+        for seed, target in enumerate(TARGETS * 2):
+            graph = Graph(dynamic=seed >= len(TARGETS))
+            graph.rng = np.random.default_rng(seed)
+            for _ in range(12):
+                Network(graph).grow(8)
+            expected = self.results(graph, *AS_WRITTEN)
+            for got, want in zip(self.results(graph, target, "--precision=f16"), expected, strict=True):
+                np.testing.assert_allclose(got, want, atol=2e-2 * max(1, np.abs(want).max()))
+
     def test_pitfalls(self):
         g = Graph(dynamic=False)
         wanted = []

@@ -71,6 +71,20 @@ TEST_F(Sessions, InferPlanAndRunInAnyOrder) {
   EXPECT_THAT(run(moved, {3}), ElementsAre(6));
 }
 
+TEST_F(Sessions, PrecisionIsAnOption) {
+  write(R"(func.func @main(%x: tensor<2xf32>) -> tensor<*xf32> {
+    %w = arith.constant dense<1.0> : tensor<2xf32>
+    %y = npu.batch_mat_mul %x, %w : (tensor<2xf32>, tensor<2xf32>) -> tensor<*xf32>
+    return %y : tensor<*xf32>
+  })");
+  Session session;
+  ASSERT_EQ(errorOf(session.load(path)), "no error");
+  EXPECT_THAT(run(session, {2049, 0}), ElementsAre(2049));
+  ASSERT_EQ(errorOf(session.compile({.precision = Precision::F16})),
+            "no error");
+  EXPECT_THAT(run(session, {2049, 0}), ElementsAre(2048));
+}
+
 TEST_F(Sessions, EachHasItsOwnOperatorsOnItsOwnThread) {
   Session plain;
   Session doubling = withDoubling();

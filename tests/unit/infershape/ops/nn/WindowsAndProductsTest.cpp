@@ -137,6 +137,23 @@ TEST(MatMulShape, BroadcastsAsNumPyDoes) {
       "i32[?, 2, 4]");
 }
 
+TEST(MatMulShape, ChecksZeroPoints) {
+  auto withZeroPoints = [](const TensorDesc &left, const TensorDesc &right) {
+    return infer("MatMulInteger",
+                 {tensor(UI8, {5, 2, 3}), tensor(I8, {3, 4}), left, right});
+  };
+  TensorDesc scalar = tensor(I8, {});
+  EXPECT_EQ(withZeroPoints(tensor(UI8, {5, 2, 1}), tensor(I8, {-1})),
+            "i32[5, 2, 4]");
+  EXPECT_EQ(withZeroPoints(scalar, scalar),
+            "'x1_zero_point' has element type i8, expected ui8 (that of 'x1')");
+  EXPECT_EQ(withZeroPoints(tensor(UI8, {3}), scalar),
+            "'x1_zero_point' has shape [3], expected one element, [2] or the "
+            "last axes of [5, 2, 1]");
+  EXPECT_EQ(withZeroPoints(tensor(UI8, {}), tensor(I8, {1, 1, 4})),
+            "'x2_zero_point' has rank 3, expected at most 2");
+}
+
 TEST(MatMulShape, RefusesBadOperands) {
   EXPECT_EQ(inferF32("MatMul", {{1, 2, 3}, {3, 4}}),
             "'x1' has rank 3, expected 2");
