@@ -167,7 +167,10 @@ FailureOr<ChipReport> describeOnChip(const pto::LoweredLaunch &launch,
     if (failed(estimate))
       return failure();
     report.estimate->append(*estimate);
-    report.cores = std::max(report.cores, coresOf(call.block));
+    bool isOnOwnUnit = (call.kernel.unit() == Unit::Cube) ==
+                       (launch.unit == pto::LoweredLaunch::Unit::Cube);
+    if (isOnOwnUnit)
+      report.cores = std::max(report.cores, coresOf(call.block));
     report.tiles += call.tiles;
     report.bufferBytes = std::max(report.bufferBytes, call.bufferBytes);
     llvm::append_range(report.grids, call.grids);

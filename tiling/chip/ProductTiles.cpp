@@ -132,10 +132,15 @@ public:
     int64_t unit = squareOf(product.dtype);
     Ints allColumns = listSides(job.columns, unit, mostColumns);
     for (bool cutsRows : {false, true})
-      if (!cutsRows || (isImage && job.width.windows > unit))
+      if (!cutsRows || isImage)
         for (int64_t rows : listSides(lineOf(cutsRows), unit, kLongestSide))
           for (int64_t columns : allColumns)
             consider({.rows = rows, .columns = columns, .cutsRows = cutsRows});
+    // Windows that are large and far apart may fit only a few at a time.
+    for (int64_t rows = unit / 2; isImage && rows > 0 && best[0].rows == 0;
+         rows /= 2)
+      for (int64_t columns : allColumns)
+        consider({.rows = rows, .columns = columns, .cutsRows = true});
     if (best[0].rows == 0)
       return makeError("the rows under one window do not fit the {} bytes of "
                        "{}'s L1",
@@ -221,7 +226,8 @@ private:
         if (tile.rows <= kernel.rows && tile.columns <= kernel.columns)
           consider(tile, kernel);
     } else if (std::optional<CubeKernel> kernel = sizeBuffers(
-                   product, tile.rows, tile.columns, job.depth, target)) {
+                   product, alignUp(tile.rows, squareOf(product.dtype)),
+                   tile.columns, job.depth, target)) {
       consider(tile, *kernel);
     }
   }

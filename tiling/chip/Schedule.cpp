@@ -90,9 +90,12 @@ bool writesNothing(const Task &task) {
 /// Goes through a fusion's steps, whose results lie in workspace.
 class StepWalker {
 public:
-  StepWalker(const PlannedSteps &planned, Task task)
-      : planned(planned), task(std::move(task)), homes(this->task.inputs),
-        outputs(this->task.outputs) {}
+  /// A view is either passed over, or visited as a copy.
+  enum class Views : uint8_t { Skipped, Copied };
+
+  StepWalker(const PlannedSteps &planned, Task task, Views views)
+      : planned(planned), views(views), task(std::move(task)),
+        homes(this->task.inputs), outputs(this->task.outputs) {}
 
   /// `visit` may add workspace to the task that it is given.
   Status walk(const std::function<Status(const Plan &, Task &)> &visit) {
@@ -102,7 +105,8 @@ public:
       const auto *view = planned.plans[index].loops.find<View>();
       if (step.isConstant()) {
         addConstant(planned.resultsOf(index).front());
-      } else if (view && !step.results.front().output) {
+      } else if (view && views == Views::Skipped &&
+                 !step.results.front().output) {
         homes.push_back(homes[step.inputs[view->input]]);
       } else {
         enter(index);
@@ -144,6 +148,7 @@ private:
   }
 
   const PlannedSteps &planned;
+  Views views;
   Task task;
   /// The tensor of each value, and of each of the launch's outputs.
   std::vector<size_t> homes;
@@ -305,7 +310,7 @@ private:
   Result<Schedule> stepByStep(const PlannedSteps &steps,
                               const Task &task) const {
     Schedule all;
-    StepWalker walker(steps, task);
+    StepWalker walker(steps, task, StepWalker::Views::Skipped);
     OPFORGE_TRY(walker.walk(
         [&](const Plan &plan, Task &own) { return append(all, plan, own); }));
     for (const KernelCall &call : all.calls)
@@ -398,9 +403,11 @@ Status addOpenKernels(const Plan &plan, const Task &task, Kernels &kernels) {
     if (!steps)
       return {};
   }
-  return StepWalker(*steps, task).walk([&](const Plan &step, const Task &own) {
-    return addOpenKernels(step, own, kernels);
-  });
+  // A slice that takes all at these sizes may not at others.
+  return StepWalker(*steps, task, StepWalker::Views::Copied)
+      .walk([&](const Plan &step, const Task &own) {
+        return addOpenKernels(step, own, kernels);
+      });
 }
 
 Task toTask(const Launch &launch, const Target &target, Sizes sizes) {

@@ -10,9 +10,6 @@
 
 namespace opforge::chip {
 
-/// What one more kernel is taken to cost, when choosing. No estimate has it.
-constexpr double kLaunchSeconds = 2e-6;
-
 /// A plan's place in a schedule.
 struct Task {
   const Target &target;

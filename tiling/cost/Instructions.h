@@ -21,6 +21,9 @@ constexpr int64_t kMostExpandedRows = 255;
 /// The most pitch that TTRANS can read.
 constexpr int64_t kMostTransposedPitch = 255 * kBlockBytes;
 
+/// What one more kernel is taken to cost, when choosing. No estimate has it.
+constexpr double kLaunchSeconds = 2e-6;
+
 /// The rows that TTRANS works on at a time.
 constexpr int64_t transposeRows(int64_t elementBytes) {
   return elementBytes == 1 ? 32 : 16;

@@ -199,10 +199,9 @@ TrafficRates TrafficRates::of(const Target &target) {
   if (target.isa == Isa::None)
     return {};
   constexpr double kPicoseconds = 1e12;
-  constexpr double kSecondsPerLaunch = 2e-6;
   return {chip::floorSeconds(1, 0, target) * kPicoseconds,
           chip::floorSeconds(0, 1, target) * kPicoseconds,
-          kSecondsPerLaunch * kPicoseconds};
+          chip::kLaunchSeconds * kPicoseconds};
 }
 
 int64_t TrafficRates::toRead(int64_t bytes) const {

@@ -78,6 +78,8 @@ void Simulation::noteHostLaunch(size_t index, const std::string &reason) {
   HostRun onHost = launches[index];
   if (!reason.empty())
     onHost.reason = reason;
+  else if (onHost.reason.empty())
+    onHost.reason = "it was expected to be a view, and has no kernel";
   if (!programs->getLaunches()[index].computesShape &&
       !llvm::is_contained(runs.onHost, onHost))
     runs.onHost.push_back(std::move(onHost));

@@ -3,6 +3,8 @@
 #include "opforge/infershape/Infer.h"
 #include "opforge/tiling/Tiling.h"
 
+#include <mlir/IR/Matchers.h>
+
 namespace opforge::pto {
 
 /// Values that most operators take: zeros for paddings and offsets, a count
@@ -59,6 +61,7 @@ std::vector<SamplePlan> planSamples(npu::LaunchOp launch,
     fixShape(use->getInput(input));
   add();
 
+  llvm::SmallVector<size_t> varied(madeUp);
   // A size may happen to be the one at which the operator does nothing.
   if (!samples.empty() && samples.front().plan.loops.find<View>()) {
     for (auto [input, type] : llvm::enumerate(launch->getOperandTypes())) {
@@ -70,11 +73,17 @@ std::vector<SamplePlan> planSamples(npu::LaunchOp launch,
           tensor.shape[axis] = tensor.shape[axis] + 1;
     }
     add();
+    // So may an amount that follows from sizes, such as the end of a slice.
+    varied.clear();
+    for (auto [input, value] : llvm::enumerate(launch.getInputs()))
+      if (use->getContext().getDef().inputAt(input).needsValue &&
+          !matchPattern(value, mlir::m_Constant()))
+        varied.push_back(input);
   }
   for (auto [first, step] : kFirstsAndSteps) {
-    for (size_t input : madeUp)
+    for (size_t input : varied)
       makeUpValues(use->getInput(input), first, step);
-    if (!madeUp.empty())
+    if (!varied.empty())
       add();
   }
   return samples;

@@ -136,15 +136,19 @@ private:
               bool isReal) {
     bool needsBarriers = isReal && pipe == Pipe::V && isa == Isa::A2A3;
     for (Pipe earlier : pipes) {
-      auto conflicts = [&](const Pending &pending) {
-        return pending.earlier == earlier && pending.later == pipe &&
-               (!pending.isPrivate || earlier == pipe) &&
-               llvm::any_of(accesses, [&](const Access &own) {
-                 return own.conflictsWith(pending.access);
-               });
+      auto isAtRisk = [&](const Access &own) {
+        return llvm::any_of(state, [&](const Pending &pending) {
+          return pending.earlier == earlier && pending.later == pipe &&
+                 (!pending.isPrivate || earlier == pipe) &&
+                 own.conflictsWith(pending.access);
+        });
       };
-      if ((earlier != pipe || needsBarriers) && llvm::any_of(state, conflicts))
-        synchronize(hoist(op, earlier, accesses), op, earlier, pipe, state);
+      if (earlier == pipe && !needsBarriers)
+        continue;
+      if (auto atRisk = llvm::filter_to_vector(accesses, isAtRisk);
+          !atRisk.empty())
+        synchronize(hoist(op, earlier, earlier == pipe ? accesses : atRisk), op,
+                    earlier, pipe, state);
     }
     for (const Access &own : accesses)
       for (Pipe later : pipes)

@@ -60,6 +60,16 @@ class Host(ChipTest):
         source = self.succeeds("opforge", "compile", "graph.mlir", CHIP, "--emit=pto", "-o=-")
         self.assertNotIn("__global__", source)
 
+    def test_a_slice_that_takes_all_at_the_usual_size_has_a_kernel(self):
+        for is_fused in (False, True):
+            g = Graph(dynamic=False)
+            x = g.numbers("f32", [64, 5])
+            end = g.op("shape", g.argument("f32", np.zeros(9, "f4"), ["?"]), dtype="i32")
+            y = g.op("strided_slice", x, g.indices([0]), end, g.indices([1]))
+            g.check(g.op("abs", y) if is_fused else y)
+            [y], report = self.simulate(g)
+            self.assertEqual((y.shape, report["host_launches"]), ((9, 5), []))
+
     def test_other_dialects_are_named(self):
         source = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
           %y = math.cbrt %x : tensor<4xf32>

@@ -70,12 +70,22 @@ class Products(ChipTest):
     def test_convolutions_of_plain_tensors(self):
         self.assert_chip_agrees(add_convolutions, flags=["--layout=none"])
 
+    def test_patches_too_large_for_a_row_of_them_to_fit(self):
+        def add_cases(g):
+            x, filter_ = small(g, "f16", [1, 3, 48, 700]), small(g, "f16", [20, 3, 24, 24], fixed=True)
+            g.check(g.op("conv2d", x, filter_, strides=[24, 24]))
+
+        self.assert_chip_agrees(add_cases)
+
     def test_products_of_bytes(self):
         def add_cases(g):
             for m, k, n in [(1, 5, 40), (70, 700, 33), (3, 9000, 2)]:
                 a, b = g.bits("i8", [2, m, k]), g.bits("i8", [k, n])
                 text = f'npu.custom "MatMulInteger"({a.name}, {b.name}) : ({a.type}, {b.type}) -> tensor<*xi32>'
                 g.check(g.define("i32", "tensor<*xi32>", text))
+            a = g.bits("i8", [40, 50])
+            text = f'npu.custom "MatMulInteger"({a.name}, {a.name}) {{adj_x2 = true}} : ({a.type}, {a.type})'
+            g.check(g.define("i32", "tensor<*xi32>", f"{text} -> tensor<*xi32>"))
 
         self.assert_chip_agrees(add_cases)
 

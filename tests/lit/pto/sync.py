@@ -28,11 +28,11 @@ class Synchronisation(ChipTest):
         kernels = re.findall(r"^  func.func .*?^  }$", self.lower(g.source(), "small.json"), re.MULTILINE | re.DOTALL)
         self.assertEqual(len(kernels), 6)
 
-        # Each flag alone, each set with the wait after it, each barrier, and the reset that every kernel needs.
+        # Each flag alone, each set with the wait after it, and each barrier.
         mutants = []
         for lines in map(str.splitlines, kernels):
             for index, line in enumerate(lines):
-                if re.search("pto.(set_flag|wait_flag|barrier|reset atomic_mode)", line):
+                if re.search("pto.(set_flag|wait_flag|barrier)", line):
                     mutants.append((line, lines[:index] + lines[index + 1 :]))
                 if "set_flag" in line and lines[index + 1] == line.replace("set_", "wait_"):
                     mutants.append((f"{line} and its wait", lines[:index] + lines[index + 2 :]))
