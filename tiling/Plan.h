@@ -48,6 +48,8 @@ private:
 struct View {
   static constexpr std::string_view kEngine = "view";
   size_t input = 0;
+  /// False for a move that happens to copy, as a slice of everything does.
+  bool isAtEverySize = true;
 };
 
 struct Plan {

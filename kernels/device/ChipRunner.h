@@ -38,7 +38,7 @@ struct DeviceCalls {
 class ChipRunner {
 public:
   /// The chip's program must outlive it, and it the slots that it has seen.
-  ChipRunner(const ChipProgram &program, std::unique_ptr<Device> device);
+  ChipRunner(const ChipProgram &program, std::unique_ptr<Device> given);
 
   BufferPool &getPool() { return pool; }
 

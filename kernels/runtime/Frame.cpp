@@ -1,5 +1,6 @@
 #include "opforge/kernels/runtime/Frame.h"
 
+#include "opforge/registry/Log.h"
 #include "opforge/registry/support/Guarded.h"
 
 #include <bit>
@@ -71,6 +72,10 @@ Result<bool> Frame::runOnDevice(size_t index, const PreparedOp &op,
     for (size_t input : launch.inputs)
       inputs.push_back(slots[input].desc);
     OPFORGE_ASSIGN(DeviceCalls calls, chip->prepare(index, op, inputs, target));
+    if (!calls.calls.ok() && !calls.calls.error().message.empty())
+      log(LogLevel::Info,
+          fmt::format("{}: {} runs on the host, because {}", launch.location,
+                      launch.op, calls.calls.error().message));
     prepared = std::make_shared<DeviceCalls>(std::move(calls));
   }
   auto startOutputs = [&] {

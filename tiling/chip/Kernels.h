@@ -34,7 +34,7 @@ struct Room {
 };
 
 /// How a loaded tile becomes the stored one.
-enum class Way : int64_t { Fill, Copy, Transpose, Gather, GatherBlocks };
+enum class Way : uint8_t { Fill, Copy, Transpose, Gather, GatherBlocks };
 
 /// Any strided map.
 struct MoveKernel {

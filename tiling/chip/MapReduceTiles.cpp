@@ -329,6 +329,20 @@ void NestTiler::resize(MapReduceKernel &kernel, const Tiling &tiling) const {
   }
 }
 
+/// `flat` is its work if the tile's rows do not matter to it.
+double cyclesOnTile(Instruction instruction, const Work &flat,
+                    const Tiling &tiling, const Speeds &speeds) {
+  Form form = infoOf(instruction).form;
+  if (form < Form::WithRows || form > Form::OfColumns)
+    return cyclesOf(instruction, flat, speeds);
+  auto withColumns = [&](int64_t columns) {
+    return cyclesOf(instruction, {flat.dtype, tiling.rows, columns}, speeds);
+  };
+  return std::max(withColumns(tiling.columns),
+                  form == Form::OfColumns ? withColumns(tiling.lastColumns)
+                                          : 0);
+}
+
 double NestTiler::countCycles(const MapReduceKernel &kernel,
                               const Tiling &tiling) const {
   TileCycles tile;
@@ -339,17 +353,8 @@ double NestTiler::countCycles(const MapReduceKernel &kernel,
       const VectorStep &step = kernel.program.steps[index];
       Work work{step.dtype == DType::I1 ? DType::F16 : step.dtype, 1,
                 tiling.elementsAt(step.level)};
-      if (const auto *instruction = step.as<Instruction>()) {
-        Form form = infoOf(*instruction).form;
-        if (form >= Form::WithRows && form <= Form::OfColumns)
-          work = {step.dtype, tiling.rows, tiling.columns};
-        double cycles = cyclesOf(*instruction, work, speeds);
-        if (form == Form::OfColumns) {
-          Work last{step.dtype, tiling.rows, tiling.lastColumns};
-          cycles = std::max(cycles, cyclesOf(*instruction, last, speeds));
-        }
-        tile.vector += times * cycles;
-      }
+      if (const auto *instruction = step.as<Instruction>())
+        tile.vector += times * cyclesOnTile(*instruction, work, tiling, speeds);
       const Access *access = nullptr;
       if (const auto *read = step.as<VectorStep::Read>()) {
         access = &tiling.accesses[read->index];

@@ -208,6 +208,11 @@ Status checkUnfolds(const ConvLoops &loops) {
       return makeError("it has a {}, and the cube takes steps of up to {}, and "
                        "taps and dilations of up to {}",
                        toString(axis), kMostUnfoldStride, kMostUnfoldAmount);
+  if (int64_t most = kMostInField / fractalLanesOf(loops.dtype);
+      loops.axes[0].taps * loops.axes[1].taps > most)
+    return makeError(
+        "its window has {} x {} taps, and the cube takes {} in all",
+        loops.axes[0].taps, loops.axes[1].taps, most);
   return {};
 }
 
@@ -264,12 +269,13 @@ Result<Product> describe(const ConvLoops &loops, Sizes /*sizes*/) {
   int64_t taps = job.height.taps * job.width.taps;
   int64_t plane = job.height.positions * job.width.positions * c0;
   job.rows = job.height.windows * job.width.windows;
-  if (std::max(alignUp(slabFilters, kFractalRows), job.width.positions) >
-          kMostInField ||
+  int64_t rowGap = job.height.positions > 1 ? job.width.positions : 0;
+  if (std::max(alignUp(slabFilters, kFractalRows), rowGap) > kMostInField ||
       !std::in_range<int32_t>(std::max(plane, job.rows * c0)))
-    return makeError("it has over {} filters or columns, or planes of over "
-                     "2^31 elements, which no transfer spans",
-                     kMostInField);
+    return makeError(
+        "it has over {} filters, or several rows as long, or planes of over "
+        "2^31 elements, which no transfer spans",
+        kMostInField);
 
   product.columns = loops.groups * loops.outputChannels;
   int64_t filterPitch = alignUp(slabFilters, kFractalRows) * c0;
@@ -309,14 +315,13 @@ public:
       : nest(nest), program(nest.program), value(program.results.front()) {}
 
   bool peelRelu() {
-    for (const ElementProgram::RoutineUse &use : program.routines) {
-      if (use.routine != Routine::Relu ||
-          use.results.front() != beforeRounding(value))
-        continue;
-      value = program.beforeWidening(use.operands.front());
-      return true;
-    }
-    return false;
+    auto relu = std::ranges::find_if(program.routines, [&](const auto &use) {
+      return use.routine == Routine::Relu &&
+             use.results.front() == beforeRounding(value);
+    });
+    if (relu != program.routines.end())
+      value = program.beforeWidening(relu->operands.front());
+    return relu != program.routines.end();
   }
 
   /// The input that is added to each row of `columns`.

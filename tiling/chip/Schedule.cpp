@@ -90,7 +90,8 @@ bool writesNothing(const Task &task) {
 /// Goes through a fusion's steps, whose results lie in workspace.
 class StepWalker {
 public:
-  /// A view is either passed over, or visited as a copy.
+  /// A move that happens to be a view is either passed over, or visited as a
+  /// copy.
   enum class Views : uint8_t { Skipped, Copied };
 
   StepWalker(const PlannedSteps &planned, Task task, Views views)
@@ -105,7 +106,7 @@ public:
       const auto *view = planned.plans[index].loops.find<View>();
       if (step.isConstant()) {
         addConstant(planned.resultsOf(index).front());
-      } else if (view && views == Views::Skipped &&
+      } else if (view && (views == Views::Skipped || view->isAtEverySize) &&
                  !step.results.front().output) {
         homes.push_back(homes[step.inputs[view->input]]);
       } else {

@@ -309,6 +309,15 @@ std::vector<Reach> PieceTiler::outputReaches(const Ints &extents) const {
   return reaches;
 }
 
+/// Short bursts waste memory that all cores share, even behind a slower pipe.
+static double handicapOf(const Placement &transfer, int64_t elementBytes,
+                         const Speeds &speeds) {
+  constexpr double kShortBurstHandicap = 1.15;
+  bool hasShortBursts = transfer.rows > 1 && transfer.columns * elementBytes <
+                                                 speeds.leastBurstBytes;
+  return hasShortBursts ? kShortBurstHandicap : 1;
+}
+
 std::optional<TapTile> PieceTiler::choose(int64_t cores,
                                           const Judge &judge) const {
   TileSpace space{.sizes = piece.sizes(),
@@ -335,13 +344,8 @@ std::optional<TapTile> PieceTiler::choose(int64_t cores,
                   : 0,
             *vector, cyclesOf(speeds.ubToGm, tile.store, elementBytes, speeds)}
             .total(countTiles(space.sizes, tile.extents), cores);
-    // Short bursts waste memory that all cores share, even behind a slower
-    // pipe.
-    constexpr double kShortBurstHandicap = 1.15;
-    for (const Placement *transfer : {&tile.load, &tile.store})
-      if (transfer->rows > 1 &&
-          transfer->columns * elementBytes < speeds.leastBurstBytes)
-        cycles *= kShortBurstHandicap;
+    cycles *= handicapOf(tile.load, elementBytes, speeds) *
+              handicapOf(tile.store, elementBytes, speeds);
     own = std::min(own.value_or(cycles), cycles);
     if (!best || cycles < best->cycles) {
       best = tile;

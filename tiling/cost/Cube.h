@@ -20,7 +20,8 @@ constexpr int64_t kMostInField = 65535;
 constexpr int64_t kMostImageSide = 32767;
 constexpr int64_t kMostUnfoldStride = 63;
 constexpr int64_t kMostUnfoldAmount = 255;
-/// With fewer fractals of sums than this, a TMATMUL can overtake the last.
+/// With fewer whole fractals of sums than this, a TMATMUL can overtake the
+/// last.
 constexpr int64_t kLeastOrderedFractals = 10;
 
 constexpr DTypeSet kCubeTypes{DType::I8, DType::F16, DType::BF16, DType::F32};

@@ -25,7 +25,8 @@ TilingRule movePieces(PieceRule rule) {
     OPFORGE_ASSIGN(Plan plan, ctx.move(std::move(map)));
     const auto &simplified = plan.loops.get<StridedMap>();
     if (onlyCopies(simplified, ctx))
-      return TilingContext::view(simplified.pieces.front().input);
+      return Plan{
+          View{simplified.pieces.front().input, /*isAtEverySize=*/false}};
     return plan;
   };
 }

@@ -52,7 +52,8 @@ Status checkWindow(Operation *op, unsigned number) {
   int64_t lanes = cast<BlocksType>(type).getLanes();
   int64_t expected =
       dtype == DType::I32 ? kFractalRows : chip::fractalLanesOf(dtype);
-  if (lanes != expected && !(isa<StoreOp>(op) && lanes == kFractalRows))
+  bool storesSums = isa<StoreOp>(op) && lanes == kFractalRows;
+  if (lanes != expected && !storesSums)
     return makeError("has blocks of {} lanes, expected {} for {}", lanes,
                      expected, dtype);
   return {};
@@ -136,9 +137,9 @@ Status checkCubeTile(const CubeTile &tile) {
   std::string_view name = stringifyTileKind(tile.kind);
   DTypeSet sums{DType::F32, DType::I32};
   bool isOneRow = tile.rows == 1 && (tile.kind == Mat || tile.kind == Bias);
-  DTypeSet allowed = tile.kind == Acc || tile.kind == Bias ? sums
-                     : isOneRow ? chip::kCubeTypes | sums
-                                : chip::kCubeTypes;
+  DTypeSet allowed = isOneRow ? chip::kCubeTypes | sums : chip::kCubeTypes;
+  if (tile.kind == Acc || tile.kind == Bias)
+    allowed = sums;
   if (!allowed.contains(tile.dtype))
     return makeError("a tile of kind {} has the element type {}, expected {}",
                      name, tile.dtype, allowed);

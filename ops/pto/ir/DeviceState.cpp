@@ -11,6 +11,8 @@ std::optional<DeviceState> stateReliedOn(Pipe pipe, Unit unit, Isa isa) {
     return DeviceState::AtomicMode;
   if (pipe == Pipe::MTE2 && unit == Unit::Vector && isa == Isa::A5)
     return DeviceState::LoadLoops;
+  if (pipe == Pipe::MTE1 && isa == Isa::A2A3)
+    return DeviceState::Unfolding;
   return std::nullopt;
 }
 

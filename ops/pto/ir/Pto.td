@@ -52,7 +52,7 @@ def Pto_PadValue : Pto_Enum<"PadValue", "a pad value", [
 
 def Pto_State : Pto_Enum<"DeviceState", "a register that outlives a kernel", [
   I32EnumAttrCase<"VectorMask", 0, "vector_mask">, I32EnumAttrCase<"AtomicMode", 1, "atomic_mode">,
-  I32EnumAttrCase<"LoadLoops", 2, "load_loops">]>;
+  I32EnumAttrCase<"LoadLoops", 2, "load_loops">, I32EnumAttrCase<"Unfolding", 3, "unfolding">]>;
 
 def Pto_Comparison : Pto_Enum<"Comparison", "a comparison", [
   I32EnumAttrCase<"EQ", 0>, I32EnumAttrCase<"NE", 1>, I32EnumAttrCase<"LT", 2>,
@@ -336,7 +336,8 @@ def Pto_ResetOp : Pto_Op<"reset"> {
   let description = [{
     The last kernel may have left anything there. `vector_mask` enables every lane,
     in the mask's normal mode. `atomic_mode` makes stores overwrite. `load_loops`
-    makes a load on A5 run once.
+    makes a load on A5 run once. `unfolding` clears the boundary, the padding and the
+    repeats with which A2/A3 moves from L1 to L0.
   }];
   let arguments = (ins Pto_State:$state);
   let assemblyFormat = "$state attr-dict";

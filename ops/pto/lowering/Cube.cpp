@@ -104,8 +104,8 @@ private:
     Span columns;
     Span terms;
     Value sums;
-    Index fractals = divideUp(rows.count, kFractalRows) *
-                     divideUp(columns.count, kFractalRows);
+    Index fractals =
+        (rows.count / kFractalRows) * (columns.count / kFractalRows);
 
     Index offsetOf(Record<Matrix> matrix) const {
       Index offset = matrix[&Matrix::offset];

@@ -133,7 +133,9 @@ private:
       return makeError("it computes a shape");
     // Most operators that take sizes or axes as values are moves, which for
     // some values happen to move nothing.
-    bool mayMove = samples.empty() || (isView && !madeUp.empty());
+    bool mayMove = samples.empty() ||
+                   (isView && !launch.computesShape &&
+                    !samples.front().plan.loops.get<View>().isAtEverySize);
     OPFORGE_TRY(launch.isFixed ? lowerFixed(launch, samples.front())
                                : lowerOpen(launch, samples, mayMove));
     launch.unit =
@@ -233,10 +235,16 @@ private:
     if (mayMove)
       return addKernels({Plan{StridedMap{launch.outputs.front().dtype}},
                          launch.inputs, launch.outputs});
+    // An empty sample may have the plan of a fill, or be refused.
+    auto hasWork = [](const SamplePlan &sample) {
+      return sample.plan.numTiles() > 0;
+    };
+    const SamplePlan *busy = llvm::find_if(samples, hasWork);
     for (const SamplePlan &sample : samples)
-      OPFORGE_TRY(
-          addKernels(launch.at(sample.plan, sample.inputs, sample.outputs)));
-    const SamplePlan &first = samples.front();
+      if (busy == samples.end() || hasWork(sample))
+        OPFORGE_TRY(
+            addKernels(launch.at(sample.plan, sample.inputs, sample.outputs)));
+    const SamplePlan &first = busy == samples.end() ? samples.front() : *busy;
     Result<chip::Schedule> schedule =
         chip::scheduleOpen(launch.at(first.plan, first.inputs, first.outputs),
                            target, [&](const chip::KernelClass &kernel) {

@@ -3,8 +3,6 @@
 #include "opforge/infershape/Infer.h"
 #include "opforge/tiling/Tiling.h"
 
-#include <mlir/IR/Matchers.h>
-
 namespace opforge::pto {
 
 /// Values that most operators take: zeros for paddings and offsets, a count
@@ -19,6 +17,20 @@ static void fixShape(TensorDesc &tensor) {
     if (!tensor.shape[axis].isConstant())
       tensor.shape[axis] = npu::kDefaultSize;
   tensor.mayBeBlocked = false;
+}
+
+static void growOpenDims(TensorDesc &tensor, mlir::Type type) {
+  auto declared = dyn_cast<mlir::RankedTensorType>(type);
+  if (tensor.blocking)
+    return;
+  for (size_t axis = 0; axis < tensor.shape.rank(); ++axis) {
+    Dim &size = tensor.shape[axis];
+    if (declared && !declared.isDynamicDim(axis))
+      continue;
+    size = size.is(0) ? npu::kDefaultSize : size + 1;
+    tensor.values.reset();
+    tensor.floatValues.reset();
+  }
 }
 
 static void makeUpValues(TensorDesc &tensor, int64_t first, int64_t step) {
@@ -61,29 +73,23 @@ std::vector<SamplePlan> planSamples(npu::LaunchOp launch,
     fixShape(use->getInput(input));
   add();
 
-  llvm::SmallVector<size_t> varied(madeUp);
-  // A size may happen to be the one at which the operator does nothing.
-  if (!samples.empty() && samples.front().plan.loops.find<View>()) {
-    for (auto [input, type] : llvm::enumerate(launch->getOperandTypes())) {
-      auto declared = dyn_cast<mlir::RankedTensorType>(type);
-      TensorDesc &tensor = use->getInput(input);
-      for (size_t axis = 0; !tensor.blocking && axis < tensor.shape.rank();
-           ++axis)
-        if (!declared || declared.isDynamicDim(axis))
-          tensor.shape[axis] = tensor.shape[axis] + 1;
-    }
+  // A size may happen to be one at which the operator does nothing, as the
+  // length of x[n:] is.
+  auto isEmpty = [](const TensorDesc &tensor) {
+    return tensor.numStored() == 0;
+  };
+  bool isIdle =
+      !samples.empty() && (samples.front().plan.loops.find<View>() ||
+                           llvm::any_of(samples.front().inputs, isEmpty));
+  if (isIdle) {
+    for (auto [input, type] : llvm::enumerate(launch->getOperandTypes()))
+      growOpenDims(use->getInput(input), type);
     add();
-    // So may an amount that follows from sizes, such as the end of a slice.
-    varied.clear();
-    for (auto [input, value] : llvm::enumerate(launch.getInputs()))
-      if (use->getContext().getDef().inputAt(input).needsValue &&
-          !matchPattern(value, mlir::m_Constant()))
-        varied.push_back(input);
   }
   for (auto [first, step] : kFirstsAndSteps) {
-    for (size_t input : varied)
+    for (size_t input : madeUp)
       makeUpValues(use->getInput(input), first, step);
-    if (!varied.empty())
+    if (!madeUp.empty())
       add();
   }
   return samples;

@@ -189,8 +189,9 @@ private:
     if (from == to) {
       BarrierOp::create(builder, from);
     } else {
-      // Rings count up from 0, which some instructions also use inside.
-      Value id = Index(kFlagIds - 1).get(builder);
+      // Rings take those below it, and CANN keeps those above for itself.
+      constexpr int64_t kFreeId = 5;
+      Value id = Index(kFreeId).get(builder);
       SetFlagOp::create(builder, from, to, id);
       inserted.insert(WaitFlagOp::create(builder, from, to, id));
     }

@@ -64,6 +64,10 @@ std::vector<std::string> spellReset(DeviceState state) {
     return {"set_mask_norm();", "set_vector_mask(-1, -1);"};
   case DeviceState::AtomicMode:
     return {onDeviceOnly("set_atomic_none();")};
+  case DeviceState::Unfolding:
+    // Bits 16 and up count the repeats.
+    return {onDeviceOnly(
+        "set_l1_3d_size(0);\nset_padding(0);\nset_l3d_rpt(1 << 16);")};
   case DeviceState::LoadLoops:
     // Two counts of 21 bits.
     return {onDeviceOnly("set_loop_size_outtoub(1 << 21 | 1);")};

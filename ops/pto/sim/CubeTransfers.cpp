@@ -50,8 +50,8 @@ void Core::checkCubeView(const GlobalView &view, const Tile &tile) const {
                             fmt::join(given, "x"), fmt::join(expected, "x"))};
   int64_t row = view.columns * view.lanes;
   int64_t mostGap = kMostInField * view.lanes;
-  requireStride("stride of rows", view.rowStride, row, row + mostGap,
-                view.lanes);
+  requireStride("stride of rows", view.rowStride, row,
+                view.rows > 1 ? row + mostGap : kAny, view.lanes);
   int64_t block = (view.rows - 1) * view.rowStride + row;
   // The load of an image goes row by row where the gap is too large.
   requireStride("stride of blocks", view.blockStride, block,

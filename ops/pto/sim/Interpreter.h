@@ -16,10 +16,10 @@ class Interpreter {
 public:
   Interpreter(mlir::func::FuncOp kernel, const Target &target);
 
-  /// With `skips`, uniform loops run only their first and last few trips.
+  /// With `skipsTrips`, uniform loops run only their first and last few trips.
   /// Global memory is otherwise followed element by element.
-  void start(const Invocation &call, bool skips,
-             std::vector<TraceEvent> *trace = nullptr);
+  void start(const Invocation &call, bool skipsTrips,
+             std::vector<TraceEvent> *events = nullptr);
   /// Fails with a diagnostic.
   mlir::LogicalResult runCore(int64_t number, Depth depth);
   /// After all cores have run.

@@ -258,8 +258,7 @@ void Core::multiply(Operation *op, ArrayRef<const Register *> operands) {
                             result.columns);
   addProducts<int32_t, uint32_t>(sums.integers, a.floats, b.floats, terms,
                                  result.columns);
-  if (divideCeil(result.rows, kFractalRows) *
-          divideCeil(result.columns, kFractalRows) >=
+  if ((result.rows / kFractalRows) * (result.columns / kFractalRows) >=
       chip::kLeastOrderedFractals)
     hazards.barrier(Pipe::M);
 }

@@ -60,7 +60,8 @@ SimulatedDevice::SimulatedDevice(ArrayRef<func::FuncOp> kernels,
 
 const char *SimulatedDevice::launch(const OpforgeKernelCall &call) {
   if (call.kernel < 0 || call.kernel >= std::ssize(kernels) ||
-      call.argument_count != kernels[call.kernel].getNumArguments())
+      std::cmp_not_equal(call.argument_count,
+                         kernels[call.kernel].getNumArguments()))
     return "it has no such kernel";
   Invocation bound{.cores = call.cores};
   for (auto [index, type] :
@@ -104,7 +105,7 @@ OpforgeDevice opforge_simulated_device(const char *const *texts) {
   using namespace opforge;
   using pto::ParsedKernels;
   OpforgeDevice functions = pto::SimulatedDevice({}, {}).getFunctions();
-  functions.data = const_cast<char **>(texts);
+  functions.data = static_cast<void *>(const_cast<char **>(texts));
   functions.open = [](void *data, void **stream) -> const char * {
     const auto *given = static_cast<const char *const *>(data);
     Result<Target> target = Target::parse(given[1]);

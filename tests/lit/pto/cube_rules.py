@@ -91,6 +91,7 @@ CASES = [
         "%out, %sums",
         "%out, %less",
     ),
+    ("runs with the unfolding that the last", PRODUCT, "pto.tload", "pto.reset atomic_mode\npto.tload"),
     ("an image has 32 columns", CONVOLUTION, "12x16xf16", "12x32xf16"),
     ("has the valid extent 4, expected 1 to 3", CONVOLUTION, "12x16xf16", "11x16xf16"),
     ("has blocks of 8 lanes, expected 16", CONVOLUTION, "blocks<16", "blocks<8"),

@@ -70,6 +70,16 @@ class Host(ChipTest):
             [y], report = self.simulate(g)
             self.assertEqual((y.shape, report["host_launches"]), ((9, 5), []))
 
+    def test_an_op_that_is_idle_at_the_usual_sizes_has_kernels(self):
+        g = Graph(dynamic=False)
+        x = g.argument("f32", np.ones((600, 1), "f4"), ["?", "?"])
+        for begin in (100, -512):
+            rest = g.op("strided_slice", x, g.indices([begin]), g.indices([10**6]), g.indices([1]))
+            g.check(rest, g.op("exp", rest))
+        like = g.argument("f32", np.ones((600, 3), "f4"), ["?", "?"])
+        g.check(g.op("expand", x, g.op("shape", like, dtype="i32")))
+        self.assertEqual(self.simulate(g)[1]["host_launches"], [])
+
     def test_other_dialects_are_named(self):
         source = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
           %y = math.cbrt %x : tensor<4xf32>

@@ -57,11 +57,13 @@ class Package(CliTest):
         shutil.move("out/my-net", "a copy")
         self.succeeds("cmake", "-Sa copy", "-Bbuild", "-GNinja", "-DDEVICE=opforge", f"-DCMAKE_PREFIX_PATH={BUILD}")
         self.succeeds("cmake", "--build", "build")
+        os.symlink("linked.npy", "a.npy")
+        Path("linked.npy").touch()
         for ids, twice in [([2, 0, 1, 1], True), ([1] * 300, False), ([], True)]:
             self.expect(ids, twice)
             report = self.succeeds("build/run", *INPUTS, *EXPECTED, "--output=a.npy", "--output=b.npy")
             self.assertEqual(report.count("agrees"), 2)
-            self.assert_same(np.load("a.npy"), np.load("y.npy"))
+            self.assert_same(np.load("linked.npy"), np.load("y.npy"))
 
         self.expect([1, 2])
         np.save("z.npy", np.load("z.npy") + 0.1)
@@ -83,6 +85,11 @@ class Package(CliTest):
         ]:
             result = subprocess.run(["cmake", "-Snet", "-Bbuild", flag], capture_output=True, text=True, check=False)
             self.assertIn(message, result.stderr)
+
+    def test_a_path_that_tools_split_is_named(self):
+        self.succeeds(*self.compile("net#1", identity("tensor<2xf32>")))
+        result = subprocess.run(["cmake", "-Snet#1", "-Bbuild"], capture_output=True, text=True, check=False)
+        self.assertIn("The path of this folder has '#'", result.stderr)
 
     def test_it_replaces_only_a_package(self):
         self.succeeds(*self.compile("net"))

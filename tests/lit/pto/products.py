@@ -77,6 +77,13 @@ class Products(ChipTest):
 
         self.assert_chip_agrees(add_cases)
 
+    def test_a_long_signal(self):
+        def add_cases(g):
+            x, filter_ = small(g, "f16", [1, 1, 1, 70000]), small(g, "f16", [4, 1, 1, 10], fixed=True)
+            g.check(g.op("conv2d", x, filter_, strides=[1, 50]))
+
+        self.assert_chip_agrees(add_cases)
+
     def test_products_of_bytes(self):
         def add_cases(g):
             for m, k, n in [(1, 5, 40), (70, 700, 33), (3, 9000, 2)]:

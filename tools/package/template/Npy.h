@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <regex>
@@ -95,7 +96,8 @@ inline Array read(const std::string &path) {
   std::smatch type;
   std::smatch sizes;
   require(
-      file && start.rfind("\x93NUMPY", 0) == 0 && length <= kLongestHeader &&
+      file && std::string(start, 0, 6) == "\x93NUMPY" &&
+          length <= kLongestHeader &&
           std::regex_search(header, type,
                             std::regex("'descr': *'([<>|])([biufc][1248])'")) &&
           std::regex_search(header, sizes,
@@ -132,15 +134,21 @@ inline void write(const std::string &path, const Array &array) {
   header.append(kAlignment - 1 - (kStartBytes + header.size()) % kAlignment,
                 ' ');
   header += '\n';
-  std::string temporary = path + ".partial";
+  // A pipe or a device is written as it is, and a link is followed.
+  namespace fs = std::filesystem;
+  bool isDirect = fs::exists(path) && !fs::is_regular_file(path);
+  std::string place = isDirect ? path : fs::weakly_canonical(path).string();
+  std::string temporary = isDirect ? place : place + ".partial";
   std::ofstream file(temporary, std::ios::binary);
   file << "\x93NUMPY\x01" << '\0' << static_cast<char>(header.size() % 256)
        << static_cast<char>(header.size() / 256) << header;
   file.write(array.data.data(),
              static_cast<std::streamsize>(array.data.size()));
   file.close();
-  if (!file || std::rename(temporary.c_str(), path.c_str()) != 0) {
-    std::remove(temporary.c_str());
+  if (!file ||
+      (!isDirect && std::rename(temporary.c_str(), place.c_str()) != 0)) {
+    if (!isDirect)
+      std::remove(temporary.c_str());
     throw std::runtime_error("cannot write '" + path + "'");
   }
 }

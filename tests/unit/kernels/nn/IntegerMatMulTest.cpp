@@ -73,7 +73,7 @@ TEST(MatMulInteger, NeverSaturatesAndWrapsAt32Bits) {
   constexpr int64_t kDepth = 40000;
   std::vector<double> largest(kDepth, 255);
   HostTensor x = HostTensor::of(UI8, {kDepth}, largest);
-  EXPECT_EQ(run("MatMulInteger", {x, x}).get(0), 255 * 255 * kDepth);
+  EXPECT_EQ(run("MatMulInteger", {x, x}).get(0), kDepth * 255 * 255);
 }
 
 TEST(MatMulInteger, PlansZeroPointsAndNoBias) {
