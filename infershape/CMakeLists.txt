@@ -12,6 +12,7 @@ opforge_layer(infershape
   common/Matching.cpp
   common/MoveOperands.cpp
   common/Picks.cpp
+  common/Sampler.cpp
   common/SlidingWindow.cpp
   values/DimArithmetic.cpp
   values/Propagation.cpp

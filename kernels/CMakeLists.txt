@@ -26,6 +26,8 @@ opforge_layer(kernels
   index/Picks.cpp
   index/Scatter.cpp
   index/ShapeOps.cpp
+  index/Suppression.cpp
+  index/Unique.cpp
   launch/Bools.cpp
   launch/CarriedValues.cpp
   launch/Engines.cpp
@@ -33,10 +35,12 @@ opforge_layer(kernels
   launch/LaunchCache.cpp
   launch/Prediction.cpp
   launch/PreparedOp.cpp
+  move/Bitcast.cpp
   move/BlockTable.cpp
   move/GatherSum.cpp
   move/Move.cpp
   move/MoveNibbles.cpp
+  move/Nibbles.cpp
   move/PlacedPiece.cpp
   nn/Conv.cpp
   nn/DnnParts.cpp
@@ -45,7 +49,13 @@ opforge_layer(kernels
   nn/OneDnn.cpp
   nn/OpenMp.cpp
   nn/Pool.cpp
+  nn/Regions.cpp
+  nn/Recurrent.cpp
   nn/Resize.cpp
+  nn/WideMatMul.cpp
+  reduce/Cumprod.cpp
+  reduce/Determinant.cpp
+  reduce/Fourier.cpp
   reduce/IntegerMean.cpp
   reduce/Lines.cpp
   reduce/Reduce.cpp

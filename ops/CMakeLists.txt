@@ -30,7 +30,7 @@ endforeach()
 opforge_ods(Passes.h.inc Passes.td -gen-pass-decls -name Npu)
 add_custom_target(opforge-ods DEPENDS ${generated_files})
 
-opforge_find_families(from_onnx import/onnx/converters/*.cpp OnnxFamilies.inc)
+opforge_find_families(from_onnx "import/onnx/converters/*.cpp;import/onnx/microsoft/*.cpp" OnnxFamilies.inc)
 opforge_find_families(to_linalg linalg/converters/*.cpp LinalgFamilies.inc)
 opforge_layer(ops
   ${from_onnx}
@@ -41,10 +41,12 @@ opforge_layer(ops
   analysis/BlockedFlow.cpp
   analysis/ControlFlow.cpp
   analysis/CostShapes.cpp
+  analysis/DataSizes.cpp
   analysis/FunctionShapes.cpp
   analysis/FunctionUsers.cpp
   analysis/IndexSymbols.cpp
   analysis/InferenceState.cpp
+  analysis/Loops.cpp
   analysis/Origins.cpp
   analysis/Reify.cpp
   analysis/Upstream.cpp
@@ -74,6 +76,7 @@ opforge_layer(ops
   host/codegen/TensorFixes.cpp
   import/onnx/Annotate.cpp
   import/onnx/Builder.cpp
+  import/onnx/Calls.cpp
   import/onnx/Converters.cpp
   import/onnx/ExternalFiles.cpp
   import/onnx/Functions.cpp
@@ -82,11 +85,21 @@ opforge_layer(ops
   import/onnx/Node.cpp
   import/onnx/Nodes.cpp
   import/onnx/Order.cpp
-  import/onnx/Regions.cpp
   import/onnx/SlidingWindow.cpp
   import/onnx/TensorReader.cpp
   import/onnx/TypeCodes.cpp
   import/onnx/UnknownOps.cpp
+  import/onnx/common/Heads.cpp
+  import/onnx/common/Operands.cpp
+  import/onnx/common/Quantized.cpp
+  import/onnx/flow/Branches.cpp
+  import/onnx/flow/Bundle.cpp
+  import/onnx/flow/Drafts.cpp
+  import/onnx/flow/LoopBuilder.cpp
+  import/onnx/flow/LoopNodes.cpp
+  import/onnx/flow/SequenceNodes.cpp
+  import/onnx/flow/Sequences.cpp
+  import/onnx/flow/SizeWriter.cpp
   import/upstream/ImportUpstream.cpp
   ir/Adapter.cpp
   ir/Cast.cpp

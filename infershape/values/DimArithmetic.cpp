@@ -90,6 +90,11 @@ Dim applyToDims(Primitive primitive, const Elements &x, DType dtype) {
   case Ceil:
   case Round:
     return x[0];
+  case BitAnd:
+  case BitOr:
+  case BitXor:
+  case ShiftLeft:
+  case ShiftRight:
   case Sqrt:
   case Rsqrt:
   case Exp:

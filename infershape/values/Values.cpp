@@ -21,17 +21,35 @@ Interval rangeOf(DType dtype) {
   return {isSigned ? -most - 1 : 0, most};
 }
 
-/// A polynomial of the arguments' sizes counts elements, and those stay far
-/// below 2^63.
+/// Whether it is a size, or a product of sizes.
+static bool countsElements(const detail::Term &term) {
+  return std::ranges::all_of(
+      detail::factorsOf(term.atom), [](const detail::Atom *factor) {
+        Interval range = detail::toDim(factor).range();
+        return isKnownOnEntry(detail::toDim(factor)) ||
+               (range.min >= 0 && range.max <= kAnySize.max);
+      });
+}
+
+/// A polynomial of sizes counts elements, and those stay far below 2^63.
 static bool isCount(Dim value) {
   constexpr int64_t kLargestFactor = 1 << 20;
-  return isKnownOnEntry(value) &&
+  return std::ranges::all_of(detail::termsOf(value), countsElements) &&
          std::abs(detail::Access::constant(value) / kLargestFactor) <=
              kLargestFactor &&
          std::ranges::all_of(
              detail::termsOf(value), [](const detail::Term &term) {
                return std::abs(term.coefficient) <= kLargestFactor;
              });
+}
+
+/// Whether it is a symbol or a number, or picks among those.
+static bool needsNoArithmetic(Dim value) {
+  using enum detail::Atom::Kind;
+  const detail::Atom *atom = detail::asAtom(value);
+  return value.isConstant() ||
+         (atom && atom->kind != Product && atom->kind != FloorDiv &&
+          std::ranges::all_of(atom->operands, needsNoArithmetic));
 }
 
 Dim asElement(Dim value, DType dtype) {
@@ -44,9 +62,7 @@ Dim asElement(Dim value, DType dtype) {
   Interval range = value.range();
   bool isBounded = value.isConstant() ||
                    (range.min > Interval().min && range.max < Interval().max);
-  const detail::Atom *atom = detail::asAtom(value);
-  bool isSymbol = atom && atom->kind == detail::Atom::Kind::Symbol;
-  if (!isBounded && !isSymbol && !isCount(value))
+  if (!isBounded && !needsNoArithmetic(value) && !isCount(value))
     return Dim::unknown();
   if (range.min >= least && range.max <= most)
     return value;

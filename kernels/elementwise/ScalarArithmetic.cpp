@@ -1,5 +1,5 @@
-// The loops that go element by element: integer division and powers, complex
-// numbers, fp8, and what only libm computes.
+// The loops that go element by element: integer division, powers and bits,
+// complex numbers, fp8, and what only libm computes.
 
 #include "opforge/kernels/elementwise/ScalarLoop.h"
 
@@ -8,6 +8,7 @@
 #include <bit>
 #include <cmath>
 #include <concepts>
+#include <functional>
 #include <numbers>
 
 namespace opforge {
@@ -137,6 +138,24 @@ struct Pow {
   }
 };
 
+template <typename Function>
+struct OnBits {
+  template <std::unsigned_integral T>
+  static T apply(T a, T b) {
+    return static_cast<T>(Function()(a, b));
+  }
+};
+
+template <bool kLeft>
+struct ShiftBits {
+  template <std::unsigned_integral T>
+  static T apply(T x, T places) {
+    if (places >= 8 * sizeof(T))
+      return 0;
+    return static_cast<T>(kLeft ? uint64_t{x} << places : x >> places);
+  }
+};
+
 template <double (*kFunction)(double)>
 struct Call {
   static double apply(double x) { return kFunction(x); }
@@ -218,6 +237,16 @@ StripLoop findScalarLoop(Primitive primitive, DType dtype) {
     return RealTypes::find<ScalarBinary<FloorMod>>(dtype);
   case Primitive::Pow:
     return IntegerTypes::And<double>::find<ScalarBinary<Pow>>(dtype);
+  case Primitive::BitAnd:
+    return WrappingTypes::find<ScalarBinary<OnBits<std::bit_and<>>>>(dtype);
+  case Primitive::BitOr:
+    return WrappingTypes::find<ScalarBinary<OnBits<std::bit_or<>>>>(dtype);
+  case Primitive::BitXor:
+    return WrappingTypes::find<ScalarBinary<OnBits<std::bit_xor<>>>>(dtype);
+  case Primitive::ShiftLeft:
+    return WrappingTypes::find<ScalarBinary<ShiftBits<true>>>(dtype);
+  case Primitive::ShiftRight:
+    return WrappingTypes::find<ScalarBinary<ShiftBits<false>>>(dtype);
   case Primitive::Exp:
     return F64Types::find<ScalarUnary<Call<std::exp>>>(dtype);
   case Primitive::Log:

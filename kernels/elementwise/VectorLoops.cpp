@@ -102,6 +102,11 @@ StripLoop primitiveLoop(Primitive primitive, DType dtype) {
     return withWordOf(storageBytes(dtype, 1),
                       []<typename Word>(Word) { return Select::loop<Word>(); });
   // These have scalar loops, and those of Casts.cpp.
+  case Primitive::BitAnd:
+  case Primitive::BitOr:
+  case Primitive::BitXor:
+  case Primitive::ShiftLeft:
+  case Primitive::ShiftRight:
   case Primitive::FloorMod:
   case Primitive::Mod:
   case Primitive::Cast:

@@ -5,12 +5,20 @@
 #include "opforge/tiling/ops/index/NonZero.h"
 #include "opforge/tiling/ops/index/Scatter.h"
 #include "opforge/tiling/ops/index/ShapeOps.h"
+#include "opforge/tiling/ops/index/Suppression.h"
+#include "opforge/tiling/ops/index/Unique.h"
 #include "opforge/tiling/ops/math/Cumsum.h"
+#include "opforge/tiling/ops/math/Determinant.h"
+#include "opforge/tiling/ops/math/Fourier.h"
 #include "opforge/tiling/ops/math/Reduce.h"
 #include "opforge/tiling/ops/math/TopK.h"
+#include "opforge/tiling/ops/move/Bitcast.h"
+#include "opforge/tiling/ops/move/Nibbles.h"
 #include "opforge/tiling/ops/nn/Conv.h"
 #include "opforge/tiling/ops/nn/MatMul.h"
 #include "opforge/tiling/ops/nn/Pool.h"
+#include "opforge/tiling/ops/nn/Recurrent.h"
+#include "opforge/tiling/ops/nn/Regions.h"
 #include "opforge/tiling/ops/nn/Resize.h"
 
 namespace opforge {
@@ -37,6 +45,8 @@ constexpr auto kEngines = std::to_array<Engine>({
     {holds<TopKLoops>, makeTopKKernel},
     {holds<ConvLoops>, makeConvKernel},
     {holds<MatMulLoops>, makeMatMulKernel},
+    {holds<RecurrentLoops>, makeRecurrentKernel},
+    {holds<NibbleLoops>, makeNibblePackingKernel},
     {holds<PoolLoops>, makePoolKernel},
     {holds<ResizeLoops>, makeResizeKernel},
     {holds<IndexLoops>, makeGatherKernel},
@@ -45,6 +55,13 @@ constexpr auto kEngines = std::to_array<Engine>({
     {holds<NonZeroLoops>, makeNonZeroKernel},
     {holds<ShapeLoops>, makeShapeKernel},
     {holds<RangeLoops>, makeRangeKernel},
+    {holds<BitcastLoops>, makeBitcastKernel},
+    {holds<CumprodLoops>, makeCumprodKernel},
+    {holds<DeterminantLoops>, makeDeterminantKernel},
+    {holds<FourierLoops>, makeFourierKernel},
+    {holds<RegionLoops>, makeRegionKernel},
+    {holds<SuppressionLoops>, makeSuppressionKernel},
+    {holds<UniqueLoops>, makeUniqueKernel},
 });
 
 } // namespace

@@ -18,10 +18,13 @@ KernelFactory findKernelFactory(const Loops &loops);
 std::unique_ptr<Kernel> makeMoveKernel(const Plan &plan);
 /// Runs a map of 4-bit elements that splits their pairs.
 std::unique_ptr<Kernel> makeNibbleMoveKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeNibblePackingKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeGatherSumKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeConvKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeMatMulKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeIntegerMatMulKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeWideMatMulKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeRecurrentKernel(const Plan &plan);
 std::unique_ptr<Kernel> makePoolKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeMapReduceKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeStridedRowsKernel(const Plan &plan);
@@ -37,6 +40,13 @@ std::unique_ptr<Kernel> makeResizeKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeNonZeroKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeShapeKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeRangeKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeBitcastKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeCumprodKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeDeterminantKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeFourierKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeRegionKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeSuppressionKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeUniqueKernel(const Plan &plan);
 
 } // namespace opforge
 

@@ -36,7 +36,7 @@ public:
 
   /// `batch` counts the result's matrices.
   void widen(int64_t batch, Range lines, Range terms, WideBlock &block) const {
-    int64_t matrix = findMatrix(batch);
+    int64_t matrix = loops.findMatrix(operand, batch);
     int64_t lineStride = runsAlongDepth ? loops.depth : 1;
     int64_t termStride = runsAlongDepth ? 1 : count;
     for (int64_t line = lines.begin; line < lines.end; ++line) {
@@ -58,17 +58,6 @@ private:
   /// The element, plus 128 if it is signed.
   int biased(std::byte element) const {
     return std::to_integer<int>(element) ^ signBit;
-  }
-
-  int64_t findMatrix(int64_t batch) const {
-    int64_t matrix = 0;
-    int64_t stride = 1;
-    for (size_t axis = loops.batch.size(); axis-- > 0;) {
-      matrix += batch % operand.batch[axis] * stride;
-      stride *= operand.batch[axis];
-      batch /= loops.batch[axis];
-    }
-    return matrix;
   }
 
   const MatMulLoops &loops;

@@ -2,6 +2,7 @@
 
 #include "opforge/tiling/ops/nn/MatMul.h"
 
+#include "opforge/infershape/ops/nn/MatMul.h"
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/nn/OneDnn.h"
 #include "opforge/kernels/nn/Tuning.h"
@@ -86,8 +87,11 @@ static Result<DnnProblem> describeMatMul(const Plan &plan) {
 }
 
 std::unique_ptr<Kernel> makeMatMulKernel(const Plan &plan) {
-  if (plan.loops.get<MatMulLoops>().operands.result.dtype == DType::I32)
+  DType dtype = plan.loops.get<MatMulLoops>().dtype;
+  if (kQuantizedTypes.contains(dtype))
     return makeIntegerMatMulKernel(plan);
+  if (kWideProductTypes.contains(dtype))
+    return makeWideMatMulKernel(plan);
   return makeDnnKernel(plan, describeMatMul);
 }
 

@@ -115,10 +115,14 @@ Result<SharedBuffer> BufferPool::acquire(int64_t bytes) {
   return buffer;
 }
 
-void BufferPool::release(SharedBuffer &buffer) {
+bool BufferPool::isOnlyShare(const SharedBuffer &buffer) {
   // An arena holds a share of its own.
-  if (!buffer || buffer->isLasting ||
-      buffer.use_count() != (buffer->isInArena ? 2 : 1))
+  return buffer && !buffer->isLasting &&
+         buffer.use_count() == (buffer->isInArena ? 2 : 1);
+}
+
+void BufferPool::release(SharedBuffer &buffer) {
+  if (!isOnlyShare(buffer))
     return buffer.reset();
   if (size_t request = buffer->request; isInCall && request < requests.size()) {
     if (request >= planned.size() || planned[request].end != clock)

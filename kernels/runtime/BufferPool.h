@@ -49,6 +49,9 @@ public:
   /// Gives up one share, which may be null. The last one returns the buffer.
   void release(SharedBuffer &buffer);
 
+  /// Whether nothing else reads the buffer, which may be null.
+  static bool isOnlyShare(const SharedBuffer &buffer);
+
   /// 0 until a call has finished.
   int64_t arenaBytes() const { return packing.bytes; }
 

@@ -62,6 +62,36 @@ Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op,
   return {};
 }
 
+bool Frame::onlyAppends(const Program::Launch &launch) const {
+  if (!launch.isConditional || launch.op != "Concat" ||
+      launch.inputs.size() != 2 || launch.inputs[0] == launch.inputs[1] ||
+      destinations[launch.outputs.front()].data())
+    return false;
+  const TensorDesc &before = slots[launch.inputs.front()].desc;
+  return !before.blocking && before.shape.rank() == 1 &&
+         !DTypeSet::fourBit().contains(before.dtype) &&
+         std::ranges::count(launch.frees, launch.inputs.front()) > 0;
+}
+
+/// The buffer doubles when it is full, so a loop's copies stay linear.
+Status Frame::append(const Program::Launch &launch) {
+  const Slot &head = slots[launch.inputs[0]];
+  const Slot &tail = slots[launch.inputs[1]];
+  Slot &whole = slots[launch.outputs.front()];
+  int64_t headBytes = head.desc.numBytes();
+  int64_t bytes = whole.desc.numBytes();
+  if (BufferPool::isOnlyShare(head.buffer) &&
+      head.data == head.buffer->data() && head.buffer->size() >= bytes) {
+    whole.buffer = head.buffer;
+  } else {
+    OPFORGE_ASSIGN(whole.buffer, pool.acquire(std::max(bytes, 2 * headBytes)));
+    std::copy_n(head.data, headBytes, whole.buffer->data());
+  }
+  std::copy_n(tail.data, bytes - headBytes, whole.buffer->data() + headBytes);
+  whole.data = whole.buffer->data();
+  return {};
+}
+
 Result<bool> Frame::runOnDevice(size_t index, const PreparedOp &op,
                                 bool isLasting) {
   const Program::Launch &launch = program.launches[index];
@@ -118,6 +148,8 @@ Status Frame::produce(size_t index, bool isLasting) {
     view.data = source.data;
     view.buffer = source.buffer;
     view.mirror = source.mirror;
+  } else if (!chip && onlyAppends(launch)) {
+    OPFORGE_TRY(append(launch));
   } else {
     OPFORGE_ASSIGN(bool hasRun,
                    chip ? runOnDevice(index, *op, isLasting) : false);

@@ -61,6 +61,10 @@ private:
   Result<bool> runOnDevice(size_t index, const PreparedOp &op, bool isLasting);
   Status runKernel(const Program::Launch &launch, const PreparedOp &op,
                    bool isLasting);
+  /// Whether the launch only adds to the end of a tensor that dies with it, as
+  /// a loop does that collects results.
+  bool onlyAppends(const Program::Launch &launch) const;
+  Status append(const Program::Launch &launch);
   Status describeOperands(const Program::Call &call);
   void free(std::span<const size_t> dead);
 };

@@ -135,8 +135,6 @@ void FunctionShapes::visitIf(scf::IfOp op) {
   defineAll(op.getResults(), results, "the branches of scf.if disagree");
 }
 
-/// Starts from the hope that the body keeps every dim, and gives up those it
-/// does not.
 /// Joining drops a float's elements, so a loop's first round must not rely on
 /// them.
 static void forgetFloats(std::optional<TensorDesc> &desc) {
@@ -146,6 +144,8 @@ static void forgetFloats(std::optional<TensorDesc> &desc) {
   desc->ratios.reset();
 }
 
+/// Starts from the hope that the body keeps every dim, and gives up those it
+/// does not.
 void FunctionShapes::visitLoop(Operation *loop, ValueRange initial,
                                ValueRange carried,
                                llvm::function_ref<Descs()> runBody) {
@@ -216,20 +216,9 @@ bool FunctionShapes::visitControlFlow(Operation *op) {
   if (auto branch = dyn_cast<scf::IfOp>(op)) {
     visitIf(branch);
   } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    defineByType(loop.getInductionVar(), "");
-    visitLoop(op, loop.getInitArgs(), loop.getRegionIterArgs(),
-              [&] { return visitBlock(*loop.getBody()); });
-    defineAll(op->getResults(), widened[op],
-              "scf.for changes it from one iteration to the next");
+    visitFor(loop);
   } else if (auto loop = dyn_cast<scf::WhileOp>(op)) {
-    Descs passed;
-    visitLoop(op, loop.getInits(), loop.getBeforeArguments(), [&] {
-      passed = visitBlock(*loop.getBeforeBody());
-      passed.erase(passed.begin());
-      defineAll(loop.getAfterArguments(), passed, "");
-      return visitBlock(*loop.getAfterBody());
-    });
-    defineAll(op->getResults(), passed, "");
+    visitWhile(loop);
   } else {
     // Nothing is known of how another op runs its regions. A nested function
     // has its own turn.

@@ -3,6 +3,7 @@
 #include "opforge/kernels/launch/CarriedValues.h"
 #include "opforge/ops/ir/Adapter.h"
 
+#include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/Matchers.h>
 
@@ -95,6 +96,7 @@ Status FunctionShapes::visitOperator(OperatorInterface op) {
   carryValues(context, results);
   for (auto [result, desc] : llvm::zip_equal(op->getResults(), results))
     define(result, std::move(desc), reason);
+  nameFutureSizes(op);
   return {};
 }
 
@@ -111,9 +113,21 @@ Status FunctionShapes::visitCast(Operation *op) {
   return {};
 }
 
+void FunctionShapes::visitAssertion(Operation *op, StringRef message) {
+  Condition holds = integerOf(op->getOperand(0)) != 0;
+  Symbols::Checkpoint before = symbols.checkpoint();
+  // One that must fail is left to do so when it runs.
+  if (learn(holds, [&] { return message.str(); }))
+    settleFacts(op, before);
+  else
+    symbols.rollBack(before);
+}
+
 void FunctionShapes::visit(Operation *op) {
   if (callDepth > 0)
     state.callees.chargeOneOp();
+  if (auto assertion = dyn_cast<cf::AssertOp>(op))
+    return visitAssertion(op, assertion.getMsg());
   auto asOperator = dyn_cast<OperatorInterface>(op);
   if (!asOperator && !isa<tensor::CastOp>(op)) {
     if (!visitControlFlow(op))
@@ -123,8 +137,10 @@ void FunctionShapes::visit(Operation *op) {
   Symbols::Checkpoint before = symbols.checkpoint();
   symbols.allowAssumptions(options.mayAssume && options.isEntry &&
                            scopeDepth == 0);
+  symbols.allowLooseBounds(options.mayBoundLoosely);
   Status status = asOperator ? visitOperator(asOperator) : visitCast(op);
   symbols.allowAssumptions(false);
+  symbols.allowLooseBounds(false);
   // An earlier round of a loop may have failed where this one does not.
   if (status.ok()) {
     failures.erase(op);
@@ -157,9 +173,9 @@ void FunctionShapes::settleFacts(Operation *op, Symbols::Checkpoint before) {
       symbols.learn(
           fact.condition, [&] { return fact.reason; }, fact.isAssumed);
   }
-  if (!holdsOnEntry)
-    return;
   for (Fact &fact : facts) {
+    if (!holdsOnEntry && !fact.isAssumed)
+      continue;
     if (options.keepsOnlyCheckedFacts && isChoice(fact))
       opsWithOwnChecks.insert(op);
     else
@@ -169,14 +185,20 @@ void FunctionShapes::settleFacts(Operation *op, Symbols::Checkpoint before) {
 
 std::vector<Requirement> FunctionShapes::getRequirements() const {
   using opforge::detail::Access;
-  // Each was open when it was learned, so a later bound is a tighter one.
-  DenseSet<const void *> bounded;
+  // The least constant with which each sum is known not to be negative.
+  DenseMap<const void *, int64_t> bounds;
   std::vector<Requirement> kept;
   for (const Requirement &requirement : llvm::reverse(requirements)) {
     const Condition &condition = requirement.fact.condition;
-    if (Access::kind(condition) != Access::Kind::NotNegative ||
-        bounded.insert(Access::sum(Access::operand(condition))).second)
-      kept.push_back(requirement);
+    if (Access::kind(condition) == Access::Kind::NotNegative) {
+      int64_t slack = Access::constant(Access::operand(condition));
+      auto [bound, isNew] =
+          bounds.try_emplace(Access::sum(Access::operand(condition)), slack);
+      if (!isNew && bound->second <= slack)
+        continue;
+      bound->second = slack;
+    }
+    kept.push_back(requirement);
   }
   std::ranges::reverse(kept);
   return kept;

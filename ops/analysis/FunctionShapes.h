@@ -16,7 +16,9 @@
 #include <deque>
 
 namespace mlir::scf {
+class ForOp;
 class IfOp;
+class WhileOp;
 } // namespace mlir::scf
 
 namespace opforge::npu {
@@ -31,6 +33,9 @@ struct InferenceOptions {
   /// For rewriting: a fact outlasts its op only if a check on entry can stand
   /// in for that op.
   bool keepsOnlyCheckedFacts = false;
+  /// For reports: inference may take any size to be below a large number, in a
+  /// region or where it depends on data too. Those are among the requirements.
+  bool mayBoundLoosely = false;
 };
 
 /// A fact that every run must meet, and the op that it is for.
@@ -92,10 +97,19 @@ private:
   Descs describeAll(mlir::ValueRange values);
   static std::optional<TensorDesc> describeByType(mlir::Value value);
 
+  // DataSizes.cpp: one symbol for each size that data decides.
+  /// The earliest result that must have the same data-dependent dim.
+  mlir::Value findSameCount(mlir::Value result);
+  mlir::Value findSameElements(mlir::Value value);
+  /// Names the unknown elements that will become sizes where they are made, so
+  /// that all their uses share the names.
+  void nameFutureSizes(mlir::Operation *op);
+
   // FunctionShapes.cpp: the sweep, and our own ops.
   void visitBody(mlir::Region &body);
   Status visitOperator(OperatorInterface op);
   Status visitCast(mlir::Operation *op);
+  void visitAssertion(mlir::Operation *op, llvm::StringRef message);
   void settleFacts(mlir::Operation *op, Symbols::Checkpoint before);
 
   // ControlFlow.cpp: regions and calls.
@@ -110,6 +124,21 @@ private:
   bool visitCall(mlir::CallOpInterface call);
   void defineAll(mlir::ValueRange values, const Descs &known,
                  const llvm::Twine &reason);
+
+  // Loops.cpp: what changes from one iteration to the next.
+  void visitFor(mlir::scf::ForOp loop);
+  void visitWhile(mlir::scf::WhileOp loop);
+  /// A symbol for a number of iterations, the same each time it is asked for.
+  Dim countIterations(mlir::Operation *loop, bool isTotal);
+  /// After `visitLoop`, finds what grows by the same step each time. Returns
+  /// what is carried after as many iterations as `countTrips` then gives.
+  Descs followGrowth(mlir::Operation *loop, mlir::ValueRange initial,
+                     mlir::ValueRange carried,
+                     llvm::function_ref<Descs()> runBody,
+                     llvm::function_ref<Dim()> countTrips);
+  /// For how many iterations a part of the loop's condition holds. Nothing if
+  /// it always does.
+  std::optional<Dim> countWhileTrue(mlir::scf::WhileOp loop, mlir::Value flag);
 
   // Upstream.cpp: other dialects' ops.
   void visitUpstream(mlir::Operation *op);
@@ -127,6 +156,9 @@ private:
   llvm::DenseMap<mlir::Value, TensorDesc *> entries;
   /// By value and axis, so that each round of a loop gives the same symbol.
   llvm::DenseMap<std::pair<mlir::Value, size_t>, Dim> lostDims;
+  llvm::DenseMap<std::pair<mlir::Operation *, unsigned>, Dim> iterationCounts;
+  /// The ops with a data-dependent dim, by the data that they read first.
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Operation *, 1>> counters;
   llvm::MapVector<mlir::Operation *, Error> failures;
   std::vector<Requirement> requirements;
   llvm::DenseSet<mlir::Operation *> opsWithOwnChecks;

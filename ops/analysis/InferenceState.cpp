@@ -16,6 +16,9 @@ Dim InferenceState::addSymbol(StringRef name, SymbolKind kind, Interval range,
   std::string unique = name.str();
   if (kind != SymbolKind::NamedDim) {
     std::ranges::replace_if(unique, std::not_fn(llvm::isAlnum), '_');
+    // A model's names are often paths, such as "/encoder/NonZero".
+    if (kind == SymbolKind::Opaque)
+      unique = StringRef(unique).ltrim('_').str();
     std::string stem = isDimName(unique) ? unique : "t" + unique;
     unique = stem;
     while (!timesNamed.try_emplace(unique, 1).second)
@@ -23,6 +26,14 @@ Dim InferenceState::addSymbol(StringRef name, SymbolKind kind, Interval range,
   }
   Dim dim = symbols.add(unique, kind, range);
   infos.push_back({dim, std::move(unique), kind, loc, std::move(reason)});
+  infos.back().loopDepth = loopDepth;
+  return dim;
+}
+
+Dim InferenceState::addDataSymbol(StringRef name, Interval range, Location loc,
+                                  std::string reason) {
+  Dim dim = addSymbol(name, SymbolKind::Opaque, range, loc, std::move(reason));
+  infos.back().dependsOnData = true;
   return dim;
 }
 

@@ -23,6 +23,10 @@ struct SymbolInfo {
   /// For an InputDim.
   unsigned argument = 0;
   size_t axis = 0;
+  /// The loops around the op that made it. It may change as they go round.
+  int loopDepth = 0;
+  /// Set if data decides it, and clear if inference only lost track.
+  bool dependsOnData = false;
 };
 
 /// A callee is inferred again for each call, with the caller's dims, within a
@@ -47,10 +51,15 @@ public:
 
   Symbols symbols;
   Callees &callees;
+  /// The loops around the op that is being inferred.
+  int loopDepth = 0;
 
   /// The name is made an identifier, and gets a number if it is taken.
   Dim addSymbol(llvm::StringRef name, SymbolKind kind, Interval range,
                 mlir::Location loc, std::string reason = {});
+  /// For a number that data decides.
+  Dim addDataSymbol(llvm::StringRef name, Interval range, mlir::Location loc,
+                    std::string reason);
   Dim addInputDim(llvm::StringRef name, mlir::BlockArgument argument,
                   size_t axis);
   /// Keeps `addSymbol` from giving this name to anything but a NamedDim.

@@ -86,12 +86,15 @@ TensorDesc &FunctionShapes::define(Value value, TensorDesc desc,
     opsWithOwnChecks.insert(value.getDefiningOp());
   fillUnknownDims(desc, [&](size_t axis) {
     bool isFound = found && found->axis == axis;
-    auto [lost, isNew] = lostDims.try_emplace({value, axis}, 0);
+    auto [lost, isNew] =
+        lostDims.try_emplace({isFound ? findSameCount(value) : value, axis}, 0);
+    std::string name = isNew ? fmt::format("{}_{}", nameOf(value), axis) : "";
     if (isNew)
-      lost->second =
-          state.addSymbol(fmt::format("{}_{}", nameOf(value), axis),
-                          SymbolKind::Opaque, kAnySize, value.getLoc(),
-                          isFound ? explainBound(found->most) : reason.str());
+      lost->second = isFound
+                         ? state.addDataSymbol(name, kAnySize, value.getLoc(),
+                                               explainBound(found->most))
+                         : state.addSymbol(name, SymbolKind::Opaque, kAnySize,
+                                           value.getLoc(), reason.str());
     if (isFound && !found->most.isUnknown() && !found->most.isInvalid()) {
       symbols.narrow(lost->second, {0, found->most.range().max});
       symbols.narrow(found->most - lost->second, {.min = 0});
@@ -99,6 +102,13 @@ TensorDesc &FunctionShapes::define(Value value, TensorDesc desc,
     return lost->second;
   });
   resolve(desc);
+  // An element that has become a size is no larger than sizes are.
+  for (size_t axis = 0; desc.shape.hasRank() && axis < desc.shape.rank();
+       ++axis)
+    if (Dim size = desc.shape[axis];
+        size.isSymbolic() && !isKnownOnEntry(size) &&
+        size.range().max == Interval().max && size.range().min <= kAnySize.max)
+      symbols.narrow(size, {.max = kAnySize.max});
   return *(entries[value] = &descs.emplace_back(std::move(desc)));
 }
 
@@ -121,11 +131,17 @@ void FunctionShapes::nameElements(Value value, SymbolKind kind) {
     return;
   if (!desc->values)
     desc->values.emplace(desc->numStored(), Dim::unknown());
-  for (auto [index, element] : llvm::enumerate(*desc->values))
-    if (element.isUnknown())
-      element = state.addSymbol(fmt::format("{}_at{}", nameOf(value), index),
-                                kind, rangeOf(desc->dtype), value.getLoc(),
-                                "it is an element that only a run computes");
+  for (auto [index, element] : llvm::enumerate(*desc->values)) {
+    if (!element.isUnknown())
+      continue;
+    std::string name = fmt::format("{}_at{}", nameOf(value), index);
+    std::string reason = "it is an element that only a run computes";
+    element = kind == SymbolKind::Opaque
+                  ? state.addDataSymbol(name, rangeOf(desc->dtype),
+                                        value.getLoc(), reason)
+                  : state.addSymbol(name, kind, rangeOf(desc->dtype),
+                                    value.getLoc(), reason);
+  }
 }
 
 void FunctionShapes::resolve(TensorDesc &desc) const {

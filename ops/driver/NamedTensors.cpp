@@ -4,6 +4,7 @@
 #include "opforge/ops/ir/Types.h"
 #include "opforge/ops/transforms/Refine.h"
 
+#include <llvm/ADT/StringSet.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 
 using namespace mlir;
@@ -70,8 +71,16 @@ std::vector<NamedTensor> listTensors(Graph &graph,
              : ""});
   };
   if (const npu::importer::Model *model = graph.getModel()) {
+    // A name that a body uses too belongs to the main graph's tensor.
+    llvm::StringSet<> outermost;
     for (const npu::importer::ModelTensor &tensor : model->tensors)
-      add(tensor.name, tensor.maker, tensor.value, !tensor.isTypeGuessed);
+      if (tensor.graph == "")
+        outermost.insert(tensor.name);
+    for (const npu::importer::ModelTensor &tensor : model->tensors) {
+      bool isHidden = tensor.graph != "" && outermost.contains(tensor.name);
+      add(isHidden ? tensor.name + "~inner" : tensor.name, tensor.maker,
+          tensor.value, !tensor.isTypeGuessed);
+    }
     return tensors;
   }
   auto addAll = [&](ValueRange values) {
@@ -93,7 +102,8 @@ Result<std::unique_ptr<GraphShapes>> GraphShapes::infer(Graph &graph) {
   OPFORGE_TRY(flattenCalls(graph));
   auto shapes = std::make_unique<GraphShapes>(graph.getModule());
   shapes->entry = npu::FunctionShapes::infer(
-      graph.getEntry(), shapes->state, {.isEntry = true, .mayAssume = true});
+      graph.getEntry(), shapes->state,
+      {.isEntry = true, .mayAssume = true, .mayBoundLoosely = true});
   OPFORGE_TRY(graph.check(npu::reportFailures(*shapes->entry)));
   shapes->tensors = listTensors(graph, *shapes->entry);
   return shapes;

@@ -153,6 +153,15 @@ Value clip(Builder &b, DType dtype, ValueRange x) {
   return SelectOp::create(b, kLess(b, dtype, {x[2], raised}), x[2], raised);
 }
 
+/// Upstream's shift by the width or more is poison.
+template <typename Shift>
+Value shiftBits(Builder &b, DType dtype, ValueRange x) {
+  Value isWithin =
+      kLess(b, dtype, {x[1], numberLike(b, x[1], storageBits(dtype))});
+  Value shifted = Shift::create(b, x[0], x[1]);
+  return SelectOp::create(b, isWithin, shifted, numberLike(b, x[0], 0));
+}
+
 } // namespace
 
 Value emitPrimitive(ImplicitLocOpBuilder &b, Primitive primitive,
@@ -219,9 +228,17 @@ Value emitPrimitive(ImplicitLocOpBuilder &b, Primitive primitive,
   case Primitive::LessEqual:
     return kLessEqual(b, operands, x);
   case Primitive::And:
+  case Primitive::BitAnd:
     return AndIOp::create(b, x[0], x[1]);
   case Primitive::Or:
+  case Primitive::BitOr:
     return OrIOp::create(b, x[0], x[1]);
+  case Primitive::BitXor:
+    return XOrIOp::create(b, x[0], x[1]);
+  case Primitive::ShiftLeft:
+    return shiftBits<ShLIOp>(b, operands, x);
+  case Primitive::ShiftRight:
+    return shiftBits<ShRUIOp>(b, operands, x);
   case Primitive::Not:
     return with<kEqual, 0>(b, operands, x);
   case Primitive::Select:

@@ -238,7 +238,7 @@ LogicalResult reportFailures(const FunctionShapes &shapes) {
     if (asOperator &&
         !getRegistry(op->getContext()).find(asOperator.getOperatorName())) {
       auto reason = op->getAttrOfType<StringAttr>(importer::kReasonAttr);
-      if ((reason && reason.empty()) ||
+      if ((reason && reason.empty()) || op->hasAttr(importer::kHasShapesAttr) ||
           !unregistered.insert(asOperator.getOperatorName()).second)
         continue;
       if (reason)

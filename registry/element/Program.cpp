@@ -14,6 +14,9 @@ std::span<const PrimitiveInfo> allPrimitives() {
   constexpr DTypeSet kNumbers =
       DTypeSet::arithmetic() - kBool - DTypeSet{DType::F16, DType::BF16};
   constexpr DTypeSet kReals = kNumbers - DTypeSet{DType::ComplexF32};
+  constexpr DTypeSet kIntegers = kReals - kFloats;
+  constexpr DTypeSet kUnsigned{DType::UI8, DType::UI16, DType::UI32,
+                               DType::UI64};
   constexpr DTypeSet kWholeBytes = DTypeSet::all() - DTypeSet::fourBit();
   static constexpr auto kTable = std::to_array<PrimitiveInfo>({
 #define OPFORGE_PRIMITIVE(Name, operands, dtypes, Result)                      \

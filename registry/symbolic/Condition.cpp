@@ -44,6 +44,41 @@ Condition notNegative(Dim dim) {
                            floorDiv(dim, std::abs(Access::sum(dim)->content)));
 }
 
+Condition isZero(Dim dim);
+
+/// Where `dim` is the lesser or the greater of two cases, and one of them is
+/// settled, the other decides: min(N, 512) == N is N <= 512, and
+/// min(N, 512) == 1 is N == 1.
+std::optional<Condition> isZeroByCases(Dim dim) {
+  auto isExtremum = [](const Term &term) {
+    return term.atom->kind == Atom::Kind::Min ||
+           term.atom->kind == Atom::Kind::Max;
+  };
+  std::span<const Term> terms = termsOf(dim);
+  if (std::ranges::count_if(terms, isExtremum) != 1)
+    return std::nullopt;
+  auto [coefficient, atom] = *std::ranges::find_if(terms, isExtremum);
+  if (atom->operands.size() != 2)
+    return std::nullopt;
+  // With this sign, it is the lesser.
+  int64_t sign = (atom->kind == Atom::Kind::Min) == (coefficient > 0) ? 1 : -1;
+  Dim rest = plusScaled(dim, -coefficient, toDim(atom));
+  auto caseOf = [&](size_t index) {
+    return plusScaled(0, sign,
+                      plusScaled(rest, coefficient, atom->operands[index]));
+  };
+  for (size_t index : {0, 1}) {
+    Dim settled = caseOf(index);
+    if (!settled.isConstant() || settled.value() < 0)
+      continue;
+    Condition other = settled.is(0) ? notNegative(caseOf(1 - index))
+                                    : isZero(caseOf(1 - index));
+    if (Access::kind(other) != Kind::Unknown)
+      return other;
+  }
+  return std::nullopt;
+}
+
 Condition isZero(Dim dim) {
   if (!dim.isSymbolic())
     return dim.isConstant() ? dim.is(0) : Condition::unknown();
@@ -60,7 +95,15 @@ Condition isZero(Dim dim) {
   if (std::ranges::count(sum->primitive->excluded, Access::constant(lowest)) >
       0)
     return false;
-  return Access::condition(Kind::Zero, lowest);
+  return isZeroByCases(lowest).value_or(Access::condition(Kind::Zero, lowest));
+}
+
+/// As far as it shows at a glance: N == 1 implies N <= 512.
+bool implies(const Condition &a, const Condition &b) {
+  if (Access::kind(a) != Kind::Zero || Access::kind(b) != Kind::NotNegative)
+    return false;
+  Dim there = whereZero(Access::operand(b), Access::operand(a));
+  return there.isConstant() && there.value() >= 0;
 }
 
 Condition join(Kind kind, const Condition &a, const Condition &b) {
@@ -81,6 +124,10 @@ Condition join(Kind kind, const Condition &a, const Condition &b) {
       plusScaled(Access::operand(a), 1, Access::operand(b))
           .is(decisive ? -2 : 0))
     return decisive ? Access::operand(a) != -1 : Access::operand(a) == 0;
+  if (implies(a, b))
+    return decisive ? b : a;
+  if (implies(b, a))
+    return decisive ? a : b;
   const Junction *junction = ownerOf(a).pool.junction(kind, a, b);
   return junction->isLearned ? true : Access::condition(kind, 0, junction);
 }

@@ -316,10 +316,21 @@ bool Symbols::learn(const Condition &condition,
   return true;
 }
 
+bool Symbols::isAssumable(const Condition &condition) const {
+  constexpr int64_t kLeastLooseBound = 4096;
+  if (mayAssume && isKnownOnEntry(condition))
+    return true;
+  if (Access::kind(condition) == Kind::Both)
+    return isAssumable(Access::junction(condition)->first) &&
+           isAssumable(Access::junction(condition)->second);
+  return mayBoundLoosely && Access::kind(condition) == Kind::NotNegative &&
+         Access::constant(Access::operand(condition)) >= kLeastLooseBound;
+}
+
 bool Symbols::assume(const Condition &condition,
                      const std::function<std::string()> &reason) {
   return condition.isProven() ||
-         (mayAssume && condition.isSymbolic() && isKnownOnEntry(condition) &&
+         (condition.isSymbolic() && isAssumable(condition) &&
           learn(condition, reason, /*isAssumed=*/true));
 }
 

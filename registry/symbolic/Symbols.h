@@ -51,6 +51,9 @@ public:
     return std::exchange(mayAssume, allowed);
   }
 
+  /// Lets `assume` take any size to be below a large number, even one that
+  /// depends on data. It is for reports, since no check on entry can test that.
+  void allowLooseBounds(bool allowed) { mayBoundLoosely = allowed; }
   const std::vector<Fact> &getFacts() const { return facts; }
 
   struct Checkpoint {
@@ -78,6 +81,7 @@ private:
   }
   void narrowAtom(const detail::Atom *atom, Interval range);
   void learnZero(Dim dim);
+  bool isAssumable(const Condition &condition) const;
   Dim resolveSum(const detail::Sum *sum);
   Dim resolveAtom(const detail::Atom *atom);
   Interval rangeByCases(const detail::Sum *sum);
@@ -86,6 +90,7 @@ private:
   std::vector<std::function<void()>> undoLog;
   uint64_t epoch = 1;
   bool mayAssume = false;
+  bool mayBoundLoosely = false;
   /// These bound the two searches, neither of which needs to finish to be
   /// sound.
   int resolveDepth = 0;

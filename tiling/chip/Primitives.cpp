@@ -94,6 +94,12 @@ DTypeSet typesOf(Primitive primitive) {
   // An exact remainder takes a step for each bit of the quotient.
   case Primitive::FloorMod:
   case Primitive::Mod:
+  // TAND and TOR take only 16-bit lanes, and a shift one amount for a tile.
+  case Primitive::BitAnd:
+  case Primitive::BitOr:
+  case Primitive::BitXor:
+  case Primitive::ShiftLeft:
+  case Primitive::ShiftRight:
     return {};
   default:
     return kOrderedIntegers | DTypeSet{F16, F32, I1};
@@ -189,6 +195,11 @@ Result<Lanes> applyPrimitive(const ElementProgram::Step &step, DType from,
     return (a / b).to(F32, Rounding::Down);
   case Primitive::FloorMod:
   case Primitive::Mod:
+  case Primitive::BitAnd:
+  case Primitive::BitOr:
+  case Primitive::BitXor:
+  case Primitive::ShiftLeft:
+  case Primitive::ShiftRight:
     break;
   case Primitive::Pow:
     return power(a, b);

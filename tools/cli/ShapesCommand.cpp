@@ -60,8 +60,8 @@ struct ShownCondition {
   std::string message;
 };
 
-/// Those that the function states, and those found that speak only of its
-/// inputs.
+/// Those that the function states, those assumed, and those found that speak
+/// only of its inputs.
 std::vector<ShownCondition> listConditions(func::FuncOp function,
                                            const FunctionShapes &shapes) {
   std::vector<ShownCondition> conditions;
@@ -73,8 +73,9 @@ std::vector<ShownCondition> listConditions(func::FuncOp function,
          "the function, at " + npu::describePlace(function.getLoc()),
          stated.message});
   for (const auto &[fact, op] : shapes.getRequirements())
-    if (opforge::detail::summaryOf(fact.condition).leastKnown <
-        SymbolKind::Opaque)
+    if (fact.isAssumed ||
+        opforge::detail::summaryOf(fact.condition).leastKnown <
+            SymbolKind::Opaque)
       conditions.push_back(
           {toString(fact.condition), fact.isAssumed,
            npu::describeOp(op) + " at " + npu::describePlace(op->getLoc()),
@@ -118,11 +119,44 @@ json::Value rangesToJson(const Shape &shape) {
   return ranges;
 }
 
+/// Spells out dims over sizes that depend on data, and lists those in
+/// `symbols`. A dim that inference lost stays null.
+json::Value dimsToJson(const Shape &shape, const FunctionShapes &shapes,
+                       json::Object &symbols) {
+  if (!shape.hasRank())
+    return nullptr;
+  const std::vector<npu::SymbolInfo> &infos =
+      shapes.getState().getSymbolInfos();
+  json::Array dims;
+  for (Dim dim : shape.dims()) {
+    std::vector<size_t> opaque = symbolsIn(dim);
+    std::erase_if(opaque, [&](size_t symbol) {
+      return infos[symbol].kind != SymbolKind::Opaque;
+    });
+    if (opaque.empty() || !llvm::all_of(opaque, [&](size_t symbol) {
+          return infos[symbol].dependsOnData;
+        })) {
+      dims.push_back(toJson(dim));
+      continue;
+    }
+    dims.push_back(toString(dim));
+    for (size_t symbol : opaque)
+      if (const npu::SymbolInfo &info = infos[symbol]; !symbols.get(info.name))
+        symbols[info.name] = json::Object{
+            {"source", json::fixUTF8(npu::describePlace(info.loc))},
+            {"message", json::fixUTF8(info.reason)}};
+  }
+  return dims;
+}
+
 void printAsJson(ArrayRef<driver::NamedTensor> tensors,
+                 const FunctionShapes &shapes,
                  ArrayRef<ShownCondition> conditions) {
   json::Object byName;
+  json::Object symbols;
   for (const driver::NamedTensor &tensor : tensors) {
     json::Object entry = toJson(tensor.desc);
+    entry["shape"] = dimsToJson(tensor.desc.storageShape(), shapes, symbols);
     entry["dtype"] =
         tensor.elementType.empty() ? json::Value(nullptr) : tensor.elementType;
     entry["ranges"] = rangesToJson(tensor.desc.storageShape());
@@ -137,6 +171,7 @@ void printAsJson(ArrayRef<driver::NamedTensor> tensors,
                                 {"source", json::fixUTF8(condition.source)},
                                 {"message", json::fixUTF8(condition.message)}});
   printJson(json::Object{{"tensors", std::move(byName)},
+                         {"symbols", std::move(symbols)},
                          {"conditions", std::move(list)}});
 }
 
@@ -227,7 +262,8 @@ public:
     const std::vector<driver::NamedTensor> &tensors = inferred->tensors;
     if (output.getNumOccurrences() > 0) {
       if (asJson)
-        printAsJson(tensors, listConditions(graph->getEntry(), *shapes));
+        printAsJson(tensors, *shapes,
+                    listConditions(graph->getEntry(), *shapes));
       npu::importer::Annotations annotations =
           driver::listAnnotations(*graph->getModel(), *shapes);
       OutputFiles files;
@@ -237,8 +273,12 @@ public:
       return writeAnnotated(annotations, files);
     }
     if (why.getNumOccurrences() == 0) {
-      (asJson ? printAsJson : printTensors)(
-          tensors, listConditions(graph->getEntry(), *shapes));
+      std::vector<ShownCondition> conditions =
+          listConditions(graph->getEntry(), *shapes);
+      if (asJson)
+        printAsJson(tensors, *shapes, conditions);
+      else
+        printTensors(tensors, conditions);
       return {};
     }
     auto tensor = std::ranges::find(

@@ -33,7 +33,8 @@ Status inferNonMaxSuppression(InferContext &ctx) {
   OPFORGE_TRY(ctx.require({{kBoxes, 2}}, boxes[2] == 4,
                           "axis 2 of 'boxes' has size {}, expected 4",
                           boxes[2]));
-  OPFORGE_TRY(ctx.requireScalar(kLimit));
+  for (size_t input = kLimit; ctx.hasInput(input); ++input)
+    OPFORGE_TRY(ctx.requireScalar(input));
   OPFORGE_ASSIGN(Dim batch, matchDims(ctx, {kBoxes, 0}, {kScores, 0}));
   OPFORGE_ASSIGN(Dim perClass, matchDims(ctx, {kBoxes, 1}, {kScores, 2}));
   // Exporters say "no limit" with a number that would overflow the product.
@@ -57,11 +58,14 @@ void registerNonZeroShapes(Registry &registry) {
       .optionalAttr("dtype", AttrKind::Type, DType::I64)
       .inferShape(inferNonZero);
   registry.define("NonMaxSuppressionV6")
-      .summary("Selects the best of overlapping boxes (shapes only)")
-      .input("boxes", DTypeSet::floats())
-      .input("scores", DTypeSet::floats())
+      .summary("Selects the best of overlapping boxes")
+      .input("boxes", {DType::F32})
+      .input("scores", {DType::F32})
       .valueInput("max_output_size")
+      .input("iou_threshold", {DType::F32})
+      .optionalInput("score_threshold", {DType::F32})
       .output("selected_indices")
+      .optionalAttr("center_point_box", AttrKind::Bool, false)
       .inferShape(inferNonMaxSuppression);
 }
 

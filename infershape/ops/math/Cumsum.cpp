@@ -1,4 +1,4 @@
-// Running sums.
+// Running sums and products.
 
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/registry/Axes.h"
@@ -20,12 +20,18 @@ static Status inferCumsum(InferContext &ctx) {
 void registerCumsumShapes(Registry &registry) {
   registry.define("Cumsum")
       .summary("Running sums along an axis")
-      .input("x", DTypeSet::arithmetic() - DTypeSet{DType::I1})
-      .valueInput("axis")
-      .output("y")
-      .optionalAttr("exclusive", AttrKind::Bool, false)
-      .optionalAttr("reverse", AttrKind::Bool, false)
-      .inferShape(inferCumsum);
+      .input("x", DTypeSet::arithmetic() - DTypeSet{DType::I1});
+  registry.define("Cumprod")
+      .summary("Running products along an axis")
+      .input("x", DTypeSet::indices() | DTypeSet{DType::UI32, DType::UI64,
+                                                 DType::F32, DType::F64});
+  for (const char *name : {"Cumsum", "Cumprod"})
+    registry.define(name)
+        .valueInput("axis")
+        .output("y")
+        .optionalAttr("exclusive", AttrKind::Bool, false)
+        .optionalAttr("reverse", AttrKind::Bool, false)
+        .inferShape(inferCumsum);
 }
 
 } // namespace opforge

@@ -4,7 +4,6 @@
 #include "opforge/registry/element/Builder.h"
 
 #include <limits>
-#include <numbers>
 
 namespace opforge {
 namespace {
@@ -45,24 +44,6 @@ Element isNan(Element x) {
 Element isInf(Element x) {
   return asRoutine(Routine::IsInf, {x},
                    abs(x) == std::numeric_limits<double>::infinity());
-}
-
-/// The series t - t^3/3 + t^5/5 - ..., once two identities have made t small:
-/// atan(a) = pi/2 - atan(1/a), and atan(a) = pi/4 + atan((a - 1) / (a + 1)).
-Element arcTangent(Element x) {
-  using std::numbers::pi;
-  Element a = abs(x);
-  Element isLarge = a > std::numbers::sqrt2 + 1;
-  Element isMiddling = a > std::numbers::sqrt2 - 1;
-  Element t = select(isLarge, -1 / a, select(isMiddling, (a - 1) / (a + 1), a));
-  Element start =
-      select(isLarge, pi / 2, select(isMiddling, pi / 4, x.like(0)));
-  // With |t| <= 0.42, the terms that are left out are below the last bit.
-  int terms = x.dtype() == DType::F64 ? 20 : 9;
-  Element rest = x.like(0);
-  for (int term = terms - 1; term > 0; --term)
-    rest = (rest + (term % 2 == 0 ? 1.0 : -1.0) / (2 * term + 1)) * (t * t);
-  return (start + (t + t * rest)) * sign(x);
 }
 
 constexpr DTypeSet kWholeBytes = DTypeSet::all() - DTypeSet::fourBit();
@@ -167,10 +148,6 @@ std::vector<ElementwiseRow> listElementwiseRows() {
        "The sine of each element", "Within 4 ULP in f32."},
       {"Cos", kFloats, [](Element x) { return cos(x); },
        "The cosine of each element", "Within 4 ULP in f32."},
-      {"Tan", kFloats, [](Element x) { return sin(x) / cos(x); },
-       "The tangent of each element"},
-      {"Atan", kFloats, arcTangent, "The arc tangent of each element",
-       "Within 4 ULP."},
       {"Tanh", kFloats, [](Element x) { return tanh(x); },
        "The hyperbolic tangent of each element", "Within 4 ULP in f32."},
       {"Erf", kFloats, [](Element x) { return erf(x); },

@@ -140,6 +140,20 @@ Dim rangeEnd(std::optional<Dim> index, int64_t shift, Dim size, bool isLow) {
                : select(*index < 0, fromBack, min(fromFront, size));
 }
 
+/// Exporters say "to the end" with a number such as 2^31 - 1. It is dropped
+/// where the axis may be assumed to be shorter.
+Dim withoutSentinel(Dim index, Dim size) {
+  constexpr int64_t kLeastSentinel = 999'999'999;
+  if (!index.isConstant() || !size.isSymbolic() ||
+      index.value() >= kLongestAxis || index.value() < -kLongestAxis ||
+      std::abs(index.value()) < kLeastSentinel)
+    return index;
+  bool isBeyond = InferContext::assume(
+      size <= std::abs(index.value()) - (index.value() < 0 ? 1 : 0),
+      fmt::format("inference took a slice to {} to reach the end", index));
+  return isBeyond ? (index.value() < 0 ? -2 : 2) * kLongestAxis : index;
+}
+
 Result<SliceIndex> readListedAxes(const OpContext &op, size_t entries) {
   const Shape &x = op.shape(kX);
   SliceIndex index{std::vector<AxisIndex>(x.rank())};
@@ -162,7 +176,8 @@ Result<SliceIndex> readListedAxes(const OpContext &op, size_t entries) {
     Dim begin = begins[entry];
     if (!(steps[entry] > 0 || begin >= -1).isProven())
       begin = max(begin, -x[axis]);
-    index.axes[axis] = {begin, ends[entry], steps[entry]};
+    index.axes[axis] = {begin, withoutSentinel(ends[entry], x[axis]),
+                        steps[entry]};
   }
   return index;
 }

@@ -57,19 +57,6 @@ Result<Shape> convolvedShape(const InferContext &ctx, size_t axes,
   return y;
 }
 
-Status inferConvInteger(InferContext &ctx) {
-  const Shape &ranked = ctx.shape(ctx.shape(kX).hasRank() ? kX : kFilter);
-  if (!ranked.hasRank()) {
-    ctx.addOutput(DType::I32, ranked);
-    return {};
-  }
-  size_t axes =
-      std::max(ranked.rank(), kFirstSpatialAxis + 1) - kFirstSpatialAxis;
-  OPFORGE_ASSIGN(Shape y, convolvedShape(ctx, axes, Direction::Forward));
-  ctx.addOutput(DType::I32, std::move(y));
-  return {};
-}
-
 /// The result is blocked as `x` is, or else with the filter's C0.
 Status formatConv(FormatContext &ctx, Format origin, Format image) {
   OPFORGE_TRY(requireOrigin(ctx, kX, origin));
@@ -96,14 +83,11 @@ void declareOperands(OpDef &def, size_t axes, Direction direction) {
     def.inFormats({Format::N1C1HWC0N0, Format::N1HWCN0});
 }
 
-OpDef &declareConv(OpDef &def) {
-  return SlidingWindow::declare(def).output("y").optionalAttr(
-      "groups", AttrKind::Int, Scalar(int64_t{1}));
-}
-
 void defineConv(OpDef &def, size_t axes, Direction direction) {
   declareOperands(def, axes, direction);
-  declareConv(def)
+  SlidingWindow::declare(def)
+      .output("y")
+      .optionalAttr("groups", AttrKind::Int, Scalar(int64_t{1}))
       .optionalInput("bias", kProductTypes)
       .inferShape([=](InferContext &ctx) -> Status {
         OPFORGE_ASSIGN(Shape y, convolvedShape(ctx, axes, direction));
@@ -129,13 +113,6 @@ void registerConvShapes(Registry &registry) {
   defineConv(
       registry.define("Conv3DTranspose").summary("The transpose of Conv3D"), 3,
       Direction::Transposed);
-  declareConv(registry.define("ConvInteger"))
-      .summary("Convolves 8-bit integers (shapes only)")
-      .input("x", kQuantizedTypes)
-      .input("filter", kQuantizedTypes)
-      .optionalInput("x_zero_point", kQuantizedTypes)
-      .optionalInput("filter_zero_point", kQuantizedTypes)
-      .inferShape(inferConvInteger);
 }
 
 } // namespace opforge

@@ -192,6 +192,14 @@ void registerMatMulShapes(Registry &registry) {
       .optionalInput("x2_zero_point", kQuantizedTypes)
       .optionalAttr("adj_x2", AttrKind::Bool, false)
       .inferShape(inferMatMulInteger);
+  registry.define("WideMatMul")
+      .summary("Multiplies matrices of f64, or of 32- or 64-bit integers")
+      .description("As `npu.batch_mat_mul`. Sums are in the operands' type, "
+                   "and integers wrap.")
+      .input("x1", kWideProductTypes)
+      .input("x2", kWideProductTypes)
+      .output("y")
+      .inferShape(inferBatchMatMul);
 }
 
 } // namespace opforge

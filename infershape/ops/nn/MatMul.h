@@ -10,6 +10,8 @@ namespace opforge {
 
 constexpr DTypeSet kProductTypes{DType::F16, DType::BF16, DType::F32};
 constexpr DTypeSet kQuantizedTypes{DType::I8, DType::UI8};
+constexpr DTypeSet kWideProductTypes{DType::I32, DType::UI32, DType::I64,
+                                     DType::UI64, DType::F64};
 constexpr size_t kBiasInput = 2;
 /// In a product of integers, which has no bias.
 constexpr size_t kFirstZeroPoint = 2;

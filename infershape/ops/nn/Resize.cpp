@@ -2,6 +2,7 @@
 
 #include "opforge/infershape/common/Matching.h"
 #include "opforge/infershape/ops/Families.h"
+#include "opforge/infershape/values/Ratios.h"
 #include "opforge/registry/Axes.h"
 
 #include <cmath>
@@ -25,7 +26,7 @@ Dim truncate(float size) {
 /// so a product that is no integer keeps its floor. An integer does too, if the
 /// scale errs upwards, or downwards by less than 2^-25, which rounding undoes.
 Dim scaleByFraction(Dim size, float scale) {
-  constexpr int64_t kLargestDenominator = 128;
+  constexpr int64_t kLargestDenominator = 1024;
   constexpr int64_t kExactProducts = (1 << 23) - 1;
   for (int64_t q = 1; q <= kLargestDenominator; ++q) {
     double scaled = double{scale} * static_cast<double>(q);
@@ -95,10 +96,21 @@ Status readRoi(const OpContext &op, const Axes &axes,
   return {};
 }
 
+/// For a scale that is computed from sizes.
+Dim scaleByRatio(Dim size, const Ratio &scale) {
+  bool isPlain = scale.numerator.isConstant() && scale.numerator.value() > 0 &&
+                 scale.denominator.is(1) && scale.holds.isProven();
+  return isPlain ? scaleSize(size, static_cast<float>(scale.numerator.value()))
+                 : floorOfProduct(size, scale);
+}
+
 Status readScales(const OpContext &op, const Shape &x, const Axes &axes,
                   std::span<ResizedAxis> y) {
   OPFORGE_TRY(checkCount(op, kScales, axes.size()));
   std::optional<Floats> scales = op.floatConstants(kScales);
+  const std::optional<std::vector<Ratio>> &ratios = op.input(kScales).ratios;
+  for (size_t at = 0; !scales && ratios && at < ratios->size(); ++at)
+    y[axes[at]].size = scaleByRatio(x[axes[at]], (*ratios)[at]);
   for (size_t at = 0;
        scales && scales->size() == axes.size() && at < axes.size(); ++at) {
     auto scale = static_cast<float>((*scales)[at]);
@@ -111,25 +123,40 @@ Status readScales(const OpContext &op, const Shape &x, const Axes &axes,
   return {};
 }
 
-/// Gives all the axes the least or the greatest of their scales.
+/// `size * to / from`, with halves rounded up. An empty axis has the scale 1.
+Dim scaleAndRound(Dim size, Dim to, Dim from) {
+  if (from.is(0))
+    return size;
+  if (!InferContext::assume(from >= 1, "inference took an axis that keeps its "
+                                       "aspect ratio not to be empty"))
+    return Dim::unknown();
+  return size.isSameAs(from) ? to : floorDiv(2 * size * to + from, 2 * from);
+}
+
+/// Gives all the axes the least or the greatest of their scales. The sizes are
+/// worked out in integers, so that no rounding decides a tie.
 void keepAspectRatio(const Shape &x, const Axes &axes, bool takesLeast,
                      std::span<ResizedAxis> y) {
+  std::vector<Dim> box;
   std::vector<float> scales;
   for (size_t axis : axes) {
-    Dim size = std::exchange(y[axis].size, Dim::unknown());
+    Dim size = box.emplace_back(y[axis].size);
     if (size.isConstant() && x[axis].isConstant())
       scales.push_back(x[axis].is(0) ? 1
                                      : static_cast<float>(size.value()) /
                                            static_cast<float>(x[axis].value()));
   }
-  if (scales.size() < axes.size())
-    return;
-  float scale =
-      takesLeast ? std::ranges::min(scales) : std::ranges::max(scales);
-  for (size_t axis : axes)
-    y[axis] = {
-        truncate(std::round(scale * static_cast<float>(x[axis].value()))),
-        scale};
+  for (size_t axis : axes) {
+    Dim size = scaleAndRound(x[axis], box[0], x[axes[0]]);
+    for (size_t at = 1; at < axes.size(); ++at) {
+      Dim other = scaleAndRound(x[axis], box[at], x[axes[at]]);
+      size = takesLeast ? min(size, other) : max(size, other);
+    }
+    y[axis].size = size;
+    if (scales.size() == axes.size())
+      y[axis].scale =
+          takesLeast ? std::ranges::min(scales) : std::ranges::max(scales);
+  }
 }
 
 Status readSizes(const OpContext &op, const Shape &x, const Axes &axes,
@@ -203,39 +230,6 @@ Status inferResize(InferContext &ctx) {
   return {};
 }
 
-/// `grid` is [batch, sizes..., one coordinate for each of them].
-Status inferGridSample(InferContext &ctx) {
-  constexpr size_t kGrid = 1;
-  const Shape &ranked = ctx.shape(ctx.shape(kX).hasRank() ? kX : kGrid);
-  Shape y = ranked;
-  if (ranked.hasRank()) {
-    size_t rank = std::max<size_t>(ranked.rank(), 3);
-    OPFORGE_ASSIGN(y, shapeOfRank(ctx, kX, rank));
-    OPFORGE_ASSIGN(Shape grid, shapeOfRank(ctx, kGrid, rank));
-    OPFORGE_ASSIGN(y[0], matchDims(ctx, {kX, 0}, {kGrid, 0}));
-    OPFORGE_TRY(ctx.require(grid[rank - 1] == static_cast<int64_t>(rank - 2),
-                            "the last axis of 'grid' has size {}, expected {} "
-                            "(the spatial axes of 'x')",
-                            grid[rank - 1], rank - 2));
-    for (size_t axis = 2; axis < rank; ++axis)
-      y[axis] = grid[axis - 1];
-  }
-  ctx.addOutput(ctx.dtype(kX), std::move(y));
-  return {};
-}
-
-Status inferRoiAlign(InferContext &ctx) {
-  OPFORGE_ASSIGN(Shape features, shapeOfRank(ctx, 0, 4));
-  OPFORGE_ASSIGN(Shape rois, shapeOfRank(ctx, 1, 2));
-  OPFORGE_TRY(shapeOfRank(ctx, 2, 1));
-  OPFORGE_TRY(ctx.require(rois[1] == 4,
-                          "axis 1 of 'rois' has size {}, expected 4", rois[1]));
-  OPFORGE_ASSIGN(Dim count, matchDims(ctx, {1, 0}, {2, 0}));
-  ctx.addOutput(ctx.dtype(0), {count, features[1], ctx.getInt("pooled_height"),
-                               ctx.getInt("pooled_width")});
-  return {};
-}
-
 } // namespace
 
 Result<std::vector<ResizedAxis>> readResizedAxes(const OpContext &op,
@@ -282,21 +276,6 @@ void registerResizeShapes(Registry &registry) {
                     std::string("stretch"))
       .oneOf({"stretch", "not_larger", "not_smaller"})
       .inferShape(inferResize);
-  registry.define("GridSample")
-      .summary("Samples a tensor at given coordinates (shapes only)")
-      .input("x", DTypeSet::all())
-      .input("grid", DTypeSet::floats())
-      .output("y")
-      .inferShape(inferGridSample);
-  registry.define("ROIAlign")
-      .summary("Resamples regions of a batch of images (shapes only)")
-      .input("features", DTypeSet::floats())
-      .input("rois", DTypeSet::floats())
-      .input("rois_n", DTypeSet::indices())
-      .output("y")
-      .requiredAttr("pooled_height", AttrKind::Int)
-      .requiredAttr("pooled_width", AttrKind::Int)
-      .inferShape(inferRoiAlign);
 }
 
 } // namespace opforge

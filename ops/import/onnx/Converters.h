@@ -1,5 +1,6 @@
-// The converters from ONNX's operators. Each converters/Name.cpp defines
-// `void registerNameConverters(Converters &)`, and the build finds it.
+// The converters from ONNX's operators. Each Name.cpp in converters/, or in
+// microsoft/ for onnxruntime's, defines `void registerNameConverters(Converters
+// &)`, and the build finds it.
 
 #ifndef OPFORGE_OPS_IMPORT_ONNX_CONVERTERS_H
 #define OPFORGE_OPS_IMPORT_ONNX_CONVERTERS_H
@@ -10,6 +11,14 @@ namespace opforge::npu::importer {
 
 /// All of them.
 const Converters &getConverters();
+
+/// The first result of ONNX's operator `type` on these inputs. It reads the
+/// node's attributes.
+inline Tensor convertAs(Node &node, const char *type,
+                        std::vector<Tensor> inputs) {
+  return node.delegate(getConverters().at(type), type, std::move(inputs))
+      .front();
+}
 
 /// For an operator whose inputs are those of ours, and that has no attributes.
 inline Converter sameAs(const char *name, const Attributes &attributes = {}) {

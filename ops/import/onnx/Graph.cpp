@@ -209,6 +209,8 @@ LogicalResult Importer::define(Scope &scope, const std::string &name,
         place,
         makeError("'{}' is defined a second time, expected each name once",
                   name));
+  if (bundles.contains(tensor.value))
+    return success();
   checkAnnotation(scope, name, tensor, place);
   Value named = tensor.value;
   if (nameOf(named) != scope.prefix + name)
@@ -256,27 +258,35 @@ LogicalResult Importer::importInitializers(onnx::GraphProto &graph,
                                            Scope &scope) {
   auto defineAs = [&](const std::string &name,
                       const Result<ElementsAttr> &elements,
-                      const std::string &kind) {
+                      const std::string &kind, const Ints &sizes) {
     Location place = locate("initializer '" + name + "'");
     if (!elements.ok())
       return fail(place, elements.error());
     Tensor tensor{.isTypeGuessed = true};
-    if (*elements)
-      tensor = builderAt(place, scope, name).constant(*elements);
-    else
-      tensor.value = createUnknown(place, "initializer", {}, tensor,
-                                   kind + " is not supported")
-                         ->getResult(0);
+    Builder maker = builderAt(place, scope, name);
+    if (*elements) {
+      tensor = maker.constant(*elements);
+    } else {
+      Operation *op = createUnknown(place, "initializer", {}, tensor,
+                                    kind + " is not supported");
+      op->setDiscardableAttr(kHasShapesAttr, builder.getUnitAttr());
+      tensor.value = op->getResult(0);
+      tensor = maker.reshape(tensor, maker.ints(sizes));
+    }
+    if (!maker.getStatus().ok())
+      return fail(place, maker.getStatus().error());
     tensor.value.setLoc(withResultNames(place, scope.prefix + name));
     return define(scope, name, tensor, "initializer", place);
   };
   for (onnx::TensorProto &dense : *graph.mutable_initializer())
     if (failed(defineAs(dense.name(), reader.read(dense),
-                        describeTypeCode(dense.data_type()))))
+                        describeTypeCode(dense.data_type()),
+                        {dense.dims().begin(), dense.dims().end()})))
       return failure();
   for (const onnx::SparseTensorProto &sparse : graph.sparse_initializer())
     if (failed(defineAs(sparse.values().name(), ElementsAttr(),
-                        "a sparse tensor")))
+                        "a sparse tensor",
+                        {sparse.dims().begin(), sparse.dims().end()})))
       return failure();
   return success();
 }
@@ -324,6 +334,14 @@ FailureOr<Model> Importer::run(onnx::ModelProto &proto) {
   if (failed(outputs))
     return failure();
 
+  for (auto [output, info] : llvm::zip_equal(*outputs, proto.graph().output()))
+    if (bundles.contains(output.value))
+      output.value =
+          createUnknown(locate("output '" + info.name() + "'"), "output", {},
+                        Tensor(),
+                        describe(unwrap(output)) +
+                            " is not supported as an output of the model")
+              ->getResult(0);
   auto end = func::ReturnOp::create(
       builder, locate(),
       llvm::map_to_vector(*outputs, std::mem_fn(&Tensor::value)));

@@ -19,6 +19,8 @@ constexpr llvm::StringLiteral kResultNameAttr = "onnx.name";
 /// On an `npu.custom` that stands for a node we could not convert. It is empty
 /// if the cause lies with an earlier node.
 constexpr llvm::StringLiteral kReasonAttr = "onnx.reason";
+/// On such an op if the graph gives its results their shapes.
+constexpr llvm::StringLiteral kHasShapesAttr = "onnx.has_shapes";
 
 /// Which graph of a model: "" for the main one, and "3/then_branch/" for that
 /// attribute of its node 3.

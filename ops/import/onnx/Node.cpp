@@ -73,9 +73,11 @@ Tensor Node::getTensor(std::string_view name) {
 DType Node::getDType(std::string_view name, std::optional<DType> absent) {
   int64_t code = getInt(name, absent ? std::optional(0) : std::nullopt);
   std::optional<DType> dtype = code == 0 ? absent : fromTypeCode(code);
-  if (!dtype)
-    unsupported("'{}' is {}, which is not supported", name,
-                describeTypeCode(code));
+  if (!dtype) {
+    cannotRun("'{}' is {}, which is not supported", name,
+              describeTypeCode(code));
+    isTypeForeign = true;
+  }
   return dtype.value_or(DType::F32);
 }
 
@@ -94,6 +96,27 @@ Result<int64_t> Node::axisOf(const Tensor &x, int64_t axis) {
   OPFORGE_ASSIGN(size_t rank, rankOf(x));
   OPFORGE_ASSIGN(size_t fromFront, normalizeAxis(axis, rank));
   return static_cast<int64_t>(fromFront);
+}
+
+std::vector<Tensor>
+Node::delegate(const std::function<Status(Node &)> &converter, std::string type,
+               std::vector<Tensor> inputs, size_t count) {
+  while (!inputs.empty() && !inputs.back().value)
+    inputs.pop_back();
+  Strings names(count, type);
+  std::vector<Tensor> results(count);
+  auto trade = [&] {
+    parts.type.swap(type);
+    parts.inputs.swap(inputs);
+    parts.outputs.swap(names);
+    outputs.swap(results);
+  };
+  trade();
+  Status status = getStatus().ok() ? converter(*this) : Status();
+  trade();
+  if (!status.ok())
+    fail(status.error());
+  return results;
 }
 
 Status Node::finish(const Status &returned) {

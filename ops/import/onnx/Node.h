@@ -25,6 +25,8 @@ struct NodeParts {
   /// Empty for an output that the model leaves out.
   Strings outputs;
   NodeAttrs attributes;
+  /// An i64 scalar for each loop around the node, which counts its iterations.
+  std::vector<Tensor> iterations;
 };
 
 /// A missing input or a malformed attribute is an error that sticks, as the
@@ -35,6 +37,8 @@ public:
 
   const std::string &type() const { return parts.type; }
   int64_t opset() const { return parts.opset; }
+
+  llvm::ArrayRef<Tensor> iterations() const { return parts.iterations; }
 
   bool hasInput(size_t index) const {
     return index < parts.inputs.size() && parts.inputs[index].value;
@@ -80,6 +84,9 @@ public:
   Floats getFloats(std::string_view name, std::optional<Floats> absent = {}) {
     return get(name, std::move(absent), "a list of floats");
   }
+  Strings getStrings(std::string_view name) {
+    return get<Strings>(name, Strings(), "a list of strings");
+  }
   /// A constant.
   Tensor getTensor(std::string_view name);
   /// For an attribute that holds one of ONNX's type codes, of which 0 means
@@ -106,6 +113,24 @@ public:
   }
   bool wasUnsupported() const { return isUnsupported; }
 
+  /// For a node whose shapes we know, and whose values we cannot compute. The
+  /// converter goes on, and gives any tensors of the right types and shapes.
+  template <typename... Args>
+  void cannotRun(fmt::format_string<Args...> format, Args &&...args) {
+    if (reasonNotToRun.empty())
+      reasonNotToRun = fmt::format(format, std::forward<Args>(args)...);
+  }
+  /// Empty if the node runs.
+  const std::string &getReasonNotToRun() const { return reasonNotToRun; }
+  /// Whether `getDType` met a type that we lack, which the outputs then have.
+  bool hasForeignType() const { return isTypeForeign; }
+
+  /// The `count` outputs that `converter` gives if this node has another type
+  /// and other inputs.
+  std::vector<Tensor> delegate(const std::function<Status(Node &)> &converter,
+                               std::string type, std::vector<Tensor> inputs,
+                               size_t count = 1);
+
   /// The outcome of a converter that returned `returned`.
   Status finish(const Status &returned);
 
@@ -127,10 +152,13 @@ private:
   std::vector<Tensor> outputs;
   llvm::SmallVector<std::string_view> unread;
   bool isUnsupported = false;
+  std::string reasonNotToRun;
+  bool isTypeForeign = false;
 };
 
 using Converter = std::function<Status(Node &)>;
-/// By ONNX's name for the operator.
+/// By ONNX's name for the operator, which is `domain.Name` outside its own
+/// domain.
 using Converters = llvm::StringMap<Converter>;
 
 } // namespace opforge::npu::importer

@@ -11,6 +11,8 @@ using namespace mlir;
 namespace opforge::npu::importer {
 namespace {
 
+constexpr int64_t kMostNodesImported = 4'000'000;
+
 Result<NodeAttr> readAttribute(onnx::AttributeProto &attribute,
                                TensorReader &reader) {
   switch (attribute.type()) {
@@ -70,6 +72,7 @@ Result<NodeParts> Importer::readParts(const NodeSite &site) {
                        name);
     parts.inputs.push_back(name.empty() ? Tensor() : *input);
   }
+  parts.iterations = iterations;
   parts.outputs.assign(site.proto.output().begin(), site.proto.output().end());
   for (const auto &[name, proto] : site.attributes) {
     // ONNX's checker leaves these to tools, for notes of their own.
@@ -87,11 +90,11 @@ Result<NodeParts> Importer::readParts(const NodeSite &site) {
 FailureOr<Importer::Tensors> Importer::convert(const NodeSite &site,
                                                const NodeParts &parts) {
   bool isStandard = isOnnxDomain(site.proto.domain());
-  if (isStandard && parts.type == "If")
-    return importIf(site, parts);
-  auto converter =
-      isStandard ? getConverters().find(parts.type) : getConverters().end();
-  bool hasConverter = converter != getConverters().end();
+  if (std::optional<FailureOr<Tensors>> outputs =
+          isStandard ? convertFlow(site, parts) : std::nullopt)
+    return *outputs;
+  const Converter *converter = findConverter(site.proto);
+  bool hasConverter = converter != nullptr;
   if (Function *callee = hasConverter ? nullptr : functions.find(site.proto))
     return importCall(site, parts, *callee);
   const OpDef *rule =
@@ -101,13 +104,20 @@ FailureOr<Importer::Tensors> Importer::convert(const NodeSite &site,
   if (!hasConverter && !rule)
     return importUnknown(site, parts, "no converter or plugin knows it");
 
+  for (auto [index, input] : llvm::enumerate(parts.inputs))
+    if (bundles.contains(input.value) && parts.type != "Identity")
+      return fail(site.place,
+                  makeError("{}: input {} is {}, expected a tensor", parts.type,
+                            index, describe(unwrap(input))));
+
   Operation *before = lastOp();
   Node node(builderAt(site.place, site.scope, firstOutput(site.proto)), parts);
   Status status = node.finish(guarded("converter", [&] {
-    return hasConverter ? converter->second(node) : convertByRule(node, *rule);
+    return hasConverter ? (*converter)(node) : convertByRule(node, *rule);
   }));
   if (status.ok())
-    return node.getOutputs();
+    return node.getReasonNotToRun().empty() ? node.getOutputs()
+                                            : importShapes(site, node);
 
   // An error that follows from a guess, or from what an unknown operator left
   // open, is not the model's.
@@ -133,16 +143,9 @@ FailureOr<Importer::Tensors> Importer::convert(const NodeSite &site,
 void Importer::recoverRanks(const NodeSite &site, Tensors &outputs) {
   for (Tensor &output : outputs) {
     if (!output.value || output.shape().hasRank() || output.isTypeGuessed ||
-        site.scope.mayNotRun)
+        !openDrafts.empty())
       continue;
-    if (!analysis)
-      analysis.emplace(function);
-    while (analysis->reached != lastOp()) {
-      analysis->reached = analysis->reached ? analysis->reached->getNextNode()
-                                            : &function.front().front();
-      analysis->shapes->visit(analysis->reached);
-    }
-    if (std::optional<TensorDesc> known = analysis->shapes->find(output.value);
+    if (std::optional<TensorDesc> known = inferSoFar().find(output.value);
         known && known->shape.hasRank())
       output = builderAt(site.place, site.scope, firstOutput(site.proto))
                    .withShape(output, Shape::ofRank(known->shape.rank()));
@@ -174,6 +177,11 @@ LogicalResult Importer::importNode(onnx::NodeProto &proto, int index,
       locate("node '" + scope.prefix +
              (proto.name().empty() ? firstOutput(proto) : proto.name()) + "'"),
       resolveAttributes(proto, scope)};
+  if (++nodesImported > kMostNodesImported)
+    return fail(site.place,
+                makeError("import has read {} nodes with the bodies that it "
+                          "repeats, expected at most {}",
+                          nodesImported, kMostNodesImported));
   Result<NodeParts> parts = readParts(site);
   if (!parts.ok())
     return fail(site.place,
@@ -199,7 +207,10 @@ LogicalResult Importer::importNodes(Nodes &nodes, Scope &scope) {
   Result<std::vector<int>> order = sortNodes(nodes);
   if (!order.ok())
     return fail(locate(), order.error());
+  scope.nodes = &nodes;
+  scope.pending = *order;
   return success(llvm::all_of(*order, [&](int index) {
+    scope.pending = scope.pending.drop_front();
     return succeeded(importNode(nodes[index], index, scope));
   }));
 }

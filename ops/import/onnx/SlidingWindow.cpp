@@ -4,11 +4,12 @@
 
 namespace opforge::npu::importer {
 
-Status requireType(Node &node, DTypeSet dtypes) {
-  if (DType dtype = node.input(0).dtype(); !dtypes.contains(dtype))
-    return node.unsupported("the element type {} is not supported, only {}",
-                            dtype, dtypes);
-  return {};
+Tensor inSupportedType(Node &node, const Tensor &x, DTypeSet dtypes) {
+  if (x.dtype() != DType::F64)
+    return x;
+  node.cannotRun("the element type {} is not supported, only {}", x.dtype(),
+                 dtypes);
+  return node.cast(x, DType::F32);
 }
 
 Result<WindowAttrs> WindowAttrs::read(Node &node, size_t rank) {

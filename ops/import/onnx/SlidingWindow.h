@@ -1,4 +1,4 @@
-// What the converters of convolutions, pools and matrix products share.
+// What the converters of convolutions and pools share.
 
 #ifndef OPFORGE_OPS_IMPORT_ONNX_SLIDINGWINDOW_H
 #define OPFORGE_OPS_IMPORT_ONNX_SLIDINGWINDOW_H
@@ -7,8 +7,9 @@
 
 namespace opforge::npu::importer {
 
-/// Unsupported unless the node's first input has one of these types.
-Status requireType(Node &node, DTypeSet dtypes);
+/// `x`, unless it is f64, which `dtypes` lacks. The node then cannot run, and
+/// gets its shapes from an f32 stand-in.
+Tensor inSupportedType(Node &node, const Tensor &x, DTypeSet dtypes);
 
 /// A node's strides, dilations and padding, as our operators take them. One
 /// spatial axis becomes two, of which the first has size 1.

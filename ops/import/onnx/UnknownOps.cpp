@@ -1,5 +1,6 @@
 // Nodes that have no converter: a plugin's rule takes them, or nothing does.
 
+#include "opforge/ops/import/onnx/Converters.h"
 #include "opforge/ops/import/onnx/Importer.h"
 #include "opforge/ops/import/onnx/TypeCodes.h"
 #include "opforge/ops/ir/Adapter.h"
@@ -85,6 +86,18 @@ std::string Importer::registryNameOf(const onnx::NodeProto &proto) const {
              : proto.op_type();
 }
 
+const Converter *Importer::findConverter(const onnx::NodeProto &proto) {
+  std::string name = proto.op_type();
+  if (!isOnnxDomain(proto.domain())) {
+    name = proto.domain() + "." + name;
+    if (functions.find(proto) ||
+        getRegistry(builder.getContext()).find(registryNameOf(proto)))
+      return nullptr;
+  }
+  auto found = getConverters().find(name);
+  return found == getConverters().end() ? nullptr : &found->second;
+}
+
 Status Importer::convertByRule(Node &node, const OpDef &def) {
   Attributes attributes;
   for (const auto &[name, attribute] : node.getAttributes()) {
@@ -144,6 +157,32 @@ Importer::Tensors Importer::importUnknown(const NodeSite &site,
           name, toDictionary({{name, *value}}, op->getContext()).get(name));
   for (auto [output, value] : llvm::zip_equal(outputs, op->getResults()))
     output.value = value;
+  return outputs;
+}
+
+Importer::Tensors Importer::importShapes(const NodeSite &site,
+                                         const Node &node) {
+  Tensors outputs = node.getOutputs();
+  Tensors unknown;
+  for (const Tensor &output : outputs)
+    unknown.push_back({nullptr,
+                       {output.dtype(), Shape::unranked()},
+                       output.isTypeGuessed || node.hasForeignType()});
+  SmallVector<Value> inputs;
+  for (const Tensor &input : node.inputs())
+    if (input.value)
+      inputs.push_back(input.value);
+  Operation *op = createUnknown(
+      withResultNames(site.place, site.scope.prefix + node.type()),
+      registryNameOf(site.proto), inputs, unknown, node.getReasonNotToRun());
+  op->setDiscardableAttr(kHasShapesAttr, builder.getUnitAttr());
+  Builder shaper = builderAt(site.place, site.scope, node.type());
+  for (auto [output, result, value] :
+       llvm::zip_equal(outputs, unknown, op->getResults())) {
+    result.value = value;
+    if (output.value)
+      output = shaper.reshape(result, shaper.shapeOf(output));
+  }
   return outputs;
 }
 

@@ -20,4 +20,19 @@ def Npu_CumsumOp : Npu_Operator<"cumsum", "Cumsum"> {
   let assemblyFormat = "$x `along` $axis attr-dict `:` functional-type(operands, results)";
 }
 
+def Npu_CumprodOp : Npu_Operator<"cumprod", "Cumprod"> {
+  let description = [{
+    `exclusive` and `reverse` are as for `npu.cumsum`. Integers wrap.
+
+    ```mlir
+    func.func @cumprod(%x: tensor<?x4xf32>, %axis: tensor<i32>) -> tensor<?x4xf32> {
+      %y = npu.cumprod %x, %axis
+          : (tensor<?x4xf32>, tensor<i32>) -> tensor<?x4xf32>
+      return %y : tensor<?x4xf32>
+    }
+    ```
+  }];
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
 #endif // OPFORGE_OPS_IR_OPERATORS_CUMSUM_TD

@@ -122,4 +122,19 @@ def Npu_CastOp : Npu_Operator<"cast", "Cast"> {
   let hasFolder = 1;
 }
 
+def Npu_BitcastOp : Npu_Operator<"bitcast", "Bitcast"> {
+  let description = [{
+    `type` is the element type of the result.
+
+    ```mlir
+    func.func @bitcast(%x: tensor<?xf32>) -> tensor<?xi32> {
+      %y = npu.bitcast %x {type = i32}
+          : (tensor<?xf32>) -> tensor<?xi32>
+      return %y : tensor<?xi32>
+    }
+    ```
+  }];
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
 #endif // OPFORGE_OPS_IR_OPERATORS_ELEMENTWISE_TD

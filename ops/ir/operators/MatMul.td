@@ -42,4 +42,19 @@ def Npu_BatchMatMulOp : Npu_ProductOperator<"batch_mat_mul", "BatchMatMul"> {
   }];
 }
 
+def Npu_MatrixDeterminantOp : Npu_Operator<"matrix_determinant", "MatrixDeterminant"> {
+  let description = [{
+    By Gaussian elimination with partial pivoting, in f64.
+
+    ```mlir
+    func.func @matrix_determinant(%x: tensor<?x3x3xf32>) -> tensor<?xf32> {
+      %y = npu.matrix_determinant %x
+          : (tensor<?x3x3xf32>) -> tensor<?xf32>
+      return %y : tensor<?xf32>
+    }
+    ```
+  }];
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
 #endif // OPFORGE_OPS_IR_OPERATORS_MATMUL_TD

@@ -27,4 +27,22 @@ def Npu_NonZeroOp : Npu_Operator<"non_zero", "NonZero"> {
   let assemblyFormat = "$x attr-dict `:` functional-type(operands, results)";
 }
 
+def Npu_UniqueIndicesOp : Npu_Operator<"unique_indices", "UniqueIndices"> {
+  let description = [{
+    Slices are taken along `axis`. `first` lists the distinct ones in ascending order,
+    or without `sorted` as they occur, and its size depends on the data. `inverse` has a
+    place in `first` for each slice. The two zeros are equal, and so are all NaNs, which
+    sort last.
+
+    ```mlir
+    func.func @unique_indices(%x: tensor<8xf32>) -> (tensor<?xi64>, tensor<8xi64>) {
+      %first, %inverse = npu.unique_indices %x
+          : (tensor<8xf32>) -> (tensor<?xi64>, tensor<8xi64>)
+      return %first, %inverse : tensor<?xi64>, tensor<8xi64>
+    }
+    ```
+  }];
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
 #endif // OPFORGE_OPS_IR_OPERATORS_NONZERO_TD

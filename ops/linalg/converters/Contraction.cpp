@@ -60,10 +60,12 @@ public:
   Tensor sumProducts(const Access &left, const Access &right,
                      const Access &sums) const {
     return fold({left, right, sums}, [&](ValueRange elements) -> Value {
-      Value a =
-          convertScalar(builder, elements[0], left.tensor.dtype, DType::F32);
-      Value b =
-          convertScalar(builder, elements[1], right.tensor.dtype, DType::F32);
+      DType dtype = sums.tensor.dtype;
+      Value a = convertScalar(builder, elements[0], left.tensor.dtype, dtype);
+      Value b = convertScalar(builder, elements[1], right.tensor.dtype, dtype);
+      if (kindOf(dtype) != DTypeKind::Float)
+        return arith::AddIOp::create(builder, elements[2],
+                                     arith::MulIOp::create(builder, a, b));
       return arith::AddFOp::create(builder, elements[2],
                                    arith::MulFOp::create(builder, a, b));
     });
@@ -86,14 +88,15 @@ Tensor broadcastTo(LoweringContext &ctx, const Tensor &x, DType dtype,
   });
 }
 
-/// The result in f32 before any term is added. The bias has the shape
-/// `biasShape`.
+/// The result, in f32 at least, before any term is added. The bias has the
+/// shape `biasShape`.
 Tensor startSums(LoweringContext &ctx, const Shape &biasShape) {
   const Shape &shape = ctx.output(0).shape;
+  DType dtype = accumulatorOf(ctx.dtype(0));
   if (!ctx.hasInput(kBiasInput))
-    return fill(ctx, DType::F32, shape, constant(ctx, DType::F32));
+    return fill(ctx, dtype, shape, constant(ctx, dtype));
   return broadcastTo(ctx, reshape(ctx, ctx.operand(kBiasInput), biasShape),
-                     DType::F32, shape);
+                     dtype, shape);
 }
 
 Status convertMatMul(LoweringContext &ctx) {
@@ -269,7 +272,8 @@ Status convertAvgPool(LoweringContext &ctx) {
 } // namespace
 
 void registerContractionConverters(Converters &converters) {
-  converters["MatMul"] = converters["BatchMatMul"] = convertMatMul;
+  for (const char *name : {"MatMul", "BatchMatMul", "WideMatMul"})
+    converters[name] = convertMatMul;
   converters["Conv2D"] = converters["Conv3D"] = convertConv;
   converters["MaxPool"] = converters["MaxPool3D"] = convertMaxPool;
   converters["AvgPool"] = converters["AvgPool3D"] = convertAvgPool;

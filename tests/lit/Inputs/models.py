@@ -18,6 +18,11 @@ def node(op, inputs, outputs, **attributes):
     return helper.make_node(op, split(inputs), split(outputs), **attributes)
 
 
+def contrib(op, inputs, outputs, /, **attributes):
+    """One of onnxruntime's operators."""
+    return node(op, inputs, outputs, domain="com.microsoft", **attributes)
+
+
 def code(dtype):
     """ONNX's number for a NumPy type."""
     return mapping.NP_TYPE_TO_TENSOR_TYPE[np.dtype(dtype)]
@@ -40,6 +45,13 @@ def graph(nodes, inputs, outputs, constants=None):
         [onnx.ValueInfoProto(name=name) for name in outputs],
         [numpy_helper.from_array(np.asarray(value), name) for name, value in (constants or {}).items()],
     )
+
+
+def body(nodes, inputs, outputs):
+    """A subgraph, whose inputs and outputs have no types. Names are as for `node`."""
+    ends = node("", inputs, outputs)
+    infos = ([onnx.ValueInfoProto(name=name) for name in names] for names in (ends.input, ends.output))
+    return helper.make_graph(nodes, "body", *infos)
 
 
 def model(nodes, inputs, outputs, constants=None, opset=21):
@@ -79,7 +91,10 @@ class ModelTest(CliTest):
         self.succeeds("opforge", "import", "model.onnx", "-o", "model.mlir")
         self.succeeds("opforge-opt", "model.mlir")
 
+    def report(self, proto, *flags):
+        """All that `opforge shapes --json` prints."""
+        return json.loads(self.succeeds("opforge", "shapes", save(proto), "--json", *flags))
+
     def shapes(self, proto, *flags):
         """Each tensor's dims, as `opforge shapes --json` gives them."""
-        report = json.loads(self.succeeds("opforge", "shapes", save(proto), "--json", *flags))
-        return {name: tensor["shape"] for name, tensor in report["tensors"].items()}
+        return {name: tensor["shape"] for name, tensor in self.report(proto, *flags)["tensors"].items()}

@@ -7,6 +7,17 @@ import unittest
 
 from cli import BUILD, SOURCE, CliTest
 
+# These are reached through npu.custom. For most, ODS would need an attribute to tell two optional inputs apart.
+WITHOUT_A_CLASS = {
+    "CommonGRU",
+    "CommonLSTM",
+    "CommonRNN",
+    "MatMulInteger",
+    "PackNibbles",
+    "UnpackNibbles",
+    "WideMatMul",
+}
+
 
 class Agreement(CliTest):
     def test_every_operator(self):
@@ -31,8 +42,7 @@ class Agreement(CliTest):
 
         registered = {}
         for op in json.loads(self.succeeds("opforge", "ops", "--json"))["ops"]:
-            # These are reached through npu.custom. ODS would need an attribute to tell two optional inputs apart.
-            if op["summary"].endswith("(shapes only)") or op["name"] == "MatMulInteger":
+            if op["summary"].endswith("(shapes only)") or op["name"] in WITHOUT_A_CLASS:
                 continue
             attributes = {}
             for attribute in op["attributes"]:

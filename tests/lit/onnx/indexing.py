@@ -71,7 +71,7 @@ class Indexing(ModelTest):
         shapes = self.shapes(proto)
         self.assertEqual(shapes["upper"], DIMS["x"])
         self.assertEqual(shapes["zeros"], ["batch", 5, "columns"])
-        self.assertEqual(shapes["hot"], [3, None, 5])
+        self.assertEqual(shapes["hot"], [3, "found_1", 5])
         self.assertEqual(shapes["best"][1], 3)
         why = self.succeeds("opforge", "shapes", "model.onnx", "--why=best")
         self.assertIn("it depends on the data, and is at most 3 * batch * min(count, 5)", why)

@@ -72,6 +72,20 @@ class Products(ModelTest):
             dims={"a": ["M", "K"], "row": ["M"]},
         )
 
+    def test_wide_types_keep_every_bit(self):
+        a, b, vector = np.arange(6).reshape(2, 3), 2**52 + np.arange(12).reshape(3, 4), np.array([1, -2, 3])
+        nodes = [
+            node("MatMul", "a, b", "matrix"),
+            node("MatMul", "v, b", "row"),
+            node("MatMul", "v, v", "dot"),
+            node("Einsum", "a, b", "einsum", equation="ij,jk->ki"),
+            node("Gemm", "real, real, c", "gemm", transA=1, alpha=0.5),
+        ]
+        expected = {"matrix": a @ b, "row": vector @ b, "dot": vector @ vector, "einsum": (a @ b).T}
+        expected["gemm"] = (a / 7).T @ (a / 7) / 2 + 1
+        feeds = {"a": a, "b": b, "v": vector, "real": a / 7}
+        self.check(nodes, feeds, expected, {"c": 1.0}, tolerance=1e-12, dims={"a": ["M", "K"]})
+
     def test_symbolic_sizes(self):
         nodes = [
             node("MatMulInteger", "q, w, , zero", "sums"),
@@ -100,8 +114,6 @@ class Products(ModelTest):
 
     def test_refusals(self):
         for message, bad in [
-            ("i32 is not supported", node("MatMul", "i, i", "y")),
-            ("a product of i32 is not supported", node("Einsum", "i, i", "y", equation="ab,ab")),
             ("cannot reshape", node("Einsum", "wide", "y", equation="ii")),
             ("has 2 terms, expected 1", node("Einsum", "x", "y", equation="ij,jk")),
             ("expected one for an input of rank 2", node("Einsum", "x", "y", equation="ijk")),

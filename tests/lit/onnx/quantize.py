@@ -46,6 +46,32 @@ class Quantize(ModelTest):
         expected["saturated"] = np.array([[-448, -2.5, -0.5, 0.5, 1.5], [2.5, 3, 104, 288, 448]], "f4")
         self.check(nodes, {"x": X}, expected, {"one": np.float32(1), "half": np.float16(0.5)})
 
+    def test_four_bits(self):
+        uint4, int4, float4 = 21, 22, 23
+        nodes = [node("Cast", "count", "low", to=int4), node("Cast", "low", "wrapped", to=code("i4"))]
+        for name, dtype in (("unsigned", uint4), ("signed", int4), ("real", float4)):
+            nodes.append(node("QuantizeLinear", "x, one", f"{name}4", output_dtype=dtype))
+            nodes.append(node("DequantizeLinear", f"{name}4, one", name))
+        x = np.array([-99, -2.5, -0.75, 0.25, 1.25, 1.5, 3.5, 5, 5.1, 12, 99], "f4")
+        expected = {
+            "wrapped": np.array([7, -8, -1], "i4"),
+            "unsigned": np.clip(np.rint(x), 0, 15),
+            "signed": np.clip(np.rint(x), -8, 7),
+            "real": np.array([-6, -2, -1, 0, 1, 1.5, 4, 4, 6, 6, 6], "f4"),
+        }
+        feeds = {"x": x, "count": np.array([7, 8, -17], "i4")}
+        self.check(nodes, feeds, expected, {"one": np.float32(1)}, dims={"x": ["n"]})
+
+    def test_whole_blocks_of_4_bit_weights(self):
+        scales, codes = np.arange(1, 21, dtype="f4").reshape(2, 10), np.arange(80, dtype="u1") % 13
+        dequantize = node("DequantizeLinear", "w, scales", "real", axis=0, block_size=4)
+        proto = model([dequantize, node("MatMul", "x, real", "y")], {"x": ["n", 8]}, ["y"], {"scales": scales})
+        packed = codes[::2] | codes[1::2] << 4
+        proto.graph.initializer.add(name="w", data_type=22, dims=[8, 10], raw_data=packed.tobytes())
+        self.assertEqual(self.shapes(proto)["y"], ["n", 10])
+        weights = ((codes ^ 8).astype("f4") - 8).reshape(8, 10) * scales.repeat(4, 0)
+        np.testing.assert_array_equal(self.run_model(proto, {"x": np.eye(8, dtype="f4")})["y"], weights)
+
     def test_dynamic(self):
         dynamic = node("DynamicQuantizeLinear", "x", "y, scale, zero")
         for values, scale, zero in (([-10, 0.9, 500], 2, 5), ([0, 0], 1 / 255, 0)):
@@ -54,9 +80,7 @@ class Quantize(ModelTest):
             self.check([dynamic], {"x": x}, expected, dims={"x": ["n"]})
 
     def test_refusals(self):
-        int4 = 22
         for message, attributes in (
-            ("quantization in i4 is not supported", {"output_dtype": int4}),
             ("'block_size' is -1, expected at least 0", {"block_size": -1}),
             ("input 1 has rank 1, expected 0 or 2", {"block_size": 2}),
         ):

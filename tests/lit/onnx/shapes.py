@@ -63,7 +63,7 @@ class Shapes(ModelTest):
         names = [*formulas, "counted"]
         proto = model(nodes, {"x": ["N"]}, names, constants)
         shapes = self.shapes(proto)
-        self.assertEqual(shapes.pop("tenths"), [None, 1])
+        self.assertEqual(shapes.pop("tenths"), ["tenths_sizes_at0", 1])
         for n in [0, 7, 30]:
             results = self.run_model(proto, {"x": np.zeros(n, np.float32)})
             for name in shapes.keys() & results.keys():

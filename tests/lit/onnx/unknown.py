@@ -60,6 +60,31 @@ class Unknown(ModelTest):
                 [line.split(":")[0].strip() for line in lines[1:]], ["Mystery", "com.example.Range", "ai.onnx.Neg"]
             )
 
+    def test_what_cannot_run_keeps_its_shapes(self):
+        fnuz, int2 = 18, 26
+        nodes = [
+            node("Dropout", "x, , training", "dropped, kept"),
+            node("BatchNormalization", "x, p, p, p, p", "normal, mean", training_mode=1),
+            node("Conv", "wide, wide", "conv"),
+            node("MaxPool", "wide", "pooled, at", kernel_shape=[2]),
+            node("LSTM", "wide, w, r", "steps"),
+            node("Cast", "x", "foreign", to=fnuz),
+            node("DequantizeLinear", "crumbs, p", "weights", axis=0),
+            node("MatMul", "dropped, weights", "y"),
+        ]
+        inputs = {"x": ["N", 2], "p": [2], "wide": (np.float64, ["N", 1, 3]), "training": np.True_}
+        expected = {"kept": ["N", 2], "mean": [2], "conv": ["N", "N", 1], "at": ["N", 1, 2], "steps": ["N", 1, 1, 1]}
+        expected |= {"foreign": ["N", 2], "y": ["N", 4]}
+        proto = model(nodes, inputs, expected, {"w": np.ones((1, 4, 3)), "r": np.ones((1, 4, 1))})
+        proto.graph.initializer.add(name="crumbs", data_type=int2, dims=[2, 4], raw_data=b"ab")
+        result = subprocess.run(
+            ["opforge", "shapes", save(proto), "--json"], capture_output=True, text=True, check=True
+        )
+        tensors = json.loads(result.stdout)["tensors"]
+        self.assertEqual(({name: tensors[name]["shape"] for name in expected}, result.stderr), (expected, ""))
+        self.assertEqual([tensors[name]["dtype"] for name in ("kept", "pooled", "foreign")], ["i1", "f64", None])
+        self.refuses("has 7 operators that cannot run", "opforge", "compile", "model.onnx", "-o", "model.so")
+
     def test_a_plugin_takes_a_node_by_name(self):
         nodes = [node("Deinterleave", "x", "even, odd", domain="com.example"), node("Scale", "odd", "y", factor=0.5)]
         proto = model(nodes, {"x": [6]}, ["even", "y"])

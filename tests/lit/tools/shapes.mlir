@@ -6,7 +6,7 @@
 // IF-NOT: must meet
 
 // RUN: opforge shapes %S/../Inputs/control.mlir --entry loops | FileCheck %s --check-prefix=LOOP
-// LOOP: grown scf.for f32[n, grown_1]
+// LOOP: grown scf.for f32[n, m + max(count_at0, 0)]
 // LOOP: follower scf.for f32[n, follower_1]
 // LOOP: left scf.while f32[n + 2, m]
 
@@ -18,10 +18,10 @@
 // RUN: opforge shapes %S/../Inputs/control.mlir --entry upstream --dim n=2 --dim m=8..100 --json | FileCheck %s --check-prefix=JSON
 // JSON: "padded":{"dtype":"f32","ranges":{{\[\[}}5,5],[10,66]],"shape":[5,"m + 2"]}
 
-// RUN: opforge shapes %S/../Inputs/control.mlir --entry loops --why grown | FileCheck %s --check-prefix=LOST
+// RUN: opforge shapes %S/../Inputs/control.mlir --entry loops --why follower | FileCheck %s --check-prefix=LOST
 // LOST: axis 0 n axis 0 of the argument 'x', at {{.*}}control.mlir:28
-// LOST: axis 1 grown_1 made by scf.for 'grown'
-// LOST: grown_1 was lost at {{.*}}control.mlir:31:{{.*}}: scf.for changes it from one iteration to the next
+// LOST: axis 1 follower_1 made by scf.for 'grown'
+// LOST: follower_1 was lost at {{.*}}control.mlir:31:{{.*}}: scf.for changes it from one iteration to the next
 // RUN: opforge shapes %S/../Inputs/control.mlir --entry branches --why ranks | FileCheck %s --check-prefix=RANK
 // RANK: the rank was lost at {{.*}}control.mlir:13:{{.*}} scf.if
 

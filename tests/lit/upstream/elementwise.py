@@ -13,12 +13,15 @@ BINARY = {
     "sub mul real_div equal not_equal": ["i1", *REALS, *COMPLEX],
     "div floor_div floor_mod mod": REALS,
     "maximum minimum less less_equal greater greater_equal": ["i1", *REALS],
+    "bitwise_and bitwise_or bitwise_xor": INTEGERS,
+    "left_shift right_shift": ["ui16"],
     "logical_and logical_or logical_xor": ["i1"],
 }
 UNARY = {
     "abs sign relu": REALS,
     "neg square": REALS + COMPLEX,
     "reciprocal sqrt rsqrt floor ceil round is_nan is_inf": FLOATS,
+    "bitwise_not": INTEGERS,
     "logical_not": ["i1"],
 }
 PREDICATES = ("equal", "not_equal", "less", "greater", "is_")

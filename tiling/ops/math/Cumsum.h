@@ -1,4 +1,4 @@
-// The loop nest of running sums.
+// The loop nest of running sums and products.
 
 #ifndef OPFORGE_TILING_OPS_MATH_CUMSUM_H
 #define OPFORGE_TILING_OPS_MATH_CUMSUM_H
@@ -19,6 +19,8 @@ struct CumsumLoops {
     return lines.describeAxes("accumulate");
   }
 };
+
+struct CumprodLoops : CumsumLoops {};
 
 } // namespace opforge
 

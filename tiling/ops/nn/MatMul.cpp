@@ -53,6 +53,17 @@ static Result<Plan> tileMatMul(const TilingContext &ctx) {
       ctx, loops, {product(loops.batch), loops.rows, loops.depth, {columns}});
 }
 
+int64_t MatMulLoops::findMatrix(const Operand &operand, int64_t index) const {
+  int64_t matrix = 0;
+  int64_t stride = 1;
+  for (size_t axis = batch.size(); axis-- > 0;) {
+    matrix += index % batch[axis] % operand.batch[axis] * stride;
+    stride *= operand.batch[axis];
+    index /= batch[axis];
+  }
+  return matrix;
+}
+
 std::vector<std::string> MatMulLoops::describeAxes(size_t /*grid*/) const {
   return {fmt::format("keep {}", product(batch)),
           fmt::format("{} rows of {}", rows, depth),
@@ -60,7 +71,8 @@ std::vector<std::string> MatMulLoops::describeAxes(size_t /*grid*/) const {
 }
 
 void registerMatMulTiling(Registry &registry) {
-  for (const char *name : {"MatMul", "BatchMatMul", "MatMulInteger"})
+  for (const char *name :
+       {"MatMul", "BatchMatMul", "MatMulInteger", "WideMatMul"})
     registry.define(name).tiling(tileMatMul);
 }
 

@@ -33,6 +33,8 @@ struct MatMulLoops {
   /// The inputs after the two operands, in a product of 8-bit integers.
   size_t zeroPoints = 0;
 
+  /// Which of an operand's matrices goes into matrix `index` of the result.
+  int64_t findMatrix(const Operand &operand, int64_t index) const;
   std::vector<std::string> describeAxes(size_t grid) const;
 };
 

@@ -25,9 +25,7 @@ Result<Tensor> readFilter(Node &node) {
 }
 
 Status convertConv(Node &node) {
-  bool isInteger = node.type() == "ConvInteger";
   bool isTransposed = node.type() == "ConvTranspose";
-  OPFORGE_TRY(requireType(node, isInteger ? kQuantizedTypes : kProductTypes));
   const Tensor &x = node.input(0);
   OPFORGE_ASSIGN(Tensor filter, readFilter(node));
   OPFORGE_ASSIGN(size_t rank, node.rankOf(x.shape().hasRank() ? x : filter));
@@ -38,21 +36,20 @@ Status convertConv(Node &node) {
     OPFORGE_TRY(window.copyList("output_shape", "output_shape", 1));
   }
   llvm::SmallVector<Tensor, 4> inputs{window.expand(x), window.expand(filter)};
-  if (isInteger && node.hasInput(3) && !node.hasInput(2))
-    inputs.append({node.scalar(0, x.dtype()), node.input(3)});
-  else
-    llvm::append_range(inputs, node.inputs().drop_front(
-                                   std::min<size_t>(2, node.inputs().size())));
+  llvm::append_range(inputs, node.inputs().drop_front(
+                                 std::min<size_t>(2, node.inputs().size())));
+  for (Tensor &input : inputs)
+    input = inSupportedType(node, input, kProductTypes);
   std::string name = fmt::format("Conv{}D{}", window.isVolume() ? 3 : 2,
                                  isTransposed ? "Transpose" : "");
-  return node.give(window.collapse(
-      node.op(isInteger ? node.type() : name, inputs, window.attributes)));
+  Tensor y = window.collapse(node.op(name, inputs, window.attributes));
+  return node.give(x.dtype() == DType::F64 ? node.cast(y, x.dtype()) : y);
 }
 
 } // namespace
 
 void registerConvConverters(Converters &converters) {
-  for (const char *name : {"Conv", "ConvInteger", "ConvTranspose"})
+  for (const char *name : {"Conv", "ConvTranspose"})
     converters[name] = convertConv;
 }
 

@@ -1,7 +1,7 @@
 // Einsum, as transposes, sums and matrix products from left to right.
 
-#include "opforge/infershape/ops/nn/MatMul.h"
 #include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/import/onnx/common/Operands.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -13,7 +13,7 @@ namespace {
 using Labels = std::string;
 static_assert(kMaxRank < 'A');
 
-struct Term {
+struct Labelled {
   Tensor tensor;
   Labels labels;
 };
@@ -51,20 +51,20 @@ bool repeatsALabel(Labels labels) {
   return std::ranges::adjacent_find(labels) != labels.end();
 }
 
-Ints axesOf(const Term &term, const Labels &labels) {
+Ints axesOf(const Labelled &term, const Labels &labels) {
   Ints axes;
   for (char label : labels)
     axes.push_back(static_cast<int64_t>(term.labels.find(label)));
   return axes;
 }
 
-Tensor sizesOf(Node &node, const Term &term, const Labels &labels) {
+Tensor sizesOf(Node &node, const Labelled &term, const Labels &labels) {
   return node.op("GatherV2", {node.shapeOf(term.tensor),
                               node.ints(axesOf(term, labels)), node.scalar(0)});
 }
 
 /// Keeps the elements whose positions agree on the axes that share a label.
-Term takeDiagonals(Node &node, Term term) {
+Labelled takeDiagonals(Node &node, Labelled term) {
   for (size_t second = term.labels.size(); second-- > 0;) {
     char label = term.labels[second];
     size_t first = term.labels.find(label);
@@ -126,7 +126,7 @@ Tensor withKnownRank(Node &node, llvm::StringRef text, Tensor x) {
 /// Drops the axes that `withKnownRank` put in front of every input's hidden
 /// ones.
 Tensor withoutAddedAxes(Node &node, llvm::ArrayRef<llvm::StringRef> texts,
-                        const Term &y) {
+                        const Labelled &y) {
   Tensor hidden = node.ints(0);
   for (auto [index, text] : llvm::enumerate(texts))
     if (text.contains("..."))
@@ -143,7 +143,8 @@ Tensor withoutAddedAxes(Node &node, llvm::ArrayRef<llvm::StringRef> texts,
                       node.concat({node.slice(shape, 0, first), rest}));
 }
 
-Result<Term> readTerm(Node &node, llvm::StringRef text, const Tensor &given) {
+Result<Labelled> readTerm(Node &node, llvm::StringRef text,
+                          const Tensor &given) {
   Tensor x = withKnownRank(node, text, given);
   OPFORGE_ASSIGN(size_t rank, node.rankOf(x));
   size_t letters = llvm::count_if(text, llvm::isAlpha);
@@ -153,7 +154,7 @@ Result<Term> readTerm(Node &node, llvm::StringRef text, const Tensor &given) {
     return makeError(
         "'equation' has the term '{}', expected one for an input of rank {}",
         text.str(), rank);
-  return Term{node.widen(x), std::move(labels)};
+  return Labelled{node.widen(x), std::move(labels)};
 }
 
 /// `all` has the labels of every input. Without a `text`, the result has the
@@ -178,7 +179,7 @@ Result<Labels> readResult(std::optional<llvm::StringRef> text, Labels all) {
 }
 
 /// Sums over the axes that are not in `order`, and puts the others in it.
-Term arrange(Node &node, Term term, const Labels &order) {
+Labelled arrange(Node &node, Labelled term, const Labels &order) {
   if (Labels summed = without(term.labels, order); !summed.empty())
     term = {node.op("ReduceSum", {term.tensor, node.ints(axesOf(term, summed))},
                     {{"keep_dims", false}}),
@@ -188,7 +189,7 @@ Term arrange(Node &node, Term term, const Labels &order) {
   return {node.transpose(term.tensor, axesOf(term, order)), order};
 }
 
-Tensor asMatrices(Node &node, const Term &term, const Labels &batch,
+Tensor asMatrices(Node &node, const Labelled &term, const Labels &batch,
                   const Labels &rows, const Labels &columns) {
   if (rows.size() == 1 && columns.size() == 1)
     return term.tensor;
@@ -204,9 +205,9 @@ Tensor asMatrices(Node &node, const Term &term, const Labels &batch,
 }
 
 /// Repeats each summed axis of size 1 to the size that it has in `other`.
-Tensor stretchDepth(Node &node, const Term &term, const Term &other,
+Tensor stretchDepth(Node &node, const Labelled &term, const Labelled &other,
                     const Labels &depth) {
-  auto sizeIn = [](const Term &of, char label) {
+  auto sizeIn = [](const Labelled &of, char label) {
     const Shape &shape = of.tensor.shape();
     return shape.hasRank() ? shape[of.labels.find(label)] : Dim::unknown();
   };
@@ -224,10 +225,8 @@ Tensor stretchDepth(Node &node, const Term &term, const Term &other,
 }
 
 /// Keeps the axes that are `needed`, and sums over the rest.
-Result<Term> multiply(Node &node, Term left, Term right, const Labels &needed) {
-  if (DType dtype = left.tensor.dtype(); !kProductTypes.contains(dtype))
-    return node.unsupported("a product of {} is not supported, only of {}",
-                            dtype, kProductTypes);
+Labelled multiply(Node &node, Labelled left, Labelled right,
+                  const Labels &needed) {
   Labels shared = among(left.labels, right.labels);
   Labels batch = among(shared, needed);
   Labels depth = without(shared, needed);
@@ -244,10 +243,9 @@ Result<Term> multiply(Node &node, Term left, Term right, const Labels &needed) {
                 {right.tensor, node.concat({sizesOf(node, right, batch),
                                             sizesOf(node, left, depth),
                                             sizesOf(node, right, columns)})});
-  Term y{
-      node.op("BatchMatMul", {asMatrices(node, left, batch, rows, depth),
-                              asMatrices(node, right, batch, depth, columns)}),
-      batch + rows + columns};
+  Labelled y{multiplyMatrices(node, asMatrices(node, left, batch, rows, depth),
+                              asMatrices(node, right, batch, depth, columns)),
+             batch + rows + columns};
   if (rows.size() != 1 || columns.size() != 1)
     y.tensor =
         node.reshape(y.tensor, node.concat({sizesOf(node, y, batch),
@@ -271,7 +269,7 @@ Status convertEinsum(Node &node) {
     return node.unsupported("{} inputs are not supported, only up to {}",
                             texts.size(), kMostInputs);
 
-  std::vector<Term> terms(texts.size());
+  std::vector<Labelled> terms(texts.size());
   Labels pending;
   for (auto [index, term] : llvm::enumerate(terms)) {
     OPFORGE_ASSIGN(term, readTerm(node, texts[index], node.input(index)));
@@ -283,12 +281,11 @@ Status convertEinsum(Node &node) {
       readResult(isExplicit ? std::optional(resultText) : std::nullopt,
                  pending));
 
-  Term y = takeDiagonals(node, terms.front());
+  Labelled y = takeDiagonals(node, terms.front());
   pending.erase(0, terms.front().labels.size());
-  for (const Term &term : llvm::drop_begin(terms)) {
+  for (const Labelled &term : llvm::drop_begin(terms)) {
     pending.erase(0, term.labels.size());
-    OPFORGE_ASSIGN(
-        y, multiply(node, y, takeDiagonals(node, term), result + pending));
+    y = multiply(node, y, takeDiagonals(node, term), result + pending);
   }
   y = arrange(node, y, result);
   bool hasAddedAxes = llvm::any_of(llvm::enumerate(texts), [&](auto text) {

@@ -1,6 +1,7 @@
 // Arithmetic, comparisons and casts.
 
 #include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/import/onnx/common/Quantized.h"
 #include "opforge/ops/ir/CreateOperator.h"
 
 namespace opforge::npu::importer {
@@ -102,10 +103,10 @@ Status castTo(Node &node, DType dtype) {
   node.ignore({"round_mode"});
   bool saturates = node.getBool("saturate", true);
   Tensor x = node.input(0);
-  if (DTypeSet::fourBit().contains(x.dtype()) ||
-      DTypeSet::fourBit().contains(dtype))
-    return node.unsupported("a cast from {} to {} is not supported", x.dtype(),
-                            dtype);
+  if (DTypeSet::fourBit().contains(x.dtype()))
+    x = toReal(node, x);
+  if (DTypeSet::fourBit().contains(dtype))
+    return node.give(toFourBits(node, x, dtype));
   if (saturates && DTypeSet::fp8().contains(dtype) && x.dtype() != dtype) {
     double most = dtype == DType::F8E4M3FN ? 448 : 57344;
     x = node.cast(x, x.dtype() == DType::F64 ? DType::F64 : DType::F32);
@@ -120,7 +121,7 @@ Status castTo(Node &node, DType dtype) {
 Status convertDropout(Node &node) {
   node.ignore({"ratio", "seed"});
   if (node.hasInput(2) && node.input(2).constants() != Ints{0})
-    return node.unsupported(
+    node.cannotRun(
         "'training_mode' may be true, and only inference is supported");
   const Tensor &x = node.input(0);
   if (node.wantsOutput(1))

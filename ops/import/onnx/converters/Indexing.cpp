@@ -48,20 +48,12 @@ Status convertOneHot(Node &node) {
   return node.give(node.op("SelectV2", {isHot, valueAt(1), valueAt(0)}));
 }
 
-Status convertNonMaxSuppression(Node &node) {
-  node.ignore({"center_point_box"});
-  Tensor limit = node.hasInput(2) ? node.input(2) : node.scalar(0);
-  return node.give(
-      node.op("NonMaxSuppressionV6", {node.input(0), node.input(1), limit}));
-}
-
 } // namespace
 
 void registerIndexingConverters(Converters &converters) {
   converters["GatherElements"] =
       forwarding("GatherElements", {{"axis", 0, "dim"}});
   converters["GatherND"] = forwarding("GatherNd", {{"batch_dims", 0}});
-  converters["NonMaxSuppression"] = convertNonMaxSuppression;
   converters["NonZero"] = sameAs("NonZero", {{"transpose", true}});
   converters["OneHot"] = convertOneHot;
   converters["Scatter"] = converters["ScatterElements"] =

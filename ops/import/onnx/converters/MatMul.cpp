@@ -3,21 +3,13 @@
 #include "opforge/infershape/ops/nn/MatMul.h"
 
 #include "opforge/ops/import/onnx/Converters.h"
-#include "opforge/ops/import/onnx/SlidingWindow.h"
+#include "opforge/ops/import/onnx/common/Operands.h"
 
 namespace opforge::npu::importer {
 namespace {
 
-bool hasRank(const Tensor &x, size_t rank) {
-  return x.shape().hasRank() && x.shape().rank() == rank;
-}
-
 Status convertMatMul(Node &node) {
-  OPFORGE_TRY(requireType(node, kProductTypes));
-  const Tensor &a = node.input(0);
-  const Tensor &b = node.input(1);
-  return node.give(node.op(
-      hasRank(a, 2) && hasRank(b, 2) ? "MatMul" : "BatchMatMul", {a, b}));
+  return node.give(multiplyMatrices(node, node.input(0), node.input(1)));
 }
 
 Status convertMatMulInteger(Node &node) {
@@ -28,29 +20,39 @@ Status convertMatMulInteger(Node &node) {
 }
 
 Tensor scale(Node &node, const Tensor &x, double factor) {
+  if (factor != std::trunc(factor) && kindOf(x.dtype()) != DTypeKind::Float)
+    return node.cast(scale(node, node.cast(x, DType::F64), factor), x.dtype());
   return factor == 1 ? x : node.op("Mul", {x, node.scalar(factor, x.dtype())});
 }
 
 Status convertGemm(Node &node) {
-  OPFORGE_TRY(requireType(node, kProductTypes));
   const Tensor &a = node.input(0);
   const Tensor &b = node.input(1);
   double alpha = node.getFloat("alpha", 1);
   double beta = node.getFloat("beta", 1);
+  bool transposesA = node.getBool("transA");
   bool transposesB = node.getBool("transB");
-  Attributes transposes{{"transpose_x1", node.getBool("transA")},
+  Attributes transposes{{"transpose_x1", transposesA},
                         {"transpose_x2", transposesB}};
   // As in BLAS, a `beta` of 0 hides even a NaN.
   bool adds = node.hasInput(2) && beta != 0;
-  if (alpha == 1 && !adds)
+  bool hasKernel = kProductTypes.contains(a.dtype());
+  if (hasKernel && alpha == 1 && !adds)
     return node.give(node.op("MatMul", {a, b}, transposes));
-  if (alpha == 1 && beta == 1 && hasRank(b, 2) && hasRank(node.input(2), 1) &&
+  if (hasKernel && alpha == 1 && beta == 1 && hasRank(b, 2) &&
+      hasRank(node.input(2), 1) &&
       (node.input(2).shape()[0] == b.shape()[transposesB ? 0 : 1]).isProven())
     return node.give(node.op("MatMul", {a, b, node.input(2)}, transposes));
 
-  Tensor y =
-      scale(node, node.op("MatMul", {node.widen(a), node.widen(b)}, transposes),
-            alpha);
+  auto turned = [&](const Tensor &x, bool transposes) {
+    return node.transpose(x, transposes ? Ints{1, 0} : Ints{0, 1});
+  };
+  Tensor y = scale(
+      node,
+      hasKernel ? node.op("MatMul", {node.widen(a), node.widen(b)}, transposes)
+                : multiplyMatrices(node, turned(a, transposesA),
+                                   turned(b, transposesB)),
+      alpha);
   if (adds) {
     Tensor c = scale(node, node.widen(node.input(2)), beta);
     // Only C may be broadcast.

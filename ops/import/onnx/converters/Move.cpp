@@ -105,7 +105,9 @@ Status convertSplit(Node &node) {
       all.back() = last.constants()->front();
       return splitIntoSlices(node, node.ints(all), axis);
     }
-    sizes = node.concat({node.op("Fill", {node.ints(parts - 1), each}), last});
+    // A last size of -1 would stand for the rest.
+    sizes = node.concat({node.op("Fill", {node.ints(parts - 1), each}),
+                         node.op("Maximum", {last, node.scalar(0)})});
   } else {
     return node.give(node.results("Split", {node.scalar(axis), x}, attributes));
   }

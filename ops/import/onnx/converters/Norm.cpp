@@ -107,9 +107,11 @@ Status convertBatchNorm(Node &node) {
       llvm::any_of(llvm::seq<size_t>(node.numOutputs()), [&](size_t index) {
         return index > 0 && node.wantsOutput(index);
       });
-  if (node.getBool("training_mode") || givesStatistics)
-    return node.unsupported(
-        "it is in training mode, and only inference is supported");
+  if (node.getBool("training_mode") || givesStatistics) {
+    node.cannotRun("it is in training mode, and only inference is supported");
+    for (size_t index = 1; index < node.numOutputs(); ++index)
+      node.setOutput(index, node.input(3));
+  }
   double epsilon = readEpsilon(node);
   std::vector<Tensor> operands = operandsOf(node, 5);
   const Shape &shape = node.input(0).shape();

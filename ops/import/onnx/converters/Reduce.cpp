@@ -1,4 +1,4 @@
-// The reductions, and running sums.
+// The reductions, and running sums and products.
 
 #include "opforge/ops/import/onnx/Converters.h"
 
@@ -68,9 +68,18 @@ Tensor logSumExp(Node &node, const Reduction &reduce, const Tensor &x) {
   return node.op("Add", {shifted, reduce("ReduceMax", shift)});
 }
 
+Status convertCumProd(Node &node) {
+  const Tensor &x = node.input(0);
+  Tensor y = node.op("Cumprod", {node.widen(x), node.input(1)},
+                     {{"exclusive", node.getBool("exclusive")},
+                      {"reverse", node.getBool("reverse")}});
+  return node.give(node.cast(y, x.dtype()));
+}
+
 } // namespace
 
 void registerReduceConverters(Converters &converters) {
+  converters["CumProd"] = convertCumProd;
   converters["CumSum"] =
       forwarding("Cumsum", {{"exclusive", false}, {"reverse", false}});
   for (const char *name :

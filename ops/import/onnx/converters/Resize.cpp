@@ -19,7 +19,7 @@ Status resize(Node &node, const Tensor &roi, const Tensor &scales,
       node.getString("mode", "nearest") == "nearest")
     return node.give(node.op("Resize", {x, roi, scales, sizes}, attributes));
   if (kind == DTypeKind::Bool || storageBits(x.dtype()) > 32)
-    return node.unsupported("interpolating {} is not supported", x.dtype());
+    node.cannotRun("interpolating {} is not supported", x.dtype());
   DType real = storageBits(x.dtype()) < 32 ? DType::F32 : DType::F64;
   auto [least, most] = rangeOf(x.dtype());
   Tensor y = node.op(
@@ -71,25 +71,10 @@ Status convertResize(Node &node) {
   return resize(node, roi, scales, sizes, attributes);
 }
 
-Status convertGridSample(Node &node) {
-  node.ignore({"align_corners", "mode", "padding_mode"});
-  return node.give(node.op("GridSample", node.inputs()));
-}
-
-Status convertRoiAlign(Node &node) {
-  node.ignore({"coordinate_transformation_mode", "mode", "sampling_ratio",
-               "spatial_scale"});
-  return node.give(node.op("ROIAlign", node.inputs(),
-                           {{"pooled_height", node.getInt("output_height", 1)},
-                            {"pooled_width", node.getInt("output_width", 1)}}));
-}
-
 } // namespace
 
 void registerResizeConverters(Converters &converters) {
-  converters["GridSample"] = convertGridSample;
   converters["Resize"] = convertResize;
-  converters["RoiAlign"] = convertRoiAlign;
   converters["Upsample"] = convertUpsample;
 }
 

@@ -89,7 +89,8 @@ TEST(SearchShape, GivesABound) {
   Dim n = symbols.add("n", SymbolKind::NamedDim);
   auto suppress = [](const Ints &boxes, const Ints &scores,
                      const TensorDesc &limit) {
-    return inferAll("NonMaxSuppressionV6", {f32(boxes), f32(scores), limit});
+    return inferAll("NonMaxSuppressionV6",
+                    {f32(boxes), f32(scores), limit, f32({})});
   };
   expectEach(
       {{inferAll("NonZero", {{F32, {n, 3}}}), "i64[?, 2] axis 0 <= 3 * n"},
@@ -200,41 +201,6 @@ TEST(ResizeShape, Samplers) {
         "f32[6, 3, 7, 5]"},
        {infer("ROIAlign", {f32({-2}), f32({6, 5}), i64({6})}, pooled),
         "has size 5, expected 4"}});
-}
-
-TEST(SequenceShape, Attention) {
-  Symbols symbols;
-  Dim n = symbols.add("n", SymbolKind::NamedDim);
-  Dim past = symbols.add("past", SymbolKind::NamedDim);
-  auto attend = [](const std::vector<TensorDesc> &inputs, int64_t heads = 4) {
-    return inferAll(
-        "ScaledDotProductAttention", inputs,
-        {{"q_num_heads", number(heads)}, {"kv_num_heads", number(2)}});
-  };
-  TensorDesc q = f32({1, 4, 3, 8});
-  TensorDesc k = f32({1, 2, 6, 8});
-  TensorDesc flat = f32({1, 3, 30});
-  expectEach(
-      {{attend({q, k, f32({1, 2, 6, 5})}),
-        "f32[1, 4, 3, 5] f32[1, 2, 6, 8] f32[1, 2, 6, 5] f32[1, 4, 3, 6]"},
-       {attend({{F32, {1, n, 32}},
-                {F32, {1, n, 16}},
-                {F32, {1, n, 10}},
-                {F32, {1, 2, past, 8}},
-                {F32, {1, 2, past, 5}}}),
-        "f32[1, n, 20] f32[1, 2, n + past, 8] f32[1, 2, n + past, 5] f32[1, 4, "
-        "n, n + past]"},
-       {attend({f32({-2}), f32({-2}), f32({-2})}), "f32[*] f32[?, ?, ?, ?]"},
-       {attend({f32({2}), k, k}), "'query' has rank 1, expected 3 or 4"},
-       {attend({q, flat, k}), "'key' has rank 3, expected 4"},
-       {attend({flat, flat, flat}), "expected a multiple of 4 ('q_num_heads')"},
-       {attend({flat, flat, flat}, 0), "'q_num_heads' is 0"},
-       {attend({f32({1, 3, 3, 8}), k, k}), "'query' has 3 heads"},
-       {attend({q, k, q}), "'value' has 4 heads"},
-       {attend({f32({1, 4, 3, 7}), k, k}), "heads of size 8, expected 7"},
-       {attend({q, k, f32({1, 2, 5, 8})}), "has size 5, expected 6"},
-       {attend({q, k, k, k}), "'past_key' alone"},
-       {attend({q, k, k, q, k}), "axis 1 of 'past_key' has size 4"}});
 }
 
 TEST(SequenceShape, RecurrentLayers) {

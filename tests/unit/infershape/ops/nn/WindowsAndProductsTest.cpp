@@ -33,9 +33,6 @@ TEST(ConvShape, KnowsWhatItCan) {
   EXPECT_EQ(inferF32("Conv2DTranspose", {{1, 4, -1, 3}, {4, 3, 3, 3}},
                      {kTwoGroups, {"output_shape", Ints{10, 8}}}),
             "f32[1, 6, 10, 8]");
-  EXPECT_EQ(
-      infer("ConvInteger", {tensor(UI8, {1, 2, 9}), tensor(I8, {4, 2, 3})}),
-      "i32[1, 4, 7]");
 }
 
 TEST(ConvShape, RefusesBadOperands) {
