@@ -53,12 +53,12 @@ opforge_layer(kernels
   nn/Recurrent.cpp
   nn/Resize.cpp
   nn/WideMatMul.cpp
-  reduce/Cumprod.cpp
   reduce/Determinant.cpp
   reduce/Fourier.cpp
   reduce/IntegerMean.cpp
   reduce/Lines.cpp
   reduce/Reduce.cpp
+  reduce/RunningTotals.cpp
   reduce/TopK.cpp
   runtime/Buffer.cpp
   runtime/BufferPool.cpp

@@ -79,6 +79,7 @@ opforge_layer(ops
   import/onnx/Calls.cpp
   import/onnx/Converters.cpp
   import/onnx/ExternalFiles.cpp
+  import/onnx/ForeignInputs.cpp
   import/onnx/Functions.cpp
   import/onnx/Graph.cpp
   import/onnx/ModelFile.cpp

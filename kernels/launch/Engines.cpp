@@ -57,6 +57,7 @@ constexpr auto kEngines = std::to_array<Engine>({
     {holds<RangeLoops>, makeRangeKernel},
     {holds<BitcastLoops>, makeBitcastKernel},
     {holds<CumprodLoops>, makeCumprodKernel},
+    {holds<LogCumsumLoops>, makeLogCumsumKernel},
     {holds<DeterminantLoops>, makeDeterminantKernel},
     {holds<FourierLoops>, makeFourierKernel},
     {holds<RegionLoops>, makeRegionKernel},

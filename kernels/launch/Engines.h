@@ -42,6 +42,7 @@ std::unique_ptr<Kernel> makeShapeKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeRangeKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeBitcastKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeCumprodKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeLogCumsumKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeDeterminantKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeFourierKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeRegionKernel(const Plan &plan);

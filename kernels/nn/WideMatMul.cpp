@@ -1,6 +1,7 @@
 // Products of f64, and of 32- and 64-bit integers, which oneDNN lacks.
 
 #include "opforge/kernels/launch/Engines.h"
+#include "opforge/kernels/simd/Unaligned.h"
 #include "opforge/tiling/ops/nn/MatMul.h"
 
 #include <cstring>
@@ -25,12 +26,6 @@ public:
   }
 
 private:
-  static Number load(const std::byte *data, int64_t index) {
-    Number number;
-    std::memcpy(&number, data + index * sizeof(Number), sizeof(Number));
-    return number;
-  }
-
   void multiplyRow(const KernelArgs &args, int64_t batch, int64_t row,
                    Range columns) const {
     int64_t left =
@@ -44,11 +39,11 @@ private:
             sizeof(Number);
     std::memset(sums, 0, columns.size() * sizeof(Number));
     for (int64_t term = 0; term < loops.depth; ++term, right += loops.columns) {
-      Number factor = load(args.inputs[0], left + term);
+      Number factor = loadAt<Number>(args.inputs[0], left + term);
       for (int64_t column = 0; column < columns.size(); ++column) {
-        Number sum =
-            load(sums, column) + factor * load(args.inputs[1], right + column);
-        std::memcpy(sums + column * sizeof(Number), &sum, sizeof(Number));
+        Number sum = loadAt<Number>(sums, column) +
+                     factor * loadAt<Number>(args.inputs[1], right + column);
+        storeAt<Number>(sums, column, sum);
       }
     }
   }

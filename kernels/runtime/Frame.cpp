@@ -68,7 +68,10 @@ bool Frame::onlyAppends(const Program::Launch &launch) const {
       destinations[launch.outputs.front()].data())
     return false;
   const TensorDesc &before = slots[launch.inputs.front()].desc;
-  return !before.blocking && before.shape.rank() == 1 &&
+  const AttrValue *axis = launch.attributes.find("axis");
+  bool isFirstAxis = before.shape.rank() == 1 ||
+                     (axis && *axis == AttrValue(Scalar(int64_t{0})));
+  return isFirstAxis && !before.blocking &&
          !DTypeSet::fourBit().contains(before.dtype) &&
          std::ranges::count(launch.frees, launch.inputs.front()) > 0;
 }

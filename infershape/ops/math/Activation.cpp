@@ -122,6 +122,8 @@ void registerActivationShapes(Registry &registry) {
          "The scaled exponential linear unit",
          "`gamma` times `npu.elu`. By default `alpha` is about 1.6733, and "
          "`gamma` 1.0507.");
+  define("Expm1", expMinusOne, {}, "The exponential of each element, less 1",
+         "It keeps its precision near 0.");
   define("Softplus", softplus, {}, "A smooth Relu", "`log(1 + exp(x))`.");
   define(
       "Softsign", [](Element x) { return x / (abs(x) + 1); }, {},

@@ -25,7 +25,10 @@ void registerCumsumShapes(Registry &registry) {
       .summary("Running products along an axis")
       .input("x", DTypeSet::indices() | DTypeSet{DType::UI32, DType::UI64,
                                                  DType::F32, DType::F64});
-  for (const char *name : {"Cumsum", "Cumprod"})
+  registry.define("CumulativeLogsumexp")
+      .summary("The logarithms of running sums of exponentials")
+      .input("x", {DType::F32, DType::F64});
+  for (const char *name : {"Cumsum", "Cumprod", "CumulativeLogsumexp"})
     registry.define(name)
         .valueInput("axis")
         .output("y")

@@ -81,6 +81,8 @@ void registerTrigonometryShapes(Registry &registry) {
         .output("y")
         .elementwise(formula);
   };
+  define("Log1p", "log(1 + x)", logOfOnePlus)
+      .description("It keeps its precision near 0.");
   define("Tan", "tangent", tangent);
   define("Asin", "arc sine", arcSine).description("NaN outside [-1, 1].");
   define("Acos", "arc cosine", arcCosine).description("NaN outside [-1, 1].");

@@ -113,6 +113,7 @@ protected:
     if (status.ok())
       status = std::move(error);
   }
+  void forgetFailedOp() { failedOp = nullptr; }
 
 private:
   mlir::Location locate(llvm::StringRef what);

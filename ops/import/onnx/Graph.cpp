@@ -20,30 +20,20 @@ namespace opforge::npu::importer {
 namespace {
 
 constexpr int64_t kOldestOpset = 7;
-constexpr int64_t kNewestOpset = 26;
+constexpr int64_t kNewestOpset = 29;
 /// Before it, every initializer had to be listed as an input.
 constexpr int64_t kFirstIrWithDefaults = 4;
 
-Shape readShape(const onnx::TypeProto::Tensor &type) {
-  if (!type.has_shape())
-    return Shape::unranked();
-  Shape shape;
-  // Some exporters write -1 for a dim that is open.
-  for (const onnx::TensorShapeProto::Dimension &dim : type.shape().dim())
-    shape.append(dim.has_dim_value() && dim.dim_value() >= 0 ? dim.dim_value()
-                                                             : Dim::unknown());
-  return shape;
-}
-
-Result<TensorDesc> readInputType(const onnx::TypeProto &type) {
-  if (!type.has_tensor_type())
-    return makeError(
-        "is a sequence, a map, an optional or untyped, expected a tensor");
-  std::optional<DType> dtype = fromTypeCode(type.tensor_type().elem_type());
-  if (!dtype)
-    return makeError("has {}, which is not supported",
-                     describeTypeCode(type.tensor_type().elem_type()));
-  TensorDesc desc{*dtype, readShape(type.tensor_type())};
+/// For what `standInFor` takes, it is that of an argument that nothing reads.
+Result<TensorDesc> readInputType(const onnx::TypeProto &given) {
+  const onnx::TypeProto &type = withoutOptional(given);
+  if (type.has_sequence_type() || type.has_map_type())
+    return TensorDesc{DType::UI8, {0}};
+  if (!type.has_tensor_type() || type.tensor_type().elem_type() == 0)
+    return makeError("is sparse or untyped, expected a tensor");
+  TensorDesc desc{
+      fromTypeCode(type.tensor_type().elem_type()).value_or(DType::UI8),
+      readShape(type.tensor_type())};
   OPFORGE_TRY(checkLimits(desc));
   return desc;
 }
@@ -101,7 +91,7 @@ public:
   explicit DimNamer(const onnx::GraphProto &graph) {
     for (const onnx::ValueInfoProto &input : graph.input())
       for (const onnx::TensorShapeProto::Dimension &dim :
-           input.type().tensor_type().shape().dim())
+           withoutOptional(input.type()).tensor_type().shape().dim())
         if (isDimName(dim.dim_param()))
           identifiers[dim.dim_param()] = originals[dim.dim_param()] =
               dim.dim_param();
@@ -154,6 +144,17 @@ const Tensor *Scope::find(StringRef name) const {
   if (auto found = tensors.find(name); found != tensors.end())
     return &found->second;
   return parent ? parent->find(name) : nullptr;
+}
+
+Shape readShape(const onnx::TypeProto::Tensor &type) {
+  if (!type.has_shape())
+    return Shape::unranked();
+  Shape shape;
+  // Some exporters write -1 for a dim that is open.
+  for (const onnx::TensorShapeProto::Dimension &dim : type.shape().dim())
+    shape.append(dim.has_dim_value() && dim.dim_value() >= 0 ? dim.dim_value()
+                                                             : Dim::unknown());
+  return shape;
 }
 
 Importer::Importer(std::string path, Functions functions, MLIRContext *context)
@@ -237,11 +238,12 @@ LogicalResult Importer::importInputs(const onnx::GraphProto &graph,
     Value argument =
         function.front().addArgument(toTensorType(*desc, builder.getContext()),
                                      withResultNames(place, input.name()));
-    if (failed(define(scope, input.name(), {argument, *desc}, "input", place)))
+    Tensor tensor = standInFor(input, {argument, *desc}, place, scope);
+    if (failed(define(scope, input.name(), tensor, "input", place)))
       return failure();
     std::vector<NamedDim> &names = dims.emplace_back();
     for (const onnx::TensorShapeProto::Dimension &dim :
-         input.type().tensor_type().shape().dim())
+         withoutOptional(input.type()).tensor_type().shape().dim())
       names.push_back({namer.identify(dim.dim_param())});
   }
   function.setType(

@@ -152,6 +152,7 @@ private:
           scanOver);
   mlir::FailureOr<Tensors> importSequenceMap(const NodeSite &site,
                                              const NodeParts &parts);
+  Repeater repeaterFor(const NodeSite &site, const NodeParts &parts);
 
   // flow/SequenceNodes.cpp: sequences and optionals.
   /// Nothing unless the node has a body, or works on sequences or optionals.
@@ -161,9 +162,15 @@ private:
   mlir::FailureOr<Tensors> giveUp(const NodeSite &site, const NodeParts &parts,
                                   const Node &node, const Error &error);
   /// A scope holds a sequence or an optional as an empty tensor, its handle.
+  Tensor wrap(Builder &ops, Bundle bundle);
   Tensor wrap(const NodeSite &site, Bundle bundle);
   Bundle unwrap(const Tensor &tensor) const;
   llvm::SmallVector<Bundle, 0> unwrapAll(llvm::ArrayRef<Tensor> tensors) const;
+
+  // ForeignInputs.cpp.
+  /// The argument itself, unless no run can take the input.
+  Tensor standInFor(const onnx::ValueInfoProto &input, const Tensor &argument,
+                    mlir::Location place, const Scope &scope);
 
   // Calls.cpp: the model's functions.
   mlir::FailureOr<Tensors> importCall(const NodeSite &site,
@@ -222,6 +229,9 @@ private:
   };
   std::optional<Analysis> analysis;
 };
+
+Shape readShape(const onnx::TypeProto::Tensor &type);
+const onnx::TypeProto &withoutOptional(const onnx::TypeProto &type);
 
 /// The highest version of ONNX's own domain among `imports`, or else `absent`.
 Result<int64_t> readOpset(

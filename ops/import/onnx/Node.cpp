@@ -6,9 +6,9 @@
 
 namespace opforge::npu::importer {
 
-Node::Node(Builder builder, NodeParts parts)
+Node::Node(Builder builder, NodeParts parts, Repeater repeater)
     : Builder(std::move(builder)), parts(std::move(parts)),
-      outputs(numOutputs()) {
+      repeater(std::move(repeater)), outputs(numOutputs()) {
   while (!this->parts.inputs.empty() && !this->parts.inputs.back().value)
     this->parts.inputs.pop_back();
   llvm::append_range(unread, llvm::make_first_range(this->parts.attributes));
@@ -117,6 +117,20 @@ Node::delegate(const std::function<Status(Node &)> &converter, std::string type,
   if (!status.ok())
     fail(status.error());
   return results;
+}
+
+Result<std::vector<Tensor>> Node::repeat(const Tensor &trips,
+                                         llvm::ArrayRef<Tensor> carried,
+                                         LoopStep step) {
+  Tensor count = reshape(trips, ints({}));
+  OPFORGE_TRY(getStatus());
+  if (std::optional<std::vector<Tensor>> results =
+          repeater(count, carried, step))
+    return *std::move(results);
+  // It went with the body.
+  forgetFailedOp();
+  fail(makeError("its loop is invalid"));
+  return getStatus().error();
 }
 
 Status Node::finish(const Status &returned) {

@@ -17,6 +17,14 @@ using NodeAttr = std::variant<std::monostate, int64_t, double, std::string,
                               Ints, Floats, Strings, mlir::ElementsAttr>;
 using NodeAttrs = std::map<std::string, NodeAttr, std::less<>>;
 
+/// The body of a loop. It is given the iteration's number and what is carried,
+/// and gives what is carried on, and then any tensors to stack.
+using LoopStep = llvm::function_ref<std::vector<Tensor>(
+    const Tensor &iteration, llvm::ArrayRef<Tensor> carried)>;
+/// Builds a loop, or gives nothing if its body gave null.
+using Repeater = std::function<std::optional<std::vector<Tensor>>(
+    const Tensor &trips, llvm::ArrayRef<Tensor> carried, LoopStep step)>;
+
 struct NodeParts {
   std::string type;
   /// The version of ONNX's own domain.
@@ -33,7 +41,7 @@ struct NodeParts {
 /// builder's do.
 class Node : public Builder {
 public:
-  Node(Builder builder, NodeParts parts);
+  Node(Builder builder, NodeParts parts, Repeater repeater = {});
 
   const std::string &type() const { return parts.type; }
   int64_t opset() const { return parts.opset; }
@@ -131,6 +139,11 @@ public:
                                std::string type, std::vector<Tensor> inputs,
                                size_t count = 1);
 
+  /// A loop of `trips` iterations, which is one i64. It gives what was carried,
+  /// and then the stacks.
+  Result<std::vector<Tensor>>
+  repeat(const Tensor &trips, llvm::ArrayRef<Tensor> carried, LoopStep step);
+
   /// The outcome of a converter that returned `returned`.
   Status finish(const Status &returned);
 
@@ -149,6 +162,7 @@ private:
                   std::string_view expected);
 
   NodeParts parts;
+  Repeater repeater;
   std::vector<Tensor> outputs;
   llvm::SmallVector<std::string_view> unread;
   bool isUnsupported = false;

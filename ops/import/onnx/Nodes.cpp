@@ -111,7 +111,8 @@ FailureOr<Importer::Tensors> Importer::convert(const NodeSite &site,
                             index, describe(unwrap(input))));
 
   Operation *before = lastOp();
-  Node node(builderAt(site.place, site.scope, firstOutput(site.proto)), parts);
+  Node node(builderAt(site.place, site.scope, firstOutput(site.proto)), parts,
+            repeaterFor(site, parts));
   Status status = node.finish(guarded("converter", [&] {
     return hasConverter ? (*converter)(node) : convertByRule(node, *rule);
   }));
@@ -128,8 +129,11 @@ FailureOr<Importer::Tensors> Importer::convert(const NodeSite &site,
                ? report(node.getFailedOp(), status.error())
                : fail(site.place,
                       makeError("{}: {}", parts.type, status.error().message));
-  while (lastOp() != before)
+  while (lastOp() != before) {
+    if (analysis && analysis->reached == lastOp())
+      analysis.reset();
     lastOp()->erase();
+  }
   auto isUnranked = [](const Tensor &input) {
     return input.value && !input.shape().hasRank();
   };

@@ -35,4 +35,20 @@ def Npu_CumprodOp : Npu_Operator<"cumprod", "Cumprod"> {
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
 }
 
+def Npu_CumulativeLogsumexpOp : Npu_Operator<"cumulative_logsumexp", "CumulativeLogsumexp"> {
+  let description = [{
+    `log(cumsum(exp(x)))`, which does not overflow. `exclusive` and `reverse` are as
+    for `npu.cumsum`.
+
+    ```mlir
+    func.func @running(%x: tensor<?x4xf32>, %axis: tensor<i32>) -> tensor<?x4xf32> {
+      %y = npu.cumulative_logsumexp %x, %axis
+          : (tensor<?x4xf32>, tensor<i32>) -> tensor<?x4xf32>
+      return %y : tensor<?x4xf32>
+    }
+    ```
+  }];
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
 #endif // OPFORGE_OPS_IR_OPERATORS_CUMSUM_TD

@@ -18,6 +18,7 @@ static Result<Plan> tileCumsum(const TilingContext &ctx) {
 void registerCumsumTiling(Registry &registry) {
   registry.define("Cumsum").tiling(tileCumsum<CumsumLoops>);
   registry.define("Cumprod").tiling(tileCumsum<CumprodLoops>);
+  registry.define("CumulativeLogsumexp").tiling(tileCumsum<LogCumsumLoops>);
 }
 
 } // namespace opforge

@@ -21,6 +21,7 @@ struct CumsumLoops {
 };
 
 struct CumprodLoops : CumsumLoops {};
+struct LogCumsumLoops : CumsumLoops {};
 
 } // namespace opforge
 

@@ -2,6 +2,8 @@
 
 #include "opforge/infershape/ops/nn/MatMul.h"
 
+#include <llvm/ADT/Sequence.h>
+
 namespace opforge::npu::importer {
 
 Result<Tensor> inputOfRank(Node &node, size_t index, std::string_view name,
@@ -35,6 +37,15 @@ Tensor sliceBetween(Node &node, const Tensor &x, const Tensor &begin,
                     const Tensor &end, int64_t axis) {
   return node.op("StridedSliceV3",
                  {x, begin, end, node.ints(axis), node.ints(1)});
+}
+
+Tensor moveAxis(Builder &ops, const Tensor &x, int64_t from, int64_t to) {
+  if (from == to || !ops.getStatus().ok())
+    return x;
+  auto order = llvm::to_vector(llvm::seq(std::ssize(x.shape().dims())));
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return ops.transpose(x, order);
 }
 
 Tensor addOptional(Node &node, const Tensor &x, size_t index) {

@@ -34,6 +34,9 @@ Tensor replaceAxes(Node &node, const Tensor &x, int64_t axis, int64_t count,
 Tensor sliceBetween(Node &node, const Tensor &x, const Tensor &begin,
                     const Tensor &end, int64_t axis);
 
+/// Of a tensor of known rank. Both axes count from the front.
+Tensor moveAxis(Builder &ops, const Tensor &x, int64_t from, int64_t to);
+
 /// `x` plus an input in its type, if that input is given.
 Tensor addOptional(Node &node, const Tensor &x, size_t index);
 

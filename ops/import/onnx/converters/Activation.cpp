@@ -45,12 +45,28 @@ Status convertClip(Node &node) {
   return node.give(x);
 }
 
+/// activation(A) * B, which must have one shape.
+Converter gating(const char *activation) {
+  return [=](Node &node) {
+    const Tensor &gate = node.input(0);
+    Tensor value = node.input(1);
+    if (!meet(gate.shape(), value.shape()))
+      return Status(makeError("'A' is {} and 'B' {}, expected one shape",
+                              gate.desc, value.desc));
+    value = node.op("BroadcastTo", {value, node.shapeOf(gate)});
+    Tensor y = node.op("Mul", {convertAs(node, activation, {node.widen(gate)}),
+                               node.widen(value)});
+    return node.give(node.cast(y, gate.dtype()));
+  };
+}
+
 } // namespace
 
 void registerActivationConverters(Converters &converters) {
   converters["Celu"] = forwarding("Celu", {{"alpha", 1.0F}});
   converters["Clip"] = convertClip;
   converters["Elu"] = forwarding("Elu", {{"alpha", 1.0F}});
+  converters["GeGLU"] = gating("Gelu");
   converters["Gelu"] = forwarding("GeluV2", {{"approximate", "none"}});
   converters["HardSigmoid"] =
       forwarding("HardSigmoid", {{"alpha", 0.2F}, {"beta", 0.5F}});
@@ -59,6 +75,7 @@ void registerActivationConverters(Converters &converters) {
   converters["PRelu"] = convertPRelu;
   converters["Selu"] =
       forwarding("Selu", {{"alpha", 1.67326319F}, {"gamma", 1.05070102F}});
+  converters["SwiGLU"] = gating("Swish");
   converters["Swish"] = forwarding("Swish", {{"alpha", 1.0F, "scale"}});
   converters["ThresholdedRelu"] =
       forwarding("ThresholdedRelu", {{"alpha", 1.0F}});

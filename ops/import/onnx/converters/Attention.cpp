@@ -28,6 +28,14 @@ Result<Tensor> readAttentionHeads(Node &node, size_t index, size_t rank,
   return splitHeads(node, x, heads);
 }
 
+/// -1 if the window is open on that side.
+Result<int64_t> readWindowSide(Node &node, std::string_view name) {
+  int64_t size = node.getInt(name, -1);
+  if (size < -1)
+    return makeError("'{}' is {}, expected -1 or more", name, size);
+  return std::min(size, int64_t{1} << kMaxElementsLog2);
+}
+
 /// What the masks add to the scores, or null.
 Result<Tensor> readAttentionBias(Node &node, const Tensor &q, const Tensor &k) {
   DType dtype = accumulatorOf(q.dtype());
@@ -62,30 +70,38 @@ Result<Tensor> readAttentionBias(Node &node, const Tensor &q, const Tensor &k) {
   }
   if (node.getBool("is_causal"))
     showOnly(causalMask(node, q, k, earlier));
+  auto shifted = [&](int64_t by) {
+    return node.op("Add", {earlier, node.scalar(by)});
+  };
+  OPFORGE_ASSIGN(int64_t right, readWindowSide(node, "right_window_size"));
+  if (right >= 0)
+    showOnly(causalMask(node, q, k, shifted(right)));
+  OPFORGE_ASSIGN(int64_t left, readWindowSide(node, "left_window_size"));
+  if (left >= 0)
+    showOnly(node.op("LogicalNot", causalMask(node, q, k, shifted(-left - 1))));
   return bias;
 }
 
-/// The stages that `qk_matmul_output_mode` chooses among: the scores, with the
-/// bias, capped, and their softmax.
+/// The stages that `qk_matmul_output_mode` chooses among: the scores, capped,
+/// with the bias, and their softmax.
 std::array<Tensor, 4> weighScores(Node &node, const Tensor &scores,
                                   const Tensor &bias) {
-  auto isShown = [&](const Tensor &x) {
-    return node.op("NotEqual", {x, node.scalar(kHiddenScore, x.dtype())});
-  };
-  Tensor biased = bias.value ? node.op("Add", {scores, bias}) : scores;
-  Tensor capped = capScores(node, biased);
-  if (bias.value && capped.value != biased.value)
-    capped = hideScores(node, capped, isShown(bias));
-  Tensor weights = node.op("SoftmaxV2", capped);
+  Tensor capped = capScores(node, scores);
+  Tensor biased = bias.value ? node.op("Add", {capped, bias}) : capped;
+  Tensor weights = node.op("SoftmaxV2", biased);
   // A query that sees no key has no weights, rather than NaNs.
-  if (bias.value && !hasRank(bias, 0) &&
-      (node.hasInput(kAttentionMask) || node.hasInput(kAttentionLengths))) {
+  bool mayHideAll = node.hasInput(kAttentionMask) ||
+                    node.hasInput(kAttentionLengths) ||
+                    node.hasAttr("left_window_size");
+  if (bias.value && !hasRank(bias, 0) && mayHideAll) {
     Tensor best =
         node.op("ReduceMax", {bias, node.ints(-1)}, {{"keep_dims", true}});
-    weights = node.op("SelectV2",
-                      {isShown(best), weights, node.scalar(0, scores.dtype())});
+    Tensor seesAny =
+        node.op("NotEqual", {best, node.scalar(kHiddenScore, best.dtype())});
+    weights =
+        node.op("SelectV2", {seesAny, weights, node.scalar(0, scores.dtype())});
   }
-  return {scores, biased, capped, weights};
+  return {scores, capped, biased, weights};
 }
 
 Result<size_t> readAttentionRank(Node &node) {

@@ -138,14 +138,15 @@ void registerElementwiseConverters(Converters &converters) {
   // ONNX's elementwise operators that have no attributes. Each is imported if a
   // built-in one has its name.
   for (const char *name :
-       {"Abs",       "Acos",       "Acosh",      "Add",        "Asin",
-        "Asinh",     "Atan",       "Atanh",      "BitwiseAnd", "BitwiseNot",
-        "BitwiseOr", "BitwiseXor", "Ceil",       "Cos",        "Cosh",
-        "Div",       "Equal",      "Erf",        "Exp",        "Floor",
-        "Greater",   "HardSwish",  "Less",       "Log",        "Mish",
-        "Mul",       "Neg",        "Reciprocal", "Relu",       "Round",
-        "Sigmoid",   "Sign",       "Sin",        "Sinh",       "Softplus",
-        "Softsign",  "Sqrt",       "Sub",        "Tan",        "Tanh"})
+       {"Abs",       "Acos",       "Acosh",    "Add",        "Asin",
+        "Asinh",     "Atan",       "Atanh",    "BitwiseAnd", "BitwiseNot",
+        "BitwiseOr", "BitwiseXor", "Ceil",     "Cos",        "Cosh",
+        "Div",       "Equal",      "Erf",      "Exp",        "Expm1",
+        "Log1p",     "Floor",      "Greater",  "HardSwish",  "Less",
+        "Log",       "Mish",       "Mul",      "Neg",        "Reciprocal",
+        "Relu",      "Round",      "Sigmoid",  "Sign",       "Sin",
+        "Sinh",      "Softplus",   "Softsign", "Sqrt",       "Sub",
+        "Tan",       "Tanh"})
     if (isBuiltinOperator(name))
       converters[name] = sameAs(name);
   converters["And"] = sameAs("LogicalAnd");

@@ -1,6 +1,7 @@
 // The operators that read, write, find or mark elements by their coordinates.
 
 #include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/import/onnx/common/Term.h"
 
 #include "opforge/registry/Axes.h"
 
@@ -48,6 +49,28 @@ Status convertOneHot(Node &node) {
   return node.give(node.op("SelectV2", {isHot, valueAt(1), valueAt(0)}));
 }
 
+/// A mean is of the element and all its updates, and rounds integers down.
+Status scatterBy(Node &node, const char *name, Attributes attributes) {
+  std::string reduction = node.getString("reduction", "none");
+  attributes.set("reduction", reduction == "mean" ? "add" : reduction);
+  if (reduction != "mean")
+    return node.give(node.op(name, node.inputs(), attributes));
+  DType dtype = node.input(0).dtype();
+  bool isFloat = kindOf(dtype) == DTypeKind::Float;
+  DType wide = isFloat ? DType::F64 : dtype == DType::UI64 ? dtype : DType::I64;
+  auto onesLike = [&](size_t input) {
+    return node.op("Fill",
+                   {node.shapeOf(node.input(input)), node.scalar(1, wide)});
+  };
+  Term sums(node, node.op(name,
+                          {node.cast(node.input(0), wide), node.input(1),
+                           node.cast(node.input(2), wide)},
+                          attributes));
+  Tensor counts =
+      node.op(name, {onesLike(0), node.input(1), onesLike(2)}, attributes);
+  return node.give(sums.apply(isFloat ? "Div" : "FloorDiv", counts).to(dtype));
+}
+
 } // namespace
 
 void registerIndexingConverters(Converters &converters) {
@@ -56,10 +79,13 @@ void registerIndexingConverters(Converters &converters) {
   converters["GatherND"] = forwarding("GatherNd", {{"batch_dims", 0}});
   converters["NonZero"] = sameAs("NonZero", {{"transpose", true}});
   converters["OneHot"] = convertOneHot;
-  converters["Scatter"] = converters["ScatterElements"] =
-      forwarding("ScatterElements", {{"axis", 0}, {"reduction", "none"}});
-  converters["ScatterND"] =
-      forwarding("TensorScatterUpdate", {{"reduction", "none"}});
+  converters["Scatter"] = converters["ScatterElements"] = [](Node &node) {
+    return scatterBy(node, "ScatterElements",
+                     {{"axis", node.getInt("axis", 0)}});
+  };
+  converters["ScatterND"] = [](Node &node) {
+    return scatterBy(node, "TensorScatterUpdate", {});
+  };
   converters["Trilu"] = convertTrilu;
 }
 

@@ -36,7 +36,9 @@ Status convertGemm(Node &node) {
                         {"transpose_x2", transposesB}};
   // As in BLAS, a `beta` of 0 hides even a NaN.
   bool adds = node.hasInput(2) && beta != 0;
-  bool hasKernel = kProductTypes.contains(a.dtype());
+  // From opset 29, A may have any rank but 0.
+  bool isMatrix = node.opset() < 29 || hasRank(a, 2);
+  bool hasKernel = isMatrix && kProductTypes.contains(a.dtype());
   if (hasKernel && alpha == 1 && !adds)
     return node.give(node.op("MatMul", {a, b}, transposes));
   if (hasKernel && alpha == 1 && beta == 1 && hasRank(b, 2) &&
@@ -44,15 +46,23 @@ Status convertGemm(Node &node) {
       (node.input(2).shape()[0] == b.shape()[transposesB ? 0 : 1]).isProven())
     return node.give(node.op("MatMul", {a, b, node.input(2)}, transposes));
 
-  auto turned = [&](const Tensor &x, bool transposes) {
-    return node.transpose(x, transposes ? Ints{1, 0} : Ints{0, 1});
-  };
-  Tensor y = scale(
-      node,
-      hasKernel ? node.op("MatMul", {node.widen(a), node.widen(b)}, transposes)
-                : multiplyMatrices(node, turned(a, transposesA),
-                                   turned(b, transposesB)),
-      alpha);
+  Tensor y;
+  if (hasKernel) {
+    y = node.op("MatMul", {node.widen(a), node.widen(b)}, transposes);
+  } else {
+    Tensor left = node.widen(a);
+    if (isMatrix) {
+      OPFORGE_ASSIGN(left, inputOfRank(node, 0, "A", {2}));
+    }
+    if (transposesA && !hasRank(left, 1)) {
+      OPFORGE_ASSIGN(int64_t last, node.axisOf(left, -1));
+      left = moveAxis(node, left, last, last - 1);
+    }
+    y = multiplyMatrices(
+        node, left,
+        node.transpose(node.widen(b), transposesB ? Ints{1, 0} : Ints{0, 1}));
+  }
+  y = scale(node, y, alpha);
   if (adds) {
     Tensor c = scale(node, node.widen(node.input(2)), beta);
     // Only C may be broadcast.

@@ -1,6 +1,7 @@
 // The operators that move elements without changing them.
 
 #include "opforge/ops/import/onnx/Converters.h"
+#include "opforge/ops/import/onnx/common/Operands.h"
 
 #include <llvm/ADT/Sequence.h>
 
@@ -184,7 +185,16 @@ Status convertBlocks(Node &node) {
                         {"data_format", "NCHW"}};
   if (node.type() == "DepthToSpace")
     attributes.set("mode", node.getString("mode", "DCR"));
-  return node.give(node.op(node.type(), node.inputs(), attributes));
+  Tensor y = node.op(node.type(), node.inputs(), attributes);
+  std::string mode = node.getString("mode", "DCR");
+  if (node.type() == "DepthToSpace" || mode == "DCR")
+    return node.give(y);
+  if (mode != "CRD")
+    return makeError(R"('mode' is {:?}, expected "DCR" or "CRD")", mode);
+  // Each channel's block stays together.
+  Tensor sizes = node.concat({node.ints(-1), node.sizeOf(node.input(0), 1)});
+  y = node.transpose(replaceAxes(node, y, 1, 1, sizes), {0, 2, 1, 3, 4});
+  return node.give(replaceAxes(node, y, 1, 2, node.ints(-1)));
 }
 
 } // namespace

@@ -130,7 +130,7 @@ Status convertDynamicQuantize(Node &node) {
   Tensor least = extreme("ReduceMin", "Minimum");
   Tensor range = node.op("Sub", {extreme("ReduceMax", "Maximum"), least});
   range = node.op("SelectV2",
-                  {node.op("Equal", {range, number(0)}), number(1), range});
+                  {node.op("Equal", {range, number(0)}), number(255), range});
   Tensor scale = node.op("Div", {range, number(255)});
   auto quantize = [&](const Tensor &value) {
     return node.op("Round", node.op("Div", {value, scale}));

@@ -76,12 +76,20 @@ Status convertCumProd(Node &node) {
   return node.give(node.cast(y, x.dtype()));
 }
 
+Status convertLogCumSumExp(Node &node) {
+  const Tensor &x = node.input(0);
+  Tensor y = node.op("CumulativeLogsumexp",
+                     {node.widen(x), node.scalar(node.getInt("axis", 0))});
+  return node.give(node.cast(y, x.dtype()));
+}
+
 } // namespace
 
 void registerReduceConverters(Converters &converters) {
   converters["CumProd"] = convertCumProd;
   converters["CumSum"] =
       forwarding("Cumsum", {{"exclusive", false}, {"reverse", false}});
+  converters["LogCumSumExp"] = convertLogCumSumExp;
   for (const char *name :
        {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"})
     converters[name] = [name](Node &node) {

@@ -40,6 +40,8 @@ Status convertShape(Node &node) {
 }
 
 Status convertRange(Node &node) {
+  // f16 and bf16 always count in f32.
+  node.ignore({"stash_type"});
   DType dtype = node.input(0).dtype();
   auto bounds = llvm::map_to_vector<3>(node.inputs(), [&](const Tensor &bound) {
     return dtype == DType::I16 ? node.cast(bound, DType::I32)

@@ -60,6 +60,13 @@ Converter cosineWindow(double a0, double a1, double a2) {
   };
 }
 
+Status convertHammingWindow(Node &node) {
+  if (node.opset() < 29)
+    return cosineWindow(25.0 / 46, 21.0 / 46, 0)(node);
+  return cosineWindow(node.getFloat("alpha", 0.54), node.getFloat("beta", 0.46),
+                      0)(node);
+}
+
 /// A triangle for each band, from the peak of the band before it to the peak of
 /// the next. Peaks are evenly spaced in log(1 + hertz / 700), and then rounded
 /// down to a bin of the spectrum.
@@ -99,7 +106,7 @@ Status convertMelWeightMatrix(Node &node) {
 void registerSignalConverters(Converters &converters) {
   converters["BlackmanWindow"] = cosineWindow(0.42, 0.5, 0.08);
   converters["DFT"] = convertDft;
-  converters["HammingWindow"] = cosineWindow(25.0 / 46, 21.0 / 46, 0);
+  converters["HammingWindow"] = convertHammingWindow;
   converters["HannWindow"] = cosineWindow(0.5, 0.5, 0);
   converters["MelWeightMatrix"] = convertMelWeightMatrix;
   converters["STFT"] = convertStft;

@@ -31,7 +31,6 @@ Status convertLrn(Node &node) {
 }
 
 Status convertMeanVarianceNormalization(Node &node) {
-  constexpr double kLeastDeviation = 1e-9;
   Tensor axes = node.ints(node.getInts("axes", Ints{0, 2, 3}));
   auto mean = [&](const Tensor &x) {
     return Term(
@@ -40,7 +39,8 @@ Status convertMeanVarianceNormalization(Node &node) {
   };
   Term x(node, node.widen(node.input(0)));
   Term centred = x - mean(x);
-  Term deviation = mean(centred * centred).apply("Sqrt") + kLeastDeviation;
+  Term deviation =
+      mean(centred * centred).apply("Sqrt") + node.getFloat("epsilon", 1e-9);
   return node.give((centred / deviation).to(node.input(0).dtype()));
 }
 

@@ -106,8 +106,8 @@ Status convertDeformConv(Node &node) {
   return node.give(y.to(node.input(0).dtype()));
 }
 
-/// The indices count through the smallest input that the pool may have had.
-/// `output_shape` then pads the end of each axis.
+/// The indices count through `output_shape`, or else through the smallest input
+/// that the pool may have had.
 Status convertMaxUnpool(Node &node) {
   Ints taps = node.getInts("kernel_shape");
   size_t axes = taps.size();
@@ -132,22 +132,18 @@ Status convertMaxUnpool(Node &node) {
                everyAxis(taps, 1) -
                everyAxis(llvm::ArrayRef(pads).take_front(axes), 0) -
                everyAxis(llvm::ArrayRef(pads).take_back(axes), 0);
+  if (node.hasInput(2))
+    sizes = Term(node, node.reshape(node.input(2), node.shapeOf(sizes)));
 
   auto countOf = [&](const Tensor &shape) {
     return node.op("ReduceProd", {shape, node.ints(0)}, {{"keep_dims", true}});
   };
   Tensor count = countOf(node.shapeOf(x));
   Tensor zeros = node.op("Fill", {countOf(sizes), node.scalar(0, x.dtype())});
-  Tensor y = node.reshape(
+  Tensor y =
       node.op("ScatterElements", {zeros, node.reshape(node.input(1), count),
-                                  node.reshape(x, count)}),
-      sizes);
-  if (!node.hasInput(2))
-    return node.give(y);
-  Term wanted(node, node.reshape(node.input(2), node.shapeOf(sizes)));
-  Tensor padding = node.concat({node.ints(Ints(axes + 2, 0)), wanted - sizes});
-  return node.give(
-      node.op("PadV3", {y, padding}, {{"paddings_contiguous", false}}));
+                                  node.reshape(x, count)});
+  return node.give(node.reshape(y, sizes));
 }
 
 } // namespace

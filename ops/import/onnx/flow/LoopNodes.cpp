@@ -183,6 +183,21 @@ Result<Tensor> mappedLength(Node &node, ArrayRef<Bundle> inputs) {
 
 } // namespace
 
+Repeater Importer::repeaterFor(const NodeSite &site, const NodeParts &parts) {
+  return [&](const Tensor &trips, ArrayRef<Tensor> initial,
+             LoopStep step) -> std::optional<Tensors> {
+    auto body = [&](const Tensor &iteration,
+                    ArrayRef<Tensor> carried) -> FailureOr<LoopState> {
+      Tensors outputs = step(iteration, carried);
+      if (!llvm::all_of(outputs, std::mem_fn(&Tensor::value)))
+        return failure();
+      return splitOutputs(outputs, carried.size());
+    };
+    return LoopBuilder(*this, site, parts)
+        .build(trips, {Tensor(), initial.vec()}, body);
+  };
+}
+
 FailureOr<Importer::Tensors> Importer::importLoop(const NodeSite &site,
                                                   const NodeParts &parts) {
   auto refuse = [&](const Status &status) {

@@ -170,9 +170,14 @@ SmallVector<Bundle, 0> Importer::unwrapAll(ArrayRef<Tensor> tensors) const {
 }
 
 Tensor Importer::wrap(const NodeSite &site, Bundle bundle) {
+  Builder ops = builderAt(site);
+  return wrap(ops, std::move(bundle));
+}
+
+Tensor Importer::wrap(Builder &ops, Bundle bundle) {
   if (bundle.isTensor())
     return bundle.parts[0];
-  Tensor handle = builderAt(site).constant(DType::I1, 0, {});
+  Tensor handle = ops.constant(DType::I1, 0, {});
   bundles[handle.value] = std::move(bundle);
   return handle;
 }

@@ -229,15 +229,6 @@ Bundle splice(Builder &ops, Bundle packed, const Tensor &at, int64_t removed,
 
 } // namespace
 
-Tensor moveAxis(Builder &ops, const Tensor &x, int64_t from, int64_t to) {
-  if (from == to || !ops.getStatus().ok())
-    return x;
-  auto order = llvm::to_vector(llvm::seq(knownRank(x.shape())));
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + to, from);
-  return ops.transpose(x, order);
-}
-
 Bundle packSequence(Builder &ops, const Bundle &sequence, const Bundle &form) {
   Bundle packed = packedForm(form.dtype, form.item);
   if (sequence.kind == Bundle::Kind::List)
@@ -318,7 +309,9 @@ Result<Tensor> itemAt(Node &node, const Bundle &sequence,
     auto extreme = [&](const char *name) {
       return node.op(name, {shapes, node.ints(0)});
     };
-    shape = node.op("Minimum", {node.op("Maximum", {shape, extreme("ReduceMin")}), extreme("ReduceMax")});
+    shape =
+        node.op("Minimum", {node.op("Maximum", {shape, extreme("ReduceMin")}),
+                            extreme("ReduceMax")});
   }
   Tensor count = productOfLast(node, shape);
   Tensor end =

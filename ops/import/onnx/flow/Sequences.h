@@ -4,7 +4,7 @@
 #ifndef OPFORGE_OPS_IMPORT_ONNX_FLOW_SEQUENCES_H
 #define OPFORGE_OPS_IMPORT_ONNX_FLOW_SEQUENCES_H
 
-#include "opforge/ops/import/onnx/Node.h"
+#include "opforge/ops/import/onnx/common/Operands.h"
 #include "opforge/ops/import/onnx/flow/Bundle.h"
 
 namespace opforge::npu::importer {
@@ -32,9 +32,6 @@ Result<Bundle> eraseItem(Node &node, const Bundle &sequence,
 /// Joins the items along an axis that they have, or else along a new one.
 Result<Tensor> joinItems(Node &node, const Bundle &sequence, int64_t axis,
                          bool isNewAxis);
-
-/// Of a tensor of known rank. Both axes count from the front.
-Tensor moveAxis(Builder &ops, const Tensor &x, int64_t from, int64_t to);
 
 } // namespace opforge::npu::importer
 
