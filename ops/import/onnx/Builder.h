@@ -34,8 +34,8 @@ public:
   /// Each op is located at `place`, and called "`stem`:Operator".
   Builder(mlir::OpBuilder &builder, mlir::Location place, std::string stem,
           bool mayNotRun)
-      : builder(builder), place(place), stem(std::move(stem)),
-        mayNotRun(mayNotRun) {}
+      : mayNotRun(mayNotRun), builder(builder), place(place),
+        stem(std::move(stem)) {}
 
   /// The first result of an operator.
   Tensor op(llvm::StringRef name, llvm::ArrayRef<Tensor> inputs,
@@ -115,6 +115,9 @@ protected:
   }
   void forgetFailedOp() { failedOp = nullptr; }
 
+  /// Set in a branch or a loop, where an op is at fault only if it runs.
+  bool mayNotRun;
+
 private:
   mlir::Location locate(llvm::StringRef what);
   mlir::Operation *create(llvm::StringRef name, llvm::ArrayRef<Tensor> inputs,
@@ -124,7 +127,6 @@ private:
   mlir::OpBuilder &builder;
   mlir::Location place;
   std::string stem;
-  bool mayNotRun;
   Status status;
   mlir::Operation *failedOp = nullptr;
 };

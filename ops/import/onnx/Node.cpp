@@ -4,6 +4,8 @@
 #include "opforge/registry/Axes.h"
 #include "opforge/registry/support/Text.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 namespace opforge::npu::importer {
 
 Node::Node(Builder builder, NodeParts parts, Repeater repeater)
@@ -124,6 +126,7 @@ Result<std::vector<Tensor>> Node::repeat(const Tensor &trips,
                                          LoopStep step) {
   Tensor count = reshape(trips, ints({}));
   OPFORGE_TRY(getStatus());
+  llvm::SaveAndRestore inside(mayNotRun, true);
   if (std::optional<std::vector<Tensor>> results =
           repeater(count, carried, step))
     return *std::move(results);

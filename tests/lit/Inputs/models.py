@@ -93,7 +93,8 @@ class ModelTest(CliTest):
 
     def report(self, proto, *flags):
         """All that `opforge shapes --json` prints."""
-        return json.loads(self.succeeds("opforge", "shapes", save(proto), "--json", *flags))
+        path = proto if isinstance(proto, str) else save(proto)
+        return json.loads(self.succeeds("opforge", "shapes", path, "--json", *flags))
 
     def shapes(self, proto, *flags):
         """Each tensor's dims, as `opforge shapes --json` gives them."""

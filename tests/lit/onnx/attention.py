@@ -17,18 +17,20 @@ class Attention(ModelTest):
             node("Attention", "q, k, v", "causal", is_causal=1),
             node("Attention", "q, k, v, flags", "short"),
             node("Attention", "q, k, v, bias", "capped", softcap=2.0, is_causal=1),
+            node("Attention", "q, k, v", "window", left_window_size=1, right_window_size=2),
             node("Attention", "q, k, v, , , , lengths", "padded", is_causal=1),
         ]
         expected = {
             "causal": attend(Q, K, V, lambda b, i, j: j <= i),
             "short": attend(Q, K, V, lambda b, i, j: j < 3 and flags[i, j]),
             "capped": attend(
-                Q, K, V, lambda b, i, j: j <= i, lambda score, b, h, i, j: 2 * np.tanh((score + bias[h, 0, j]) / 2)
+                Q, K, V, lambda b, i, j: j <= i, lambda score, b, h, i, j: 2 * np.tanh(score / 2) + bias[h, 0, j]
             ),
+            "window": attend(Q, K, V, lambda b, i, j: i - 1 <= j <= i + 2),
             "padded": attend(Q, K, V, lambda b, i, j: j <= i + lengths[b] - 3),
         }
         feeds = {"q": Q, "k": K, "v": V, "flags": flags, "bias": bias, "lengths": lengths}
-        self.check(nodes, feeds, expected, opset=24, dims=DIMS)
+        self.check(nodes, feeds, expected, opset=25, dims=DIMS)
 
     def test_merged_heads_with_a_cache(self):
         attributes = {"q_num_heads": 4, "kv_num_heads": 2, "is_causal": 1, "scale": 0.5}

@@ -43,6 +43,17 @@ class Loop(ModelTest):
         self.assertEqual(self.shapes(model(nodes, {"x": [4, 3]}, ["y"], {"three": 3}))["y"], [None, 3])
         self.check(nodes, {"x": X}, {"y": np.tile(X, (8, 1))}, {"three": 3})
 
+    def test_appending_leaves_what_others_still_read(self):
+        step = [KEEP_GOING, node("Concat", "t, x", "longer", axis=0), node("Neg", "x", "minus")]
+        step += [node("Concat", "longer, minus", "other", axis=0), node("Concat", "longer, x", "next", axis=0)]
+        step.append(node("ReduceSum", "other", "seen", keepdims=0))
+        expected = {"y": np.tile(X, (19, 1)), "sums": X.sum() * np.arange(1, 18, 2, dtype="f4")}
+        self.check([loop("nine, , x", "y, sums", step, "t", "next, seen")], {"x": X}, expected, {"nine": 9})
+
+    def test_each_iteration_has_draws_of_its_own(self):
+        nodes = [loop("nine, ", "y", [KEEP_GOING, node("RandomUniform", "", "draws", shape=[4])], "", "draws")]
+        self.assertEqual(len(np.unique(self.run_model(model(nodes, {}, ["y"], {"nine": 9}), {})["y"])), 36)
+
     def test_a_rank_that_changes_is_unknown(self):
         nodes = [loop("two, , x", "y", [KEEP_GOING, node("Unsqueeze", "t, axes", "up")], "t", "up")]
         constants = {"two": 2, "axes": [0]}

@@ -127,6 +127,16 @@ class Fused(ModelTest):
         constants = {"gamma": GAMMA, "beta": BETA, "t": table}
         self.check(nodes, {"x": X, "ids": ids, "mask": mask}, expected, constants, dims=DIMS)
 
+    def test_group_normalization_with_channels_last(self):
+        image, skip = normal(2, 3, 2, 8), normal(2, 8)
+        layer = contrib("SkipGroupNorm", "x, gamma, beta, skip, beta", "y, sum", groups=2, activation=1, epsilon=0.0)
+        total = image + skip[:, None, None] + BETA
+        groups = total.reshape(2, 6, 2, 4)
+        groups = (groups - groups.mean((1, 3), keepdims=True)) / groups.std((1, 3), keepdims=True)
+        y = groups.reshape(image.shape) * GAMMA + BETA
+        expected = {"y": y / (1 + np.exp(-y)), "sum": total}
+        self.check([layer], {"x": image, "skip": skip}, expected, {"gamma": GAMMA, "beta": BETA})
+
     def test_activations_and_products(self):
         w, biased = normal(3, 3, 1), X + BETA
         nodes = [

@@ -120,6 +120,14 @@ class QuantizedProducts(ModelTest):
                 expected[name] = x @ ((w - zero[:, block]) * scales[:, block]).T + bias
         self.check(nodes, {"x": x}, expected, constants, tolerance=1e-3, dims={"x": ["n", 40]})
 
+    def test_bitsandbytes_weights(self):
+        x, packed, scales = normal(2, 7), integers("u1", 11), normal(2)
+        codes = np.stack([packed >> 4, packed & 15], 1).ravel()[:21]
+        levels = np.float32([0, 0.0625, 8, 12, 4, 6, 2, 3]) / 12
+        w = (levels[codes % 8] * np.where(codes < 8, 1, -1) * scales.repeat(16)[:21]).reshape(3, 7)
+        nodes = [contrib("MatMulBnb4", "x, w, scales", "y", K=7, N=3, block_size=16, quant_type=0)]
+        self.check(nodes, {"x": x}, {"y": (x @ w.T).astype("f4")}, {"w": packed, "scales": scales})
+
     def test_gathering_blocks(self):
         table, zeros, scales, at = integers("u1", 20, 24), integers("u1", 20, 2), normal(20, 3), np.array([[3, -1, 20]])
         rows = (fields(table, 4) - fields(zeros, 4)[:, :3].repeat(16, 1)) * scales.repeat(16, 1)

@@ -22,7 +22,9 @@ def read(image, y, x, mode="linear", padding="constant"):
     """Each channel at one point. `padding` is a mode of np.pad."""
     margin = 16
     padded = np.pad(image, [(0, 0), (margin, margin), (margin, margin)], padding)
-    rows, columns = ([kernel(mode, abs(p - margin - at)) for p in range(n)] for at, n in zip((y, x), padded.shape[1:], strict=True))
+    rows, columns = (
+        [kernel(mode, abs(p - margin - at)) for p in range(n)] for at, n in zip((y, x), padded.shape[1:], strict=True)
+    )
     return padded @ columns @ rows
 
 
@@ -79,12 +81,18 @@ class Sampling(ModelTest):
             node("Col2Im", "blocks, image, block", "folded", strides=[2, 1], dilations=[2, 1], pads=[1, 0, 0, 2]),
             node("MaxPool", "x", "best, at", **pool),
             node("MaxUnpool", "best, at", "sparse", **pool),
-            node("MaxUnpool", "best, at, larger", "grown", **pool),
+            node("MaxPool", "odd", "odd_best, odd_at", **pool),
+            node("MaxUnpool", "odd_best, odd_at, larger", "grown", **pool),
         ]
         sparse = X * (X.reshape(2, 4, 2, 2, 5).max(3).repeat(2, 2) == X)
         expected = {"folded": padded[:, :, 1:, :4], "sparse": sparse}
         expected["grown"] = np.pad(sparse, [(0, 0), (0, 0), (0, 1), (0, 0)])
-        feeds = {"x": X, "blocks": blocks, "image": np.array([4, 4])}
+        feeds = {
+            "x": X,
+            "odd": np.pad(X, [(0, 0), (0, 0), (0, 1), (0, 0)]),
+            "blocks": blocks,
+            "image": np.array([4, 4]),
+        }
         self.check(nodes, feeds, expected, {"block": [2, 2], "larger": [2, 4, 5, 5]}, dims=DIMS)
 
     def test_regions(self):

@@ -76,6 +76,66 @@ Status convertMatMulNBits(Node &node) {
       node.op("BatchMatMul", operands, {{"adj_x2", true}}), a.dtype()));
 }
 
+/// What the 16 codes of bitsandbytes' FP4 or NF4 stand for.
+Result<std::vector<double>> readBnb4Levels(Node &node) {
+  int64_t kind = node.getInt("quant_type");
+  if (kind == 1)
+    return std::vector{-1.0,
+                       -0.6961928009986877,
+                       -0.5250730514526367,
+                       -0.39491748809814453,
+                       -0.28444138169288635,
+                       -0.18477343022823334,
+                       -0.09105003625154495,
+                       0.0,
+                       0.07958029955625534,
+                       0.16093020141124725,
+                       0.24611230194568634,
+                       0.33791524171829224,
+                       0.44070982933044434,
+                       0.5626170039176941,
+                       0.7229568362236023,
+                       1.0};
+  if (kind != 0)
+    return makeError("'quant_type' is {}, expected 0 or 1", kind);
+  std::vector<double> levels;
+  for (double sign : {1, -1})
+    for (double twelfths : {0.0, 0.0625, 8.0, 12.0, 4.0, 6.0, 2.0, 3.0})
+      levels.push_back(sign * twelfths / 12);
+  return levels;
+}
+
+/// The weights are [N, K] in one row of nibbles, the high one of a byte first.
+Status convertMatMulBnb4(Node &node) {
+  node.ignore({"training_mode"});
+  OPFORGE_ASSIGN(int64_t depth, getCount(node, "K"));
+  OPFORGE_ASSIGN(int64_t rows, getCount(node, "N"));
+  OPFORGE_ASSIGN(int64_t block, getCount(node, "block_size"));
+  OPFORGE_ASSIGN(std::vector<double> levels, readBnb4Levels(node));
+  std::vector<Scalar> pairs;
+  for (double high : levels)
+    for (double low : levels)
+      pairs.insert(pairs.end(), {high, low});
+  int64_t count = rows * depth;
+  int64_t blocks = divideCeil(count, block);
+  Tensor bytes = node.reshape(node.input(1), node.ints(divideCeil(count, 2)));
+  Tensor codes = node.gather(node.constant(DType::F32, {256, 2}, pairs),
+                             node.cast(bytes, DType::I32));
+  codes = node.reshape(codes, node.ints(-1));
+  codes = node.op("Pad",
+                  {codes, node.ints({0, blocks * block - count - count % 2})});
+  Tensor weights = node.op(
+      "Mul", {node.reshape(codes, node.ints({blocks, block})),
+              node.reshape(node.widen(node.input(2)), node.ints({blocks, 1}))});
+  weights = node.slice(node.reshape(weights, node.ints(-1)), 0, count);
+  const Tensor &a = node.input(0);
+  Tensor y =
+      node.op("BatchMatMul",
+              {node.widen(a), node.reshape(weights, node.ints({rows, depth}))},
+              {{"adj_x2", node.getBool("transB", true)}});
+  return node.give(node.cast(y, a.dtype()));
+}
+
 /// Gathers first, so that only the rows in use are decoded.
 class BlockGather {
 public:
@@ -169,6 +229,7 @@ void registerBlockQuantizedConverters(Converters &converters) {
   converters["com.microsoft.GatherBlockQuantized"] = [](Node &node) {
     return BlockGather(node).convert();
   };
+  converters["com.microsoft.MatMulBnb4"] = convertMatMulBnb4;
   converters["com.microsoft.MatMulNBits"] = convertMatMulNBits;
 }
 

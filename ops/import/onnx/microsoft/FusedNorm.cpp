@@ -100,10 +100,40 @@ Status convertEmbedNorm(Node &node) {
   return node.give(node.cast(results.front(), dtype));
 }
 
+/// SkipGroupNorm's outputs are the result and the sum.
+Status convertActivatedGroupNorm(Node &node) {
+  constexpr size_t kSkip = 3;
+  constexpr size_t kBias = 4;
+  OPFORGE_ASSIGN(Tensor x, inputOfRank(node, 0, "X", {4}));
+  int64_t channelAxis = node.getBool("channels_last", true) ? 3 : 1;
+  Tensor sum = node.widen(x);
+  if (node.hasInput(kSkip)) {
+    Tensor skip = node.widen(node.input(kSkip));
+    if (hasRank(skip, 2))
+      skip = node.unsqueeze(skip, channelAxis == 1 ? Ints{2, 3} : Ints{1, 2});
+    sum = node.op("Add", {sum, skip});
+  }
+  if (node.hasInput(kBias))
+    sum = node.op("Add", {sum, node.alongAxis(node.widen(node.input(kBias)), x,
+                                              channelAxis)});
+  Tensor y = node.op("GroupNorm",
+                     {moveAxis(node, sum, channelAxis, 1),
+                      node.widen(node.input(1)), node.widen(node.input(2))},
+                     {{"num_groups", node.getInt("groups")},
+                      {"eps", node.getFloat("epsilon", 1e-5F)}});
+  if (node.getBool("activation"))
+    y = node.op("Swish", y);
+  if (node.wantsOutput(1))
+    node.setOutput(1, node.cast(sum, x.dtype()));
+  return node.give(node.cast(moveAxis(node, y, 1, channelAxis), x.dtype()));
+}
+
 } // namespace
 
 void registerFusedNormConverters(Converters &converters) {
   converters["com.microsoft.EmbedLayerNormalization"] = convertEmbedNorm;
+  converters["com.microsoft.GroupNorm"] = convertActivatedGroupNorm;
+  converters["com.microsoft.SkipGroupNorm"] = convertActivatedGroupNorm;
   converters["com.microsoft.SkipLayerNormalization"] = convertSkipNorm;
   converters["com.microsoft.SkipSimplifiedLayerNormalization"] =
       convertSkipNorm;

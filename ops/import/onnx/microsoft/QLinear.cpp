@@ -5,8 +5,6 @@
 #include "opforge/ops/import/onnx/common/Operands.h"
 #include "opforge/ops/import/onnx/common/Quantized.h"
 
-#include <llvm/ADT/Sequence.h>
-
 namespace opforge::npu::importer {
 namespace {
 
@@ -19,11 +17,10 @@ Result<Tensor> moveChannels(Node &node, const Tensor &x, bool toLast) {
   if (!node.getBool("channels_last"))
     return x;
   OPFORGE_ASSIGN(size_t rank, node.rankOf(x));
-  auto order = llvm::to_vector(llvm::seq<int64_t>(0, rank));
-  if (rank > 2)
-    std::rotate(order.begin() + 1, toLast ? order.begin() + 2 : order.end() - 1,
-                order.end());
-  return node.transpose(x, order);
+  auto last = static_cast<int64_t>(rank) - 1;
+  if (last < 1)
+    return x;
+  return toLast ? moveAxis(node, x, 1, last) : moveAxis(node, x, last, 1);
 }
 
 Converter inRealNumbers(const char *type, size_t operands) {
