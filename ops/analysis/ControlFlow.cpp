@@ -118,10 +118,15 @@ void FunctionShapes::visitIf(scf::IfOp op) {
     if (!chosen.isUnknown() &&
         opforge::detail::summaryOf(chosen).leastKnown < SymbolKind::Opaque)
       return chosen;
-    return state.addSymbol(
-        op.getNumResults() > 0 ? nameOf(op.getResult(0)) + "_either" : "",
-        SymbolKind::Opaque, hull(then.range(), otherwise.range()), op.getLoc(),
-        fmt::format("the branches of scf.if give {} and {}", then, otherwise));
+    std::string name =
+        op.getNumResults() > 0 ? nameOf(op.getResult(0)) + "_either" : "";
+    Interval range = hull(then.range(), otherwise.range());
+    std::string reason =
+        fmt::format("the branches of scf.if give {} and {}", then, otherwise);
+    return state.isAccountedFor(then) && state.isAccountedFor(otherwise)
+               ? state.addDataSymbol(name, range, op.getLoc(), reason)
+               : state.addSymbol(name, SymbolKind::Opaque, range, op.getLoc(),
+                                 reason);
   };
   Descs results;
   for (auto [then, otherwise] : llvm::zip(yields[0], yields[1])) {

@@ -5,6 +5,7 @@
 #include "opforge/ops/analysis/FunctionShapes.h"
 #include "opforge/ops/ir/Adapter.h"
 #include "opforge/ops/ir/CreateOperator.h"
+#include "opforge/ops/ir/Names.h"
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 
@@ -17,6 +18,8 @@ namespace {
 constexpr int64_t kMostFutureSizes = 8;
 /// How many uses are looked at, to see whether a value becomes a size.
 constexpr int kMostUsesFollowed = 32;
+/// In nodes of its tree. A longer formula tells a reader nothing.
+constexpr int kMostReadableSize = 16;
 
 bool isShortList(Value value) {
   auto type = dyn_cast<TensorType>(value.getType());
@@ -87,6 +90,27 @@ Value FunctionShapes::findSameCount(Value result) {
       return other->getResult(cast<OpResult>(result).getResultNumber());
   earlier.push_back(op);
   return result;
+}
+
+void FunctionShapes::nameTangledSizes(Value value, Shape &shape) {
+  auto isSignedData = [&](size_t symbol) {
+    const SymbolInfo &info = state.getSymbolInfos()[symbol];
+    return info.dependsOnData && info.dim.range().min < 0;
+  };
+  for (size_t axis = 0; shape.hasRank() && axis < shape.rank(); ++axis) {
+    Dim size = shape[axis];
+    if (!size.isSymbolic() || isKnownOnEntry(size) ||
+        opforge::detail::summaryOf(size).size <= kMostReadableSize ||
+        llvm::none_of(symbolsIn(size), isSignedData))
+      continue;
+    auto [named, isNew] = lostDims.try_emplace({value, axis}, 0);
+    if (isNew)
+      named->second = state.addDataSymbol(
+          fmt::format("{}_{}", nameOf(value), axis), kAnySize, value.getLoc(),
+          "it follows from elements that only a run computes");
+    symbols.narrow(named->second, size.range());
+    shape[axis] = named->second;
+  }
 }
 
 void FunctionShapes::nameFutureSizes(Operation *op) {

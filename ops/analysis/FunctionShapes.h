@@ -104,6 +104,9 @@ private:
   /// Names the unknown elements that will become sizes where they are made, so
   /// that all their uses share the names.
   void nameFutureSizes(mlir::Operation *op);
+  /// Gives a symbol to each dim that is a long formula over data of either
+  /// sign, as a slice between computed bounds is.
+  void nameTangledSizes(mlir::Value value, Shape &shape);
 
   // FunctionShapes.cpp: the sweep, and our own ops.
   void visitBody(mlir::Region &body);

@@ -30,6 +30,14 @@ Dim InferenceState::addSymbol(StringRef name, SymbolKind kind, Interval range,
   return dim;
 }
 
+bool InferenceState::isAccountedFor(Dim dim) const {
+  return (dim.isConstant() || dim.isSymbolic()) &&
+         llvm::all_of(symbolsIn(dim), [&](size_t symbol) {
+           return infos[symbol].kind != SymbolKind::Opaque ||
+                  infos[symbol].dependsOnData;
+         });
+}
+
 Dim InferenceState::addDataSymbol(StringRef name, Interval range, Location loc,
                                   std::string reason) {
   Dim dim = addSymbol(name, SymbolKind::Opaque, range, loc, std::move(reason));

@@ -57,6 +57,8 @@ public:
   /// The name is made an identifier, and gets a number if it is taken.
   Dim addSymbol(llvm::StringRef name, SymbolKind kind, Interval range,
                 mlir::Location loc, std::string reason = {});
+  /// Whether `dim` has no symbol that stands for a size that inference lost.
+  bool isAccountedFor(Dim dim) const;
   /// For a number that data decides.
   Dim addDataSymbol(llvm::StringRef name, Interval range, mlir::Location loc,
                     std::string reason);

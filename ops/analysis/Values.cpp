@@ -102,6 +102,8 @@ TensorDesc &FunctionShapes::define(Value value, TensorDesc desc,
     return lost->second;
   });
   resolve(desc);
+  if (!desc.blocking)
+    nameTangledSizes(value, desc.shape);
   // An element that has become a size is no larger than sizes are.
   for (size_t axis = 0; desc.shape.hasRank() && axis < desc.shape.rank();
        ++axis)

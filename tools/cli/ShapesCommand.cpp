@@ -133,9 +133,7 @@ json::Value dimsToJson(const Shape &shape, const FunctionShapes &shapes,
     std::erase_if(opaque, [&](size_t symbol) {
       return infos[symbol].kind != SymbolKind::Opaque;
     });
-    if (opaque.empty() || !llvm::all_of(opaque, [&](size_t symbol) {
-          return infos[symbol].dependsOnData;
-        })) {
+    if (opaque.empty() || !shapes.getState().isAccountedFor(dim)) {
       dims.push_back(toJson(dim));
       continue;
     }

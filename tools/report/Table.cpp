@@ -14,12 +14,15 @@ void printTable(llvm::raw_ostream &stream, std::vector<TableRow> rows) {
   for (TableRow &row : rows)
     for (std::string &cell : row)
       cell = escapeControls(cell);
-  // A row's last cell is not padded, so it does not widen its column.
+  // A row's last cell is not padded, so it does not widen its column. Nor does
+  // a very long one, which pushes only its own row aside.
+  constexpr size_t kWidestColumn = 80;
   std::vector<size_t> widths;
   for (const TableRow &row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t column = 0; column + 1 < row.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
+      if (row[column].size() <= kWidestColumn)
+        widths[column] = std::max(widths[column], row[column].size());
   }
   for (const TableRow &row : rows) {
     std::string line;

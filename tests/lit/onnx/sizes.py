@@ -104,5 +104,12 @@ class Reading(ModelTest):
         report = self.report(model(nodes, {"x": ["n"], "table": [512]}, ["y"], {"from": [0]}))
         self.assertEqual((report["tensors"]["used"]["shape"], conditions(report)), (["n"], ["n <= 512"]))
 
+    def test_a_slice_between_computed_bounds_is_one_symbol(self):
+        nodes = [node("Neg", "a", "first"), node("Abs", "b", "last"), node("Slice", "x, first, last", "y")]
+        nodes.append(node("Concat", "y, y", "z", axis=0))
+        report = self.report(model(nodes, {"x": ["n"], "a": ("i8", [1]), "b": ("i8", [1])}, ["z"]))
+        self.assertEqual([report["tensors"][name]["shape"] for name in "yz"], [["y_0"], ["2 * y_0"]])
+        self.assertEqual(list(report["symbols"]), ["y_0"])
+
 
 unittest.main()
