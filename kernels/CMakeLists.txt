@@ -14,6 +14,7 @@ opforge_layer(kernels
   device/Device.cpp
   device/LastingResults.cpp
   elementwise/BlockProgram.cpp
+  elementwise/BlockRunner.cpp
   elementwise/Casts.cpp
   elementwise/HostCalls.cpp
   elementwise/Instructions.cpp
@@ -42,6 +43,7 @@ opforge_layer(kernels
   move/MoveNibbles.cpp
   move/Nibbles.cpp
   move/PlacedPiece.cpp
+  nn/Band.cpp
   nn/Conv.cpp
   nn/DnnParts.cpp
   nn/IntegerMatMul.cpp
@@ -52,7 +54,18 @@ opforge_layer(kernels
   nn/Regions.cpp
   nn/Recurrent.cpp
   nn/Resize.cpp
+  nn/VectorPool.cpp
   nn/WideMatMul.cpp
+  product/Attention.cpp
+  product/BlockedConv.cpp
+  product/Cut.cpp
+  product/Depthwise.cpp
+  product/DirectConv.cpp
+  product/Epilogue.cpp
+  product/FloatMatMul.cpp
+  product/Multiplier.cpp
+  product/ProductKernel.cpp
+  product/Winograd.cpp
   reduce/Determinant.cpp
   reduce/Fourier.cpp
   reduce/IntegerMean.cpp
@@ -76,11 +89,14 @@ opforge_layer(kernels
   move/RowCopies.cpp
   move/RowSums.cpp
   move/Transposition.cpp
+  nn/Blends.cpp
+  nn/WindowLoops.cpp
+  product/ProductLoops.cpp
   reduce/Accumulation.cpp
   reduce/LineRoutines.cpp)
 opforge_precompile_standard_headers(kernels)
 # Their `omp simd` loops cannot be vectorized under a sanitizer.
-set_source_files_properties(nn/Pool.cpp nn/Resize.cpp index/NonZero.cpp PROPERTIES
+set_source_files_properties(nn/Resize.cpp index/NonZero.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_compile_options(opforge-kernels PRIVATE -fopenmp-simd)
 target_include_directories(opforge-kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})

@@ -168,9 +168,10 @@ opforge_layer(ops
   transforms/Conversions.cpp
   transforms/Decompose.cpp
   transforms/Evaluate.cpp
-  transforms/Fuse.cpp
-  transforms/FusionGroups.cpp
-  transforms/HeavyFolds.cpp
+  transforms/fusion/Fuse.cpp
+  transforms/fusion/FusionGroups.cpp
+  transforms/fusion/HeavyFolds.cpp
+  transforms/fusion/Idioms.cpp
   transforms/InferShapes.cpp
   transforms/Inlining.cpp
   transforms/LayoutGraph.cpp

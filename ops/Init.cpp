@@ -120,7 +120,7 @@ void registerDialects(DialectRegistry &registry) {
 
 void registerPasses() {
   npu::registerNpuPasses();
-  mlir::registerPass(npu::createLimitInliningPass);
+  npu::registerInliningPasses();
   PassPipelineRegistration<npu::CompileOptions>(
       "npu-compile",
       "Inline, infer shapes, decompose, adapt, assign formats, fuse, tile and "

@@ -33,7 +33,7 @@ int64_t countUsableCores() {
   return std::thread::hardware_concurrency();
 }
 
-/// oneDNN's convolutions take channels in blocks of one vector.
+/// Convolutions take channels in blocks of one vector.
 int64_t countFloatLanes() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512bw"))

@@ -82,6 +82,8 @@ struct Target {
   Speeds speeds;
   Cube cube;
 
+  /// Whether it is what `host` gives, whose own kernels will run the plans.
+  bool isHost() const { return name == "host"; }
   int64_t c0(DType dtype, Unit unit = Unit::Vector) const;
   /// A layout with this target's C0 for the element type, unless the format's
   /// name gives one.

@@ -116,6 +116,34 @@ struct DoubleProduct {
   }
 };
 
+struct ProductSum {
+  static HWY_INLINE auto apply(auto a, auto b, auto c) {
+    return hn::Add(hn::Mul(a, b), c);
+  }
+};
+
+struct Quantize {
+  static HWY_INLINE auto apply(auto x, auto scale, auto zero) {
+    return hn::Add(hn::Round(hn::Div(x, scale)), zero);
+  }
+
+  template <typename T, typename F = LanesOf<float>>
+  static StripLoop loop() {
+    return VectorLoop<Quantize, ByteLanesOf<T>, F, F, F>::describe();
+  }
+};
+
+struct Dequantize {
+  static HWY_INLINE auto apply(auto x, auto zero, auto scale) {
+    return hn::Mul(hn::Sub(x, zero), scale);
+  }
+
+  template <typename T, typename F = LanesOf<float>>
+  static StripLoop loop() {
+    return VectorLoop<Dequantize, F, ByteLanesOf<T>, F, F>::describe();
+  }
+};
+
 struct Abs {
   static HWY_INLINE auto apply(auto x) { return hn::Abs(x); }
 };
@@ -146,16 +174,20 @@ struct Sign {
 struct Same {
   static HWY_INLINE auto apply(auto x) { return x; }
 };
+/// The lanes of a type that is narrower than f32.
+template <typename T>
+using NarrowLanes =
+    std::conditional_t<std::is_integral_v<T>, ByteLanesOf<T>, LanesOf<T>>;
 struct Widen {
   template <typename T>
   static StripLoop loop() {
-    return VectorLoop<Same, LanesOf<float>, LanesOf<T>>::describe();
+    return VectorLoop<Same, LanesOf<float>, NarrowLanes<T>>::describe();
   }
 };
 struct Narrow {
   template <typename T>
   static StripLoop loop() {
-    return VectorLoop<Same, LanesOf<T>, LanesOf<float>>::describe();
+    return VectorLoop<Same, NarrowLanes<T>, LanesOf<float>>::describe();
   }
 };
 

@@ -39,14 +39,16 @@ struct SubNest {
     return axis == 0 ? outer : Extent{axes[axis].size};
   }
   bool hasUnitSteps() const {
-    return std::ranges::max(axes.back().strides) <= 1;
+    auto [least, most] = std::ranges::minmax(axes.back().strides);
+    return least >= 0 && most <= 1;
   }
 };
 
 class BlockCompiler {
 public:
-  BlockCompiler(const MapReduceLoops &nest, const TileGrid &grid)
-      : nest(nest), axes(nest.axes), grid(grid),
+  /// `granule` is 0 for a program that runs tiles.
+  BlockCompiler(const MapReduceLoops &nest, Ints tile, int64_t granule)
+      : nest(nest), axes(nest.axes), tile(std::move(tile)), granule(granule),
         host(HostCalls::select(nest.program)), places(host.types.size()) {}
 
   BlockProgram compile() {
@@ -60,6 +62,8 @@ public:
           result.slot != outputs[write].slot)
         emitGather(result, outputs[write]);
     chooseBlockSize();
+    if (granule == 0)
+      chooseStreams();
     layOutScratch(buffers, program);
     return std::move(program);
   }
@@ -104,19 +108,25 @@ private:
     for (const HostCall &call : host.calls)
       for (size_t value : {call.operands.back(), call.results.front()})
         widest = std::max(widest, storageBytes(host.types[value], 1));
-    size_t last = grid.extents.size() - 1;
+    size_t last = tile.size() - 1;
     bool hasLongRows = axes.back().size >= kLongRow;
     int64_t mostElements =
         hasLongRows && !isCached ? nest.numPositions() : kBlockBytes / widest;
     size_t cut = last;
+    int64_t inside = nest.rowLength();
     // A block takes in one more axis while that is whole in the tile, and fits.
-    for (int64_t inside = 1; cut > 0 && !nest.hasRows(); --cut) {
-      inside *= axes[cut].size;
-      if ((hasLongRows && cut < last) || grid.tile[cut] < axes[cut].size ||
-          inside > mostElements)
+    // A loop walks two axes, which is enough unless they make a small block.
+    for (; cut > 0 && !nest.hasRows(); inside *= axes[cut--].size) {
+      int64_t whole = inside * axes[cut].size;
+      bool isEnough = hasLongRows && cut < last && whole >= kSmallBlock;
+      if (isEnough || tile[cut] < axes[cut].size || whole > mostElements ||
+          granule % whole != 0)
         break;
     }
     program.cutAxis = cut;
+    program.positionsInside = inside;
+    for (size_t axis = 0; axis <= cut; ++axis)
+      program.sizes.push_back(axes[axis].size);
     blockAxes = axesWhere([](size_t) { return true; });
     rowAxes = axesWhere([&](size_t axis) { return axes[axis].isReduced; });
   }
@@ -127,7 +137,7 @@ private:
     for (const ScratchBuffer &buffer : buffers)
       if (buffer.bytes.isPerPosition)
         bytesPerPosition = std::max(bytesPerPosition, buffer.bytes.amount);
-    int64_t most = grid.tile[program.cutAxis];
+    int64_t most = tile[program.cutAxis];
     int64_t room = nest.hasRows() ? kRowBlockBytes : kBlockBytes;
     int64_t size = bytesPerPosition == 0
                        ? most
@@ -136,6 +146,34 @@ private:
     program.blockSize = size > kMaxStepBytes && size < most
                             ? size - size % kMaxStepBytes
                             : size;
+  }
+
+  /// With several passes, one of them fetches the next block of each tensor. A
+  /// lone pass fetches its output, as a store that misses holds up the others.
+  void chooseStreams() {
+    auto follow = [&](const Place &tensor) {
+      if (program.streams.size() == Upcoming::kMostStreams ||
+          tensor.axes != blockAxes || tensor.isInvariant)
+        return;
+      int64_t step = tensor.strides[program.cutAxis];
+      if (step == program.positionsInside)
+        program.streams.push_back({tensor.slot, tensor.width,
+                                   isCached
+                                       ? program.blockSize * step * tensor.width
+                                       : kPrefetchBytes});
+    };
+    if (isCached)
+      std::ranges::for_each(inputs, follow);
+    std::ranges::for_each(outputs, follow);
+  }
+
+  /// Notes an instruction that goes over every position. The first slow one has
+  /// the most time for fetching, or else the last, which loads nothing new.
+  void offerFetcher(AxisSet over, const HostCall &call) {
+    if (over != blockAxes || hasSlowFetcher)
+      return;
+    program.fetcher = program.instructions.size() - 1;
+    hasSlowFetcher = call.isSlow;
   }
 
   Extent extentOf(AxisSet set) const {
@@ -215,6 +253,14 @@ private:
                     })));
   }
 
+  /// Whether the last call may write the one output while it holds `value`. The
+  /// routines for rows read some elements twice.
+  bool canOverwrite(size_t value) const {
+    return host.calls.empty() ||
+           std::holds_alternative<StripLoop>(host.calls.back().work) ||
+           std::ranges::count(host.calls.back().operands, value) == 0;
+  }
+
   /// Those of the program's inputs and constants.
   void placeSources() {
     for (size_t value = 0; value < nest.program.steps.size(); ++value) {
@@ -222,9 +268,7 @@ private:
       if (const auto *input = step.as<ElementProgram::Input>()) {
         const Place &tensor = inputs[input->index];
         places[value] = tensor;
-        // A loop may do the end of its row twice, so it cannot write what it
-        // reads.
-        if (!nest.reads[input->index].input) {
+        if (!nest.reads[input->index].input && !canOverwrite(value)) {
           places[value] = allocate(tensor.axes, tensor.width, false);
           emitGather(tensor, places[value]);
         }
@@ -364,6 +408,7 @@ private:
         value, set, std::ranges::all_of(operands, &Place::isInvariant));
     map.out = result.slot;
     append(std::move(map), result.isInvariant, slotsRead);
+    offerFetcher(set, call);
     if (value < nest.program.steps.size())
       program.instructions.back().fault = &nest.program.steps[value].fault;
   }
@@ -387,6 +432,7 @@ private:
     append(SoftmaxInstruction{softmax, y.slot, x.slot,
                               extentOf(x.axes & ~rowAxes), nest.rowLength()},
            y.isInvariant, {x.slot});
+    offerFetcher(x.axes, call);
   }
 
   void emit(const StandardizeCall &standardize, const HostCall &call) {
@@ -416,15 +462,18 @@ private:
                                   extentOf(kept), nest.rowLength() / length,
                                   length},
            false, {x.slot, affine[0].slot, affine[1].slot});
+    offerFetcher(blockAxes, call);
   }
 
   const MapReduceLoops &nest;
   const std::vector<StridedAxis> &axes;
-  const TileGrid &grid;
+  Ints tile;
+  int64_t granule;
   HostCalls host;
   BlockProgram program;
 
   bool isCached = false;
+  bool hasSlowFetcher = false;
   /// The bytes of the widest element.
   int64_t widest = 1;
   AxisSet blockAxes;
@@ -442,7 +491,16 @@ private:
 
 BlockProgram BlockProgram::compile(const MapReduceLoops &nest,
                                    const TileGrid &grid) {
-  return BlockCompiler(nest, grid).compile();
+  return BlockCompiler(nest, grid.tile, 0).compile();
+}
+
+BlockProgram BlockProgram::compileForRanges(const MapReduceLoops &nest,
+                                            int64_t granule) {
+  Ints whole;
+  for (const StridedAxis &axis : nest.axes)
+    if (!axis.isReduced)
+      whole.push_back(axis.size);
+  return BlockCompiler(nest, std::move(whole), granule).compile();
 }
 
 } // namespace opforge::map_reduce

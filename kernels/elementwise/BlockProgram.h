@@ -33,6 +33,8 @@ struct Block {
   int64_t positions;
   /// Where each slot is.
   std::byte *const *slots;
+  /// Set for one of the instructions.
+  Upcoming upcoming;
 };
 
 struct BlockProgram {
@@ -58,13 +60,27 @@ struct BlockProgram {
     const std::string *fault = nullptr;
   };
 
+  /// A tensor that is fetched ahead of its use.
+  struct Stream {
+    size_t slot;
+    int64_t width;
+    /// In bytes, from the block's start.
+    int64_t distance;
+  };
+
   size_t cutAxis = 0;
+  /// Of the axes up to the cut one, and of all the others together.
+  Ints sizes;
+  int64_t positionsInside = 1;
   /// The most positions in a block.
   int64_t blockSize = 1;
   /// The tensors come first.
   std::vector<Slot> slots;
   size_t numTensors = 0;
   std::vector<Instruction> instructions;
+  std::vector<Stream> streams;
+  /// The instruction that fetches them.
+  size_t fetcher = 0;
   /// Each is a vector of copies of one element.
   std::vector<std::array<std::byte, kMaxStepBytes>> constants;
   /// It starts with a pointer for each slot.
@@ -72,6 +88,11 @@ struct BlockProgram {
 
   /// `nest` has no strided rows, and must outlive the result.
   static BlockProgram compile(const MapReduceLoops &nest, const TileGrid &grid);
+  /// For ranges of positions, in place of tiles. They start and end at
+  /// multiples of `granule`, which holds whole rows. Their data is in the
+  /// cache.
+  static BlockProgram compileForRanges(const MapReduceLoops &nest,
+                                       int64_t granule);
 };
 
 } // namespace opforge::map_reduce

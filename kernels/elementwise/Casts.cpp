@@ -91,7 +91,7 @@ StripLoop findFromAnyInteger(Types<Source...>, DType from, DType to) {
 
 } // namespace
 
-StripLoop findCastLoop(DType from, DType to) {
+StripLoop findScalarCastLoop(DType from, DType to) {
   using AllTypes = RealTypes::And<ComplexParts>;
   if (to == DType::I1)
     return SignlessTypes::And<ComplexParts>::find<From<bool>>(from);

@@ -7,14 +7,31 @@
 namespace opforge {
 namespace {
 
+bool isTranscendental(Routine routine) {
+  using enum Routine;
+  return routine == Sigmoid || routine == Gelu || routine == GeluTanh;
+}
+
+bool isTranscendental(Primitive primitive) {
+  using enum Primitive;
+  return std::ranges::count(std::array{Exp, Log, Pow, Sin, Cos, Tanh, Erf},
+                            primitive) > 0;
+}
+
 /// Works backwards from the results, so that a step which a loop has covered is
 /// not run unless something else needs it.
 class CallSelector {
 public:
   explicit CallSelector(const ElementProgram &program)
-      : program(program), steps(program.steps), isMade(steps.size()) {
-    for (const ElementProgram::Step &step : steps)
+      : program(program), steps(program.steps), isMade(steps.size()),
+        uses(steps.size()) {
+    for (const ElementProgram::Step &step : steps) {
       selected.types.push_back(step.dtype);
+      for (size_t operand : step.operands)
+        ++uses[operand];
+    }
+    for (size_t result : program.results)
+      ++uses[result];
   }
 
   HostCalls select() {
@@ -29,7 +46,7 @@ private:
       return;
     std::optional<HostCall> call = matchRoutine(value);
     if (!call)
-      call = matchDoubleProduct(value);
+      call = matchCompound(value);
     if (std::optional<ElementProgram::Step> half = program.asHalfStep(value);
         half && !call)
       call = matchStep(*half, value);
@@ -55,7 +72,7 @@ private:
       if (routine == Routine::Softmax || routine == Routine::LogSoftmax)
         return HostCall{SoftmaxCall{selectSoftmaxLoop(dtype),
                                     routine == Routine::LogSoftmax},
-                        operands, results};
+                        operands, results, /*isSlow=*/true};
       if (routine == Routine::Standardize) {
         auto epsilon = std::bit_cast<double>(
             steps[operands.back()].as<ElementProgram::Constant>()->bits);
@@ -64,27 +81,94 @@ private:
                         results};
       }
       if (StripLoop loop = findStripLoop(routine, dtype))
-        return HostCall{loop, operands, results};
+        return HostCall{loop, operands, results, isTranscendental(routine)};
     }
     return std::nullopt;
   }
 
-  /// `x * a * b`, which ends an RMSNorm, with any conversions of `x`'s type.
+  /// A step's operands, if it is this primitive and only one step needs it.
+  const std::vector<size_t> *innerOf(size_t value, Primitive primitive) const {
+    auto isRoutine = [&](const ElementProgram::RoutineUse &use) {
+      return use.results.front() == value;
+    };
+    return steps[value].is(primitive) && uses[value] == 1 &&
+                   std::ranges::none_of(program.routines, isRoutine)
+               ? &steps[value].operands
+               : nullptr;
+  }
+
+  static std::optional<HostCall> callOf(Compound compound, DType dtype,
+                                        std::vector<size_t> operands,
+                                        size_t value) {
+    StripLoop loop = findStripLoop(compound, dtype);
+    return loop ? std::optional(HostCall{loop, std::move(operands), {value}})
+                : std::nullopt;
+  }
+
+  std::optional<HostCall> matchCompound(size_t value) const {
+    for (auto match :
+         {&CallSelector::matchDoubleProduct, &CallSelector::matchProductSum,
+          &CallSelector::matchQuantize, &CallSelector::matchDequantize})
+      if (std::optional<HostCall> call = (this->*match)(value))
+        return call;
+    return std::nullopt;
+  }
+
+  /// It ends an RMSNorm, with any conversions of `x`'s type.
   std::optional<HostCall> matchDoubleProduct(size_t value) const {
     DType dtype = steps[value].dtype;
     bool rounds = isHalf(dtype) && steps[value].is(Primitive::Cast);
     const ElementProgram::Step &outer =
         steps[rounds ? steps[value].operands[0] : value];
-    if (!outer.is(Primitive::Mul) || outer.dtype != accumulatorOf(dtype) ||
-        !steps[outer.operands[0]].is(Primitive::Mul))
+    if (!outer.is(Primitive::Mul) || outer.dtype != accumulatorOf(dtype))
       return std::nullopt;
-    const ElementProgram::Step &inner = steps[outer.operands[0]];
-    size_t x =
-        rounds ? program.beforeWidening(inner.operands[0]) : inner.operands[0];
-    StripLoop loop = findDoubleProductLoop(dtype);
-    if (!loop || steps[x].dtype != dtype)
+    for (size_t side : {0, 1}) {
+      const auto *inner = innerOf(outer.operands[side], Primitive::Mul);
+      if (!inner)
+        continue;
+      size_t x =
+          rounds ? program.beforeWidening(inner->front()) : inner->front();
+      if (steps[x].dtype == dtype)
+        return callOf(Compound::DoubleProduct, dtype,
+                      {x, inner->back(), outer.operands[1 - side]}, value);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<HostCall> matchProductSum(size_t value) const {
+    const ElementProgram::Step &sum = steps[value];
+    for (size_t side = 0; sum.is(Primitive::Add) && side < 2; ++side)
+      if (const auto *factors = innerOf(sum.operands[side], Primitive::Mul))
+        return callOf(
+            Compound::ProductSum, sum.dtype,
+            {factors->front(), factors->back(), sum.operands[1 - side]}, value);
+    return std::nullopt;
+  }
+
+  std::optional<HostCall> matchQuantize(size_t value) const {
+    const ElementProgram::Step &cast = steps[value];
+    if (!cast.is(Primitive::Cast) || cast.dtype == DType::I1 ||
+        steps[cast.operands[0]].dtype != DType::F32)
       return std::nullopt;
-    return HostCall{loop, {x, inner.operands[1], outer.operands[1]}, {value}};
+    const auto *sum = innerOf(cast.operands[0], Primitive::Add);
+    const auto *whole = sum ? innerOf(sum->front(), Primitive::Round) : nullptr;
+    const auto *ratio =
+        whole ? innerOf(whole->front(), Primitive::Div) : nullptr;
+    return ratio ? callOf(Compound::Quantize, cast.dtype,
+                          {ratio->front(), ratio->back(), sum->back()}, value)
+                 : std::nullopt;
+  }
+
+  std::optional<HostCall> matchDequantize(size_t value) const {
+    const ElementProgram::Step &scaled = steps[value];
+    if (!scaled.is(Primitive::Mul) || scaled.dtype != DType::F32)
+      return std::nullopt;
+    const auto *offset = innerOf(scaled.operands[0], Primitive::Sub);
+    const auto *x =
+        offset ? innerOf(offset->front(), Primitive::Cast) : nullptr;
+    return x ? callOf(Compound::Dequantize, steps[x->front()].dtype,
+                      {x->front(), offset->back(), scaled.operands[1]}, value)
+             : std::nullopt;
   }
 
   std::optional<HostCall> matchStep(const ElementProgram::Step &step,
@@ -95,7 +179,11 @@ private:
       return selectCast(step.operands[0], value);
     StripLoop loop =
         findStripLoop(*step.as<Primitive>(), steps[step.operands.back()].dtype);
-    return loop ? std::optional(HostCall{loop, step.operands, {value}})
+    return loop ? std::optional(
+                      HostCall{loop,
+                               step.operands,
+                               {value},
+                               isTranscendental(*step.as<Primitive>())})
                 : std::nullopt;
   }
 
@@ -133,6 +221,7 @@ private:
   const ElementProgram &program;
   const std::vector<ElementProgram::Step> &steps;
   std::vector<bool> isMade;
+  Ints uses;
   HostCalls selected;
 };
 

@@ -30,6 +30,8 @@ struct HostCall {
   std::variant<StripLoop, FoldCall, SoftmaxCall, StandardizeCall> work;
   std::vector<size_t> operands;
   std::vector<size_t> results;
+  /// Whether it computes for longer than its operands take to load.
+  bool isSlow = false;
 };
 
 struct HostCalls {

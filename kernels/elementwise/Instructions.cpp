@@ -9,7 +9,8 @@ namespace opforge::map_reduce {
 bool MapInstruction::operator()(const Block &block) const {
   Strip strip{.out = block.slots[out],
               .length = length.in(block.positions),
-              .rows = rows.in(block.positions)};
+              .rows = rows.in(block.positions),
+              .upcoming = block.upcoming};
   for (size_t index = 0; index < inputs.size(); ++index) {
     const auto &[slot, rowStride, step] = inputs[index];
     strip.inputs[index] = {block.slots[slot], rowStride, step};
@@ -29,7 +30,7 @@ void GatherInstruction::copy(size_t axis, int64_t positions,
   const auto &[extent, inStride, outStride] = axes[axis];
   int64_t size = extent.in(positions);
   if (axis + 1 == axes.size()) {
-    if (inStride > width)
+    if (inStride != 0 && inStride != width)
       return moves.strided(rows, size, width, inStride);
     return (inStride == 0 ? moves.repeat : moves.copy)(rows, size * width);
   }
@@ -57,15 +58,16 @@ bool FoldInstruction::operator()(const Block &block) const {
 }
 
 bool SoftmaxInstruction::operator()(const Block &block) const {
-  call.loop(
-      {block.slots[out], block.slots[in], length, 1, rows.in(block.positions)},
-      call.takesLog);
+  call.loop({block.slots[out], block.slots[in], length, 1,
+             rows.in(block.positions), block.upcoming},
+            call.takesLog);
   return true;
 }
 
 bool StandardizeInstruction::operator()(const Block &block) const {
   int64_t partBytes = storageBytes(dtype, length);
   std::byte *y = block.slots[results[0]];
+  Upcoming upcoming = block.upcoming;
   for (int64_t row = 0; row < rows.in(block.positions); ++row) {
     const std::byte *in = block.slots[x.slot] + row * x.rowStride;
     auto [mean, variance] = call.loops.measure(in, parts * length);
@@ -86,7 +88,8 @@ bool StandardizeInstruction::operator()(const Block &block) const {
                                step};
       };
       call.loops.apply(y, in + part * partBytes, length,
-                       {mean, rstd, at(gamma), at(beta)});
+                       {mean, rstd, at(gamma), at(beta)}, upcoming);
+      upcoming.skip(length);
     }
   }
   return true;

@@ -68,6 +68,7 @@ using RealTypes = IntegerTypes::And<float, double>;
 // The loops that go element by element.
 StripLoop findScalarLoop(Primitive primitive, DType dtype);
 StripLoop findScalarLoop(Routine routine, DType dtype);
+StripLoop findScalarCastLoop(DType from, DType to);
 StripLoop findFp8WideningLoop(DType from);
 StripLoop findFp8NarrowingLoop(DType to);
 

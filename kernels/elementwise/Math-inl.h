@@ -57,14 +57,56 @@ struct Exp {
   }
 };
 
+/// A normal, positive number as 2^exponent * mantissa, with the mantissa
+/// nearest to 1.
+struct LogParts {
+  explicit HWY_INLINE LogParts(V x) {
+    constexpr int32_t kSqrtHalfBits = 0x3F3504F3;
+    hn::RebindToSigned<D> integers;
+    auto bits = hn::BitCast(integers, x);
+    auto shift =
+        hn::ShiftRight<23>(hn::Sub(bits, hn::Set(integers, kSqrtHalfBits)));
+    exponent = hn::ConvertTo(D(), shift);
+    mantissa = hn::BitCast(D(), hn::Sub(bits, hn::ShiftLeft<23>(shift)));
+  }
+
+  HWY_INLINE V log() const {
+    // A minimax fit of (log(1 + f) - f) / f^2, which puts the logarithm within
+    // a relative 4e-8.
+    V f = hn::Sub(mantissa, all(1));
+    V curvature = estrin(f, std::array{all(-0.5F), all(0.333339095F),
+                                       all(-0.250013381F), all(0.199630633F),
+                                       all(-0.165775836F), all(0.149147689F),
+                                       all(-0.142674923F), all(0.0870043784F)});
+    return hn::MulAdd(exponent, all(std::numbers::ln2_v<float>),
+                      hn::MulAdd(curvature, hn::Mul(f, f), f));
+  }
+
+  V exponent;
+  V mantissa;
+};
+
 struct Log {
   static HWY_INLINE V apply(V x) {
-    auto isOrdinary = hn::And(hn::Gt(x, all(0)), hn::Lt(x, all(INFINITY)));
+    if (HWY_LIKELY(hn::AllTrue(D(), isNormal(x))))
+      return LogParts(x).log();
+    return ofAnything(x);
+  }
+
+private:
+  static HWY_INLINE hn::Mask<D> isNormal(V x) {
+    return hn::And(hn::Ge(x, all(FLT_MIN)), hn::Le(x, all(FLT_MAX)));
+  }
+
+  static HWY_INLINE V ofAnything(V x) {
+    auto isSubnormal = hn::Lt(x, all(FLT_MIN));
+    V scaled = hn::IfThenElse(isSubnormal, hn::Mul(x, all(0x1p24F)), x);
+    LogParts parts(scaled);
+    parts.exponent =
+        hn::Sub(parts.exponent, hn::IfThenElseZero(isSubnormal, all(24)));
     V special = hn::IfThenElse(hn::Lt(x, all(0)), all(NAN), x);
     special = hn::IfThenElse(hn::Eq(x, all(0)), all(-INFINITY), special);
-    return hn::IfThenElse(isOrdinary,
-                          hn::Log(D(), hn::IfThenElse(isOrdinary, x, all(1))),
-                          special);
+    return hn::IfThenElse(isNormal(scaled), parts.log(), special);
   }
 };
 
@@ -182,13 +224,7 @@ HWY_INLINE ExpParts<Half> splitPower(Half exponent, Half mantissa, Half y) {
 
 /// For a normal, positive x and a finite y.
 HWY_INLINE V ordinaryPower(V x, V y) {
-  constexpr int32_t kSqrtHalfBits = 0x3F3504F3;
-  hn::RebindToSigned<D> integers;
-  auto bits = hn::BitCast(integers, x);
-  auto shift =
-      hn::ShiftRight<23>(hn::Sub(bits, hn::Set(integers, kSqrtHalfBits)));
-  V exponent = hn::ConvertTo(D(), shift);
-  V mantissa = hn::BitCast(D(), hn::Sub(bits, hn::ShiftLeft<23>(shift)));
+  auto [exponent, mantissa] = LogParts(x);
   hn::Half<D> half;
   auto low = splitPower(hn::LowerHalf(half, exponent),
                         hn::LowerHalf(half, mantissa), hn::LowerHalf(half, y));

@@ -4,6 +4,7 @@
 #ifndef OPFORGE_KERNELS_ELEMENTWISE_STRIPLOOP_H
 #define OPFORGE_KERNELS_ELEMENTWISE_STRIPLOOP_H
 
+#include "opforge/kernels/simd/Upcoming.h"
 #include "opforge/registry/element/Program.h"
 
 #include <array>
@@ -13,9 +14,10 @@ namespace opforge {
 
 constexpr size_t kMaxStripInputs = 4;
 /// No loop takes more elements at a time, nor more bytes of one input.
-constexpr int64_t kMaxStepBytes = 32;
+constexpr int64_t kMaxStepBytes = 64;
 
-/// Rows of elements. The output has no gaps, and overlaps no input.
+/// Rows of elements. The output has no gaps. It may be an input, but overlaps
+/// none otherwise.
 struct Strip {
   struct Input {
     const std::byte *data = nullptr;
@@ -30,6 +32,7 @@ struct Strip {
   std::array<Input, kMaxStripInputs> inputs;
   int64_t length;
   int64_t rows = 1;
+  Upcoming upcoming;
 };
 
 struct StripLoop {
@@ -58,9 +61,20 @@ private:
 StripLoop findStripLoop(Primitive primitive, DType dtype);
 /// `dtype` is that of the first operand.
 StripLoop findStripLoop(Routine routine, DType dtype);
-/// `x * a * b`. `x` and the result are `dtype`, and the others what it computes
-/// in.
-StripLoop findDoubleProductLoop(DType dtype);
+
+/// Several steps in one loop, which rounds after each as they do.
+enum class Compound : uint8_t {
+  /// `x * a * b`. The factors have the type that `x` is computed in.
+  DoubleProduct,
+  /// `a * b + c`.
+  ProductSum,
+  /// `cast(round(x / scale) + zero)`, from f32.
+  Quantize,
+  /// `(cast(x) - zero) * scale`, in f32.
+  Dequantize
+};
+/// `dtype` is that of the integers where there are any, and else the result's.
+StripLoop findStripLoop(Compound compound, DType dtype);
 
 /// Between f32 and a float that is narrower.
 StripLoop findWideningLoop(DType from);

@@ -16,7 +16,9 @@ constexpr int64_t kRowBlockBytes = 16384;
 /// An inner loop walks rows of this many elements itself. Shorter ones are
 /// joined into one, for which broadcast operands are written out.
 constexpr int64_t kLongRow = 32;
-/// How far ahead an inner loop prefetches its output.
+/// In a block of fewer elements, starting the loops takes most of the time.
+constexpr int64_t kSmallBlock = 256;
+/// How far ahead a lone loop prefetches its output.
 constexpr int64_t kPrefetchBytes = 2048;
 /// Scratch memory up to this size is on the stack, and more is in the
 /// workspace.

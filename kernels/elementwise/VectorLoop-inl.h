@@ -10,7 +10,7 @@
 #endif
 
 #include "opforge/kernels/elementwise/LoopTypes.h"
-#include "opforge/kernels/elementwise/Tuning.h"
+#include "opforge/kernels/simd/Floats-inl.h"
 #include "opforge/kernels/simd/Widening-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -55,6 +55,36 @@ struct MaskLanes {
   }
 };
 
+/// Integers of one byte, computed in f32. Narrowing truncates and
+/// saturates, and a NaN gives 0.
+template <typename T>
+struct ByteLanesOf {
+  using Stored = T;
+  using Wide = float;
+
+  template <typename V>
+  static HWY_INLINE auto widen(V stored) {
+    return hn::ConvertTo(
+        hn::Rebind<float, hn::DFromV<V>>(),
+        hn::PromoteTo(hn::Rebind<int32_t, hn::DFromV<V>>(), stored));
+  }
+
+  template <typename V>
+  static HWY_INLINE auto narrow(V wide) {
+    using Limits = std::numeric_limits<T>;
+    V number = hn::IfThenZeroElse(hn::IsNaN(wide), wide);
+    // Adding this to a whole number leaves it in the low bits. That is cheaper
+    // than Highway's conversion, which guards against overflow.
+    V rounder = like(wide, 0x1.8p23F);
+    hn::Rebind<int32_t, hn::DFromV<V>> integers;
+    V shifted = hn::Add(
+        hn::Trunc(clampTo(number, Limits::min(), Limits::max())), rounder);
+    return hn::DemoteTo(hn::Rebind<T, hn::DFromV<V>>(),
+                        hn::Sub(hn::BitCast(integers, shifted),
+                                hn::BitCast(integers, rounder)));
+  }
+};
+
 /// Widens a vector of each `In`, calls `Op::apply` on them, and narrows the
 /// result to `Out`.
 template <typename Op, typename Out, typename... In>
@@ -73,20 +103,25 @@ private:
 
   /// Stores `at(index)` for each vector of one row.
   static HWY_INLINE void storeRow(const Strip &row, const auto &at) {
+    // The last vector overlaps the one before, instead of there being a tail.
+    // It is read first, since the output may be an input.
     int64_t last = row.length - kCount;
+    auto tail = at(last);
     int64_t index = 0;
     HWY_UNROLL(1)
-    for (; kUnrolls && index + kCount <= last; index += 2 * kCount) {
-      // A store that misses the cache holds up the stores behind it.
-      hwy::Prefetch(row.out + index * kStoredBytes<Out> +
-                    map_reduce::kPrefetchBytes);
-      storeWide<Out>(at(index), row.out, index);
-      storeWide<Out>(at(index + kCount), row.out, index + kCount);
+    for (; kUnrolls && index + kCount < last; index += 2 * kCount) {
+      row.upcoming.fetch(index);
+      if constexpr (kVectorBytes == kLineBytes)
+        row.upcoming.fetch(index + kCount);
+      auto first = at(index);
+      auto second = at(index + kCount);
+      storeWide<Out>(first, row.out, index);
+      storeWide<Out>(second, row.out, index + kCount);
     }
-    // The last vector overlaps the one before, instead of there being a tail.
     HWY_UNROLL(1)
-    for (; index < row.length; index += kCount)
-      storeWide<Out>(at(std::min(index, last)), row.out, std::min(index, last));
+    for (; index < last; index += kCount)
+      storeWide<Out>(at(index), row.out, index);
+    storeWide<Out>(tail, row.out, last);
   }
 
   template <size_t... kInput>
@@ -118,6 +153,7 @@ private:
     for (; row.rows > 0; --row.rows) {
       runRow(row, kInputs);
       row.out += row.length * kStoredBytes<Out>;
+      row.upcoming.skip(row.length);
       for (size_t input = 0; input < sizeof...(In); ++input)
         row.inputs[input].data += row.inputs[input].rowStride;
     }
@@ -148,24 +184,6 @@ struct Ternary {
     return VectorLoop<Op, L, L, L, L>::describe();
   }
 };
-
-// Each of these keeps a NaN in `x`, and is one instruction on x86.
-template <typename V>
-HWY_INLINE V atLeast(V x, V least) {
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
-  return hn::Max(least, x);
-#else
-  return hn::IfThenElse(hn::Lt(x, least), least, x);
-#endif
-}
-template <typename V>
-HWY_INLINE V atMost(V x, V most) {
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
-  return hn::Min(most, x);
-#else
-  return hn::IfThenElse(hn::Gt(x, most), most, x);
-#endif
-}
 
 template <typename V>
 constexpr bool kHasFloats = std::is_floating_point_v<hn::TFromV<V>>;

@@ -18,6 +18,7 @@ namespace {
 
 using F32Types = Types<float>;
 using BoolTypes = Types<uint8_t>;
+using ByteTypes = Types<int8_t, uint8_t>;
 using SignedRealTypes = SignedTypes::And<float, double>;
 /// The commonest operations convert f16 and bf16 in registers. For the others,
 /// those are widened in a buffer first.
@@ -141,9 +142,29 @@ StripLoop routineLoop(Routine routine, DType dtype) {
   }
 }
 
-StripLoop doubleProductLoop(DType dtype) {
-  return AnyFloatTypes::find<elements::DoubleProduct>(dtype);
+StripLoop compoundLoop(Compound compound, DType dtype) {
+  using namespace elements;
+  switch (compound) {
+  case Compound::DoubleProduct:
+    return AnyFloatTypes::find<DoubleProduct>(dtype);
+  case Compound::ProductSum:
+    return F32Types::find<Ternary<ProductSum>>(dtype);
+  case Compound::Quantize:
+    return ByteTypes::find<Quantize>(dtype);
+  case Compound::Dequantize:
+    return ByteTypes::find<Dequantize>(dtype);
+  }
+  return {};
 }
+
+StripLoop castLoop(DType from, DType to) {
+  if (to == DType::F32)
+    return ByteTypes::find<elements::Widen>(from);
+  return from == DType::F32 && to != DType::I1
+             ? ByteTypes::find<elements::Narrow>(to)
+             : StripLoop();
+}
+
 StripLoop wideningLoop(DType dtype) {
   return HalfTypes::find<elements::Widen>(dtype);
 }
@@ -160,7 +181,8 @@ namespace opforge {
 
 HWY_EXPORT(primitiveLoop);
 HWY_EXPORT(routineLoop);
-HWY_EXPORT(doubleProductLoop);
+HWY_EXPORT(compoundLoop);
+HWY_EXPORT(castLoop);
 HWY_EXPORT(wideningLoop);
 HWY_EXPORT(narrowingLoop);
 
@@ -174,8 +196,13 @@ StripLoop findStripLoop(Routine routine, DType dtype) {
   return loop ? loop : findScalarLoop(routine, dtype);
 }
 
-StripLoop findDoubleProductLoop(DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(doubleProductLoop)(dtype);
+StripLoop findStripLoop(Compound compound, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(compoundLoop)(compound, dtype);
+}
+
+StripLoop findCastLoop(DType from, DType to) {
+  StripLoop loop = HWY_DYNAMIC_DISPATCH(castLoop)(from, to);
+  return loop ? loop : findScalarCastLoop(from, to);
 }
 
 StripLoop findWideningLoop(DType from) {

@@ -38,6 +38,7 @@ constexpr auto kEngines = std::to_array<Engine>({
     {holds<StridedMap>, makeMoveKernel},
     {holds<MapReduceLoops>, makeMapReduceKernel},
     {holds<EpilogueLoops>, makeEpilogueKernel},
+    {holds<AttentionLoops>, makeAttentionKernel},
     {holds<SequenceLoops>, makeSequenceKernel},
     {holds<GatherMap>, makeGatherSumKernel},
     {holds<ReduceLoops>, makeReduceKernel},

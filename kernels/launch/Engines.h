@@ -29,6 +29,7 @@ std::unique_ptr<Kernel> makePoolKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeMapReduceKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeStridedRowsKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeEpilogueKernel(const Plan &plan);
+std::unique_ptr<Kernel> makeAttentionKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeSequenceKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeTopKKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeCumsumKernel(const Plan &plan);

@@ -5,9 +5,11 @@
 #include "opforge/kernels/launch/PreparedOp.h"
 #include "opforge/kernels/launch/Workspace.h"
 #include "opforge/kernels/move/Rows.h"
+#include "opforge/kernels/product/ProductKernel.h"
 #include "opforge/tiling/fusion/Fusion.h"
 
 #include <memory_resource>
+#include <ranges>
 
 namespace opforge {
 namespace {
@@ -50,6 +52,7 @@ private:
   Result<PreparedOp> prepared;
 };
 
+/// For a first step whose kernel applies no epilogue itself.
 class EpilogueKernel : public Kernel, public SizesOwnWorkspace {
 public:
   EpilogueKernel(const Plan &plan, const EpilogueLoops &loops)
@@ -135,8 +138,16 @@ private:
 } // namespace
 
 std::unique_ptr<Kernel> makeEpilogueKernel(const Plan &plan) {
-  return std::make_unique<EpilogueKernel>(plan,
-                                          plan.loops.get<EpilogueLoops>());
+  const auto &loops = plan.loops.get<EpilogueLoops>();
+  ProductLaunch launch{.plan = plan,
+                       .product = loops.steps.plans.front(),
+                       .epilogue = &loops.epilogue};
+  std::ranges::copy(loops.steps.fusion->getSteps().front().inputs |
+                        std::views::take(launch.inputs.size()),
+                    launch.inputs.begin());
+  if (std::unique_ptr<Kernel> product = findProductKernel(launch))
+    return product;
+  return std::make_unique<EpilogueKernel>(plan, loops);
 }
 
 std::unique_ptr<Kernel> makeSequenceKernel(const Plan &plan) {

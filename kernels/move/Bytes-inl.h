@@ -21,7 +21,7 @@ namespace opforge::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr int64_t kVectorBytes = HWY_MIN(HWY_MAX_BYTES, 32);
+constexpr int64_t kVectorBytes = HWY_MAX_BYTES;
 template <int64_t kBytes>
 using ByteTag = hn::FixedTag<uint8_t, kBytes>;
 

@@ -1,7 +1,7 @@
 #include "opforge/kernels/move/RowCopies.h"
 
 #include "opforge/kernels/move/Tuning.h"
-#include "opforge/kernels/simd/SimdTargets.h"
+#include "opforge/kernels/simd/NarrowTargets.h"
 #include "opforge/kernels/simd/Unaligned.h"
 
 #undef HWY_TARGET_INCLUDE

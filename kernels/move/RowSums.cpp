@@ -1,7 +1,7 @@
 #include "opforge/kernels/move/RowSums.h"
 
 #include "opforge/kernels/move/Tuning.h"
-#include "opforge/kernels/simd/SimdTargets.h"
+#include "opforge/kernels/simd/NarrowTargets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "opforge/kernels/move/RowSums.cpp"

@@ -11,6 +11,11 @@ namespace opforge {
 /// A cache line.
 constexpr int64_t kLineBytes = 64;
 
+/// The first address from `data` on that starts a cache line.
+inline std::byte *alignToLine(std::byte *data) {
+  return data + -reinterpret_cast<uintptr_t>(data) % kLineBytes;
+}
+
 /// `count` rows that are treated alike, so that a loop chooses its method once
 /// for all of them. Strides are in bytes. Rows with no input are fill.
 struct Rows {

@@ -1,7 +1,7 @@
 #include "opforge/kernels/move/Transposition.h"
 
 #include "opforge/kernels/move/Tuning.h"
-#include "opforge/kernels/simd/SimdTargets.h"
+#include "opforge/kernels/simd/NarrowTargets.h"
 #include "opforge/tiling/TileGrid.h"
 
 #include <bit>

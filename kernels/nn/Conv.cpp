@@ -5,6 +5,7 @@
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/nn/OneDnn.h"
 #include "opforge/kernels/nn/Tuning.h"
+#include "opforge/kernels/product/ProductKernel.h"
 
 namespace opforge {
 namespace {
@@ -133,7 +134,7 @@ Range narrowToWindows(WindowAxis &axis, Range windows) {
 
 /// The images, the groups or else the output channels, and the first spatial
 /// axis of the result.
-std::array<CutAxis, 3> axesToCut(const ConvLoops &loops, const DnnPart &whole) {
+CutAxes axesToCut(const ConvLoops &loops, const DnnPart &whole) {
   // A multiple of each block of channels that oneDNN is shown.
   constexpr int64_t kChannelStep = 16;
   int64_t groupStep =
@@ -153,7 +154,7 @@ std::array<CutAxis, 3> axesToCut(const ConvLoops &loops, const DnnPart &whole) {
 /// The time of a part of these sizes, counted in products.
 double costOfPart(const ConvLoops &loops, const DnnPart &whole,
                   const CutSizes &sizes) {
-  std::array<CutAxis, 3> axes = axesToCut(loops, whole);
+  CutAxes axes = axesToCut(loops, whole);
   auto shareOf = [&](size_t axis) {
     return static_cast<double>(sizes[axis]) /
            static_cast<double>(axes[axis].size);
@@ -207,10 +208,12 @@ DnnPart partOfConv(const ConvLoops &loops, DnnPart part, const CutBox &box) {
 
 std::vector<DnnPart> cutConv(const ConvLoops &loops, const DnnPart &whole,
                              int threads) {
-  std::array<CutAxis, 3> axes = axesToCut(loops, whole);
+  CutAxes axes = axesToCut(loops, whole);
   auto cost = std::bind_front(costOfPart, std::cref(loops), std::cref(whole));
   std::vector<DnnPart> parts;
-  for (auto [images, channels, rows] : cutForThreads(axes, threads, cost)) {
+  Cut cut(axes, threads, cost);
+  for (int64_t index = 0; index < cut.size(); ++index) {
+    auto [images, channels, rows] = cut[index];
     bool takesImagesApart = loops.operands.result.blocking &&
                             channels.size() < axes[1].size &&
                             images.size() <= nn_tuning::kMostImagesApart;
@@ -277,6 +280,8 @@ Result<DnnProblem> describeConv(const Plan &plan) {
 } // namespace
 
 std::unique_ptr<Kernel> makeConvKernel(const Plan &plan) {
+  if (std::unique_ptr<Kernel> own = findProductKernel({plan, plan}))
+    return own;
   return makeDnnKernel(plan, describeConv);
 }
 

@@ -27,55 +27,7 @@ DnnView DnnView::narrowed(size_t axis, Range range) const {
 }
 
 dnnl::memory::desc DnnView::anyLayout() const {
-  return {layout.dims(), dnnl::memory::data_type::f32,
-          dnnl::memory::format_tag::any};
-}
-
-/// The part numbered `index` of `count` that are about equal.
-static Range partOf(const CutAxis &axis, int64_t index, int64_t count) {
-  int64_t steps = divideCeil(axis.size, axis.step);
-  auto startOf = [&](int64_t part) {
-    return std::min(divideCeil(steps * part, count) * axis.step, axis.size);
-  };
-  return {startOf(index), startOf(index + 1)};
-}
-
-std::vector<CutBox>
-cutForThreads(const std::array<CutAxis, 3> &axes, int threads,
-              const std::function<double(const CutSizes &)> &cost) {
-  auto mostParts = [&](size_t axis, int64_t available) {
-    return std::min(available, divideCeil(axes[axis].size, axes[axis].step));
-  };
-  auto boxAt = [&](const CutSizes &index, const CutSizes &counts) {
-    CutBox box;
-    for (size_t axis = 0; axis < box.size(); ++axis)
-      box[axis] = partOf(axes[axis], index[axis], counts[axis]);
-    return box;
-  };
-
-  CutSizes best{1, 1, 1};
-  double least = std::numeric_limits<double>::infinity();
-  for (int64_t outer = mostParts(0, threads); outer > 0; --outer) {
-    for (int64_t middle = mostParts(1, threads / outer); middle > 0; --middle) {
-      for (int64_t inner :
-           {int64_t{1}, mostParts(2, threads / outer / middle)}) {
-        CutBox largest = boxAt({0, 0, 0}, {outer, middle, inner});
-        double own =
-            cost({largest[0].size(), largest[1].size(), largest[2].size()});
-        if (own < least) {
-          least = own;
-          best = {outer, middle, inner};
-        }
-      }
-    }
-  }
-
-  std::vector<CutBox> boxes;
-  for (int64_t outer = 0; outer < best[0]; ++outer)
-    for (int64_t middle = 0; middle < best[1]; ++middle)
-      for (int64_t inner = 0; inner < best[2]; ++inner)
-        boxes.push_back(boxAt({outer, middle, inner}, best));
-  return boxes;
+  return {layout.dims(), layout.data_type(), dnnl::memory::format_tag::any};
 }
 
 } // namespace opforge

@@ -4,13 +4,13 @@
 #ifndef OPFORGE_KERNELS_NN_DNNPARTS_H
 #define OPFORGE_KERNELS_NN_DNNPARTS_H
 
-#include "opforge/tiling/TileGrid.h"
+#include "opforge/kernels/product/Cut.h"
 
 #include <oneapi/dnnl/dnnl.hpp>
 
 namespace opforge {
 
-/// Some or all of an f32 tensor.
+/// Some or all of a tensor.
 struct DnnView {
   /// Zero if it has no elements.
   dnnl::memory::desc layout;
@@ -34,20 +34,6 @@ struct DnnPart {
       const DnnPart &, const dnnl::primitive_attr &, const dnnl::engine &)>
       choose;
 };
-
-/// An axis of a result, which may be cut at multiples of `step`.
-struct CutAxis {
-  int64_t size;
-  int64_t step = 1;
-};
-using CutSizes = std::array<int64_t, 3>;
-using CutBox = std::array<Range, 3>;
-
-/// At most `threads` boxes that cover the axes, such that the largest has the
-/// least `cost`. Of equal cuts, it takes the one on the earlier axis.
-std::vector<CutBox>
-cutForThreads(const std::array<CutAxis, 3> &axes, int threads,
-              const std::function<double(const CutSizes &)> &cost);
 
 } // namespace opforge
 

@@ -6,6 +6,7 @@
 #include "opforge/kernels/launch/Engines.h"
 #include "opforge/kernels/nn/OneDnn.h"
 #include "opforge/kernels/nn/Tuning.h"
+#include "opforge/kernels/product/ProductKernel.h"
 
 namespace opforge {
 
@@ -46,9 +47,10 @@ static std::vector<DnnPart> cutMatMul(const MatMulLoops &loops,
   };
 
   std::vector<DnnPart> parts;
-  for (auto [matrices, rows, columns] : cutForThreads(
-           {{{batches}, {loops.rows}, {loops.columns, nn_tuning::kColumnStep}}},
-           threads, cost)) {
+  Cut cut({{{batches}, {loops.rows}, {loops.columns, nn_tuning::kColumnStep}}},
+          threads, cost);
+  for (int64_t index = 0; index < cut.size(); ++index) {
+    auto [matrices, rows, columns] = cut[index];
     auto inBatch = [&](const DnnView &view) {
       bool isBroadcast = batches == 1 || view.layout.data.dims[batchAxis] == 1;
       return isBroadcast ? view : view.narrowed(batchAxis, matrices);
@@ -92,6 +94,8 @@ std::unique_ptr<Kernel> makeMatMulKernel(const Plan &plan) {
     return makeIntegerMatMulKernel(plan);
   if (kWideProductTypes.contains(dtype))
     return makeWideMatMulKernel(plan);
+  if (std::unique_ptr<Kernel> own = findProductKernel({plan, plan}))
+    return own;
   return makeDnnKernel(plan, describeMatMul);
 }
 

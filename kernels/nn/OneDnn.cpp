@@ -6,6 +6,7 @@
 #include "opforge/kernels/move/Rows.h"
 #include "opforge/kernels/nn/OpenMp.h"
 #include "opforge/kernels/runtime/Buffer.h"
+#include "opforge/kernels/simd/Unaligned.h"
 #include "opforge/registry/Log.h"
 #include "opforge/tiling/common/Host.h"
 #include "opforge/tiling/maps/LayoutMap.h"
@@ -17,8 +18,6 @@ namespace {
 
 using dnnl::memory;
 
-constexpr int64_t kFloatBytes = sizeof(float);
-
 const dnnl::engine &cpu() {
   // Never destroyed, since a kernel may outlive any static object.
   static const auto *engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
@@ -28,8 +27,7 @@ const dnnl::engine &cpu() {
 /// Hands out consecutive parts of a workspace, each on a cache line.
 class Arena {
 public:
-  explicit Arena(std::byte *base)
-      : next(base + -reinterpret_cast<uintptr_t>(base) % kLineBytes) {}
+  explicit Arena(std::byte *base) : next(alignToLine(base)) {}
 
   static int64_t room(int64_t bytes) { return alignUp(bytes, kLineBytes); }
   std::byte *take(int64_t bytes) {
@@ -49,6 +47,19 @@ std::array<const DnnOperand *, 4> operandsOf(const DnnProblem &problem) {
   return {&problem.source, &problem.weights, &problem.bias, &problem.result};
 }
 
+/// Whether the CPU multiplies bf16, and the operands can be shown as they are.
+bool mayStayBf16(const DnnProblem &problem) {
+  using enum dnnl::cpu_isa;
+  dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
+  return problem.dtype == DType::BF16 && problem.cut &&
+         !problem.source.blocked && !problem.weights.blocked &&
+         (isa == avx512_core_bf16 || isa == avx512_core_amx);
+}
+
+bool isBf16(const memory::desc &layout) {
+  return layout.data_type() == memory::data_type::bf16;
+}
+
 /// A part's primitive, with the reorders around it.
 class Pipeline {
 public:
@@ -59,12 +70,15 @@ public:
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
     dnnl::primitive_desc chosen = part.choose(part, attributes, cpu());
     std::array views{&part.source, &part.weights, &part.bias, &part.result};
+    isReference = std::string_view(chosen.impl_info_str()).find("ref") !=
+                  std::string_view::npos;
     primitive = dnnl::primitive(chosen);
     scratchpad = chosen.scratchpad_desc();
     for (size_t index = 0; index < ports.size(); ++index) {
       Port &port = ports[index];
       port.stored = views[index]->layout;
-      port.offsetBytes = views[index]->offset * kFloatBytes;
+      port.offsetBytes =
+          views[index]->offset * (isBf16(port.stored) ? 2 : kFloatBytes);
       port.wanted =
           chosen.query_md(dnnl::query::exec_arg_md, kArguments[index]);
       if (port.stored.is_zero() || port.stored == port.wanted)
@@ -85,6 +99,8 @@ public:
   }
 
   int64_t workspaceBytes() const { return bytes; }
+  /// Whether oneDNN has only its plain loops for it.
+  bool isReference;
 
   void run(const Buffers &buffers, Arena arena) const {
     WithoutOpenMpThreads alone;
@@ -150,6 +166,9 @@ public:
   }
 
   int64_t workspaceBytes() const { return starts.back(); }
+  bool hasReference() const {
+    return std::ranges::any_of(parts, &Pipeline::isReference);
+  }
 
   void run(const Buffers &buffers, Arena arena) const {
     std::byte *workspace = arena.take(workspaceBytes());
@@ -213,6 +232,8 @@ public:
     reserved = bytesFor(pipelinesFor(threads), {});
   }
 
+  bool isTuned() const { return !byThreads.begin()->second.hasReference(); }
+
   int64_t workspaceBytes() const override { return reserved; }
 
   Status run(const KernelArgs &args) const override {
@@ -233,15 +254,18 @@ public:
 
     Buffers floats = given;
     for (size_t index = 0; index < floats.size(); ++index) {
-      if (!needsCopy(given[index]))
+      if (!needsCopy(index, given[index]))
         continue;
-      int64_t elements = operandsOf(problem)[index]->storedElements();
+      const DnnOperand &operand = *operandsOf(problem)[index];
+      int64_t elements = operand.storedElements();
       floats[index] = arena.take(elements * kFloatBytes);
-      if (index != kResult)
+      if (isBf16(operand.layout))
+        std::copy_n(given[index], 2 * elements, floats[index]);
+      else if (index != kResult)
         widen.run(floats[index], given[index], elements, args.threads);
     }
     OPFORGE_TRY(compute(pipelines, floats, arena, args.threads));
-    if (needsCopy(given[kResult]))
+    if (needsCopy(kResult, given[kResult]))
       narrow.run(given[kResult], floats[kResult],
                  problem.result.storedElements(), args.threads);
     return {};
@@ -276,16 +300,19 @@ private:
     return byThreads.try_emplace(threads, problem, threads).first->second;
   }
 
-  bool needsCopy(const std::byte *buffer) const {
-    return problem.dtype != DType::F32 ||
-           reinterpret_cast<uintptr_t>(buffer) % alignof(float) != 0;
+  bool needsCopy(size_t index, const std::byte *buffer) const {
+    bool isShown = problem.dtype == DType::F32 ||
+                   isBf16(operandsOf(problem)[index]->layout);
+    return !isShown || reinterpret_cast<uintptr_t>(buffer) %
+                               storageBytes(problem.dtype, 1) !=
+                           0;
   }
 
   int64_t bytesFor(const Pipelines &pipelines, const Buffers &buffers) const {
     int64_t bytes = kLineBytes + pipelines.workspaceBytes();
     for (size_t index = 0; index < buffers.size(); ++index) {
       const DnnOperand &operand = *operandsOf(problem)[index];
-      if (needsCopy(buffers[index]))
+      if (needsCopy(index, buffers[index]))
         bytes += Arena::room(operand.storedElements() * kFloatBytes);
       if (operand.blocked)
         bytes += Arena::room(operand.elements * kFloatBytes);
@@ -323,6 +350,19 @@ private:
   Status status;
 };
 
+Result<std::unique_ptr<DnnKernel>> prepareKernel(const Plan &plan,
+                                                 const DnnProblem &problem) {
+  OPFORGE_ASSIGN(Relayouts relayouts, prepareRelayouts(problem));
+  return std::make_unique<DnnKernel>(plan, problem, std::move(relayouts));
+}
+
+/// The sums and the bias stay f32.
+DnnProblem withBf16Operands(DnnProblem problem) {
+  for (DnnOperand *operand : {&problem.source, &problem.weights})
+    operand->layout.data.data_type = dnnl_bf16;
+  return problem;
+}
+
 } // namespace
 
 DnnOperand DnnOperand::strided(const Ints &sizes, const Ints &strides,
@@ -343,12 +383,16 @@ makeDnnKernel(const Plan &plan, Result<DnnProblem> (*describe)(const Plan &)) {
     return std::make_unique<IdleKernel>(plan, Status());
   try {
     Result<DnnProblem> problem = describe(plan);
-    Result<Relayouts> relayouts =
-        problem.ok() ? prepareRelayouts(*problem) : problem.error();
-    if (!relayouts.ok())
-      return std::make_unique<IdleKernel>(plan, relayouts.error());
-    return std::make_unique<DnnKernel>(plan, *std::move(problem),
-                                       *std::move(relayouts));
+    if (!problem.ok())
+      return std::make_unique<IdleKernel>(plan, problem.error());
+    if (mayStayBf16(*problem))
+      if (auto kernel = prepareKernel(plan, withBf16Operands(*problem));
+          kernel.ok() && (*kernel)->isTuned())
+        return *std::move(kernel);
+    Result<std::unique_ptr<DnnKernel>> kernel = prepareKernel(plan, *problem);
+    if (!kernel.ok())
+      return std::make_unique<IdleKernel>(plan, kernel.error());
+    return *std::move(kernel);
   } catch (const dnnl::error &error) {
     return std::make_unique<IdleKernel>(
         plan, makeError("oneDNN refuses it: {}", error.what()));

@@ -6,6 +6,7 @@
 
 #include "opforge/kernels/elementwise/LoopTypes.h"
 #include "opforge/kernels/launch/Engines.h"
+#include "opforge/kernels/nn/Blends.h"
 #include "opforge/kernels/nn/Tuning.h"
 #include "opforge/kernels/simd/Unaligned.h"
 #include "opforge/tiling/common/ResizeTable.h"
@@ -20,6 +21,8 @@ struct Level : ResizeTable {
   std::vector<float> floatWeights;
   /// In bytes.
   int64_t inputStride = 0;
+  /// For all outputs of an innermost axis, where it suits.
+  PairTable pairs;
 
   bool isKept() const { return sources.empty(); }
   const int64_t *sourcesOf(int64_t output) const {
@@ -87,8 +90,10 @@ void interpolateRow(std::byte *out, const std::byte *in, const Level &level,
   const int64_t *sources = level.sourcesOf(outputs.begin);
   const Real *weights = level.weightsOf<Real>(outputs.begin);
   auto pair = [&](int64_t tap) {
-    return weights[tap] * read(sources[tap]) +
-           weights[tap + 1] * read(sources[tap + 1]);
+    // Apart, so that the compiler cannot fuse a product with the sum.
+    Real first = weights[tap] * read(sources[tap]);
+    Real second = weights[tap + 1] * read(sources[tap + 1]);
+    return first + second;
   };
   int64_t taps = level.taps;
   if (taps == 2) {
@@ -121,22 +126,14 @@ RowLoop selectRowLoop(const ResizeLoops &loops) {
   }
 }
 
-/// Writes the weighted sum of two slabs to `out`, or adds it.
-template <typename Real>
-void blend(std::byte *out, const std::byte *a, const std::byte *b,
-           const Real *weights, int64_t length, bool adds) {
-  auto sum = [=, first = weights[0], second = weights[1]](int64_t at) {
-    return first * loadAt<Real>(a, at) + second * loadAt<Real>(b, at);
-  };
-  if (adds) {
-#pragma omp simd
-    for (int64_t at = 0; at < length; ++at)
-      storeAt<Real>(out, at, loadAt<Real>(out, at) + sum(at));
-    return;
+/// As `BlendLoops::rows`.
+void blendDoubles(std::byte *out, const std::byte *a, const std::byte *b,
+                  const double *weights, int64_t length, bool adds) {
+  for (int64_t at = 0; at < length; ++at) {
+    double sum =
+        weights[0] * loadAt<double>(a, at) + weights[1] * loadAt<double>(b, at);
+    storeAt<double>(out, at, adds ? loadAt<double>(out, at) + sum : sum);
   }
-#pragma omp simd
-  for (int64_t at = 0; at < length; ++at)
-    storeAt<Real>(out, at, sum(at));
 }
 
 class ResizeKernel : public Kernel {
@@ -154,6 +151,11 @@ public:
                                 ? std::optional(makeLevel(axis, {0, outputs}))
                                 : std::nullopt);
     }
+    if (std::optional<Level> &last = wholeLevels.back();
+        last && last->taps == 2 && loops.dtype == DType::F32)
+      last->pairs = PairTable::make(
+          last->sources, last->floatWeights,
+          loops.axes.back().from * loops.axes.back().lanes, blends.lanes);
     scratchBytes = loops.scratchBytes(plan.grids.front().tile);
   }
 
@@ -225,11 +227,15 @@ private:
                 const std::byte *in, std::byte *scratch) const {
     const Level &level = *levels[axis];
     if (axis + 1 == levels.size())
-      return rowLoop(out, in, level, box[axis]);
+      return level.pairs.outputs == box[axis].size()
+                 ? blends.pairs(out, in, level.pairs)
+                 : rowLoop(out, in, level, box[axis]);
     if (level.taps > 1)
       return computedWidth == sizeof(double)
-                 ? interpolate<double>(levels, axis, box, out, in, scratch)
-                 : interpolate<float>(levels, axis, box, out, in, scratch);
+                 ? interpolate<double>(blendDoubles, levels, axis, box, out, in,
+                                       scratch)
+                 : interpolate<float>(blends.rows, levels, axis, box, out, in,
+                                      scratch);
     int64_t slabBytes = countFrom(axis + 1, box) * computedWidth;
     for (int64_t at = box[axis].begin, last = -1; at < box[axis].end;
          ++at, out += slabBytes) {
@@ -245,8 +251,9 @@ private:
   }
 
   template <typename Real>
-  void interpolate(Levels levels, size_t axis, const Box &box, std::byte *out,
-                   const std::byte *in, std::byte *scratch) const {
+  void interpolate(auto blend, Levels levels, size_t axis, const Box &box,
+                   std::byte *out, const std::byte *in,
+                   std::byte *scratch) const {
     constexpr int64_t kHeld = ResizeLoops::kHeldSlabs;
     const Level &level = *levels[axis];
     int64_t length = countFrom(axis + 1, box);
@@ -290,6 +297,7 @@ private:
   int64_t width = storageBytes(loops.dtype, 1);
   int64_t computedWidth = narrows ? int64_t{sizeof(float)} : width;
   RowLoop rowLoop = selectRowLoop(loops);
+  BlendLoops blends = selectBlendLoops();
   StripLoop narrow = findNarrowingLoop(loops.dtype);
   /// By axis of the grid. Nothing for one that is too long.
   std::vector<std::optional<Level>> wholeLevels;

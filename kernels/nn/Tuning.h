@@ -25,16 +25,20 @@ constexpr int64_t kColumnStep = 16;
 
 // Products of 8-bit integers.
 
-/// A block of an operand, in i16 on the stack.
-constexpr int64_t kIntegerLines = 32;
-constexpr int64_t kIntegerTerms = 256;
+/// A block of an operand, on the stack.
+constexpr int64_t kIntegerLines = 96;
+constexpr int64_t kIntegerTerms = 512;
 
 // Pools and Resize.
 
-/// The windows that are folded together, on the stack.
-constexpr int64_t kPoolStripLength = 512;
-/// Fewer windows than this are folded one by one.
-constexpr int64_t kShortPoolStrip = 4;
+/// What a block of windows reads of one plane stays in the L1 cache.
+constexpr int64_t kBandBytes = 24 << 10;
+constexpr int64_t kLeastBandWindows = 8;
+/// A pool's block, and its copy of the input, which are on the stack.
+constexpr int64_t kMostPoolElements = 4096;
+constexpr int64_t kMostPoolBandBytes = 64 << 10;
+/// Each tap has an entry in a table. Larger windows are folded one by one.
+constexpr int64_t kMostPoolTaps = 1 << 16;
 /// An axis whose table would have more entries gets one for each tile instead.
 constexpr int64_t kMostResizeEntries = 1 << 20;
 

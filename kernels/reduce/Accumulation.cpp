@@ -4,7 +4,7 @@
 #include "opforge/kernels/reduce/Accumulation.h"
 
 #include "opforge/kernels/reduce/Tuning.h"
-#include "opforge/kernels/simd/SimdTargets.h"
+#include "opforge/kernels/simd/NarrowTargets.h"
 #include "opforge/registry/support/Integral.h"
 
 #undef HWY_TARGET_INCLUDE

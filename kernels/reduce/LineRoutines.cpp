@@ -88,6 +88,13 @@ private:
   }
 };
 
+/// Once for each cache line of a loop over vectors.
+template <typename L>
+HWY_INLINE void fetchAhead(const Upcoming &upcoming, int64_t index) {
+  if ((index * sizeof(typename L::Wide)) % kLineBytes == 0)
+    upcoming.fetch(index);
+}
+
 /// e^x for x <= 0, and NaN for NaN. In f32, what would be subnormal is 0.
 template <typename V>
 HWY_INLINE V decay(V x) {
@@ -116,13 +123,15 @@ HWY_INLINE auto greatestOf(const Line<L> &line, hn::Vec<WideTag<L>> tail) {
 }
 
 template <typename L>
-void softmaxOfLine(const Line<L> line, std::byte *out, bool takesLog) {
+void softmaxOfLine(const Line<L> line, std::byte *out, bool takesLog,
+                   const Upcoming upcoming) {
   using V = Line<L>::V;
   using Wide = L::Wide;
   V tail = line.tail(hn::Set(WideTag<L>(), -INFINITY));
   V greatest = greatestOf(line, tail);
   V tailTerms = decay(hn::Sub(tail, greatest));
   double sum = line.sum(tailTerms, [&](V x, int64_t index) HWY_ATTR {
+    fetchAhead<L>(upcoming, index);
     V terms = decay(hn::Sub(x, greatest));
     if constexpr (kStoresWide<L>)
       storeWide<L>(terms, out, index);
@@ -203,9 +212,11 @@ void softmax(LineBlock lines, bool takesLog) {
           softmaxSideBySide<L, lanes()>(lines, first, takesLog);
         });
   int64_t bytes = lines.size * kStoredBytes<L>;
-  for (int64_t line = 0; line < lines.count; ++line)
+  for (int64_t line = 0; line < lines.count; ++line) {
     softmaxOfLine<L>({lines.in + line * bytes, lines.size},
-                     lines.out + line * bytes, takesLog);
+                     lines.out + line * bytes, takesLog, lines.upcoming);
+    lines.upcoming.skip(lines.size);
+  }
 }
 
 template <typename L>
@@ -251,7 +262,7 @@ Moments measure(const std::byte *x, int64_t size) {
 /// Unless `kVaries`, every operand is a single element.
 template <typename L, bool kVaries>
 HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
-                            const Affine &affine) {
+                            const Affine &affine, const Upcoming upcoming) {
   using Wide = L::Accumulator;
   auto reader = [](Affine::Operand operand) HWY_ATTR {
     auto single = hn::GetLane(loadWide<Wide, 1>(operand.data));
@@ -268,6 +279,7 @@ HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
   auto mean = static_cast<L::Wide>(affine.mean);
   auto rstd = static_cast<L::Wide>(affine.rstd);
   forEachGroup<L>(size, [&](int64_t index, auto lanes) HWY_ATTR {
+    fetchAhead<L>(upcoming, index);
     auto elements = loadWide<L, lanes()>(x, index);
     auto centred = hn::Sub(elements, like(elements, mean));
     auto factor = hn::Mul(gamma(index, lanes), like(centred, rstd));
@@ -276,11 +288,11 @@ HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
 }
 
 template <typename L>
-void apply(std::byte *y, const std::byte *x, int64_t size,
-           const Affine &affine) {
+void apply(std::byte *y, const std::byte *x, int64_t size, const Affine &affine,
+           const Upcoming &upcoming) {
   if (affine.gamma.step == 0 && affine.beta.step == 0)
-    return applyAffine<L, false>(y, x, size, affine);
-  applyAffine<L, true>(y, x, size, affine);
+    return applyAffine<L, false>(y, x, size, affine, upcoming);
+  applyAffine<L, true>(y, x, size, affine, upcoming);
 }
 
 SoftmaxLoop softmaxLoop(DType dtype) {

@@ -5,6 +5,7 @@
 #ifndef OPFORGE_KERNELS_REDUCE_LINEROUTINES_H
 #define OPFORGE_KERNELS_REDUCE_LINEROUTINES_H
 
+#include "opforge/kernels/simd/Upcoming.h"
 #include "opforge/registry/DType.h"
 
 #include <cstddef>
@@ -20,6 +21,7 @@ struct LineBlock {
   /// From one element of a line to the next.
   int64_t step;
   int64_t count;
+  Upcoming upcoming;
 };
 
 using SoftmaxLoop = void (*)(LineBlock, bool takesLog);
@@ -52,7 +54,7 @@ struct Affine {
 struct NormLineLoops {
   Moments (*measure)(const std::byte *x, int64_t size);
   void (*apply)(std::byte *y, const std::byte *x, int64_t size,
-                const Affine &affine);
+                const Affine &affine, const Upcoming &upcoming);
 };
 NormLineLoops selectNormLoops(DType dtype);
 

@@ -10,6 +10,8 @@
 
 namespace opforge {
 
+constexpr int64_t kFloatBytes = sizeof(float);
+
 template <typename T>
 T loadAt(const std::byte *data, int64_t index) {
   T element;

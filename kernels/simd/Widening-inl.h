@@ -108,7 +108,7 @@ struct BF16Lanes : HalfLanes {
 };
 
 struct F16Lanes : HalfLanes {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
   template <typename V>
   using Native = hn::Rebind<hwy::float16_t, hn::DFromV<V>>;
 

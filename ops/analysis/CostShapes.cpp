@@ -5,6 +5,79 @@
 using namespace mlir;
 
 namespace opforge::npu {
+namespace {
+
+struct OpenDim {
+  Dim dim;
+  Interval range;
+
+  int64_t nearestSize() const {
+    return std::clamp(kDefaultSize, range.min, range.max);
+  }
+};
+
+/// Gives symbols the sizes nearest to the default that refute no fact.
+class SizeChooser {
+public:
+  SizeChooser(Symbols &symbols, ArrayRef<Fact> facts)
+      : symbols(symbols), facts(facts) {
+    for (auto [index, fact] : llvm::enumerate(facts))
+      for (size_t symbol : symbolsIn(fact.condition))
+        factsOn[symbol].push_back(index);
+  }
+
+  /// Most take their first choice, so they are tried together, and halved only
+  /// to find one that cannot.
+  void choose(ArrayRef<OpenDim> dims) {
+    constexpr int64_t kFarthest = 512;
+    if (dims.empty() || tryShifted(dims, 0))
+      return;
+    if (dims.size() > 1) {
+      choose(dims.take_front(dims.size() / 2));
+      return choose(dims.drop_front(dims.size() / 2));
+    }
+    for (int64_t away = 1; away <= kFarthest; ++away)
+      if (tryShifted(dims, away) || tryShifted(dims, -away))
+        return;
+  }
+
+private:
+  bool tryShifted(ArrayRef<OpenDim> dims, int64_t shift) {
+    Symbols::Checkpoint before = symbols.checkpoint();
+    auto takesSize = [&](const OpenDim &open) {
+      int64_t size = open.nearestSize() + shift;
+      return size >= open.range.min && size <= open.range.max &&
+             symbols.learn(open.dim == size, [] { return std::string(); });
+    };
+    if (llvm::all_of(dims, takesSize) && keepsFactsOn(dims))
+      return true;
+    symbols.rollBack(before);
+    return false;
+  }
+
+  bool keepsFactsOn(ArrayRef<OpenDim> dims) {
+    DenseSet<size_t> checked;
+    for (const OpenDim &open : dims)
+      for (size_t symbol : symbolsIn(open.dim))
+        for (size_t index : factsOn[symbol]) {
+          if (checksLeft < 0 || !checked.insert(index).second)
+            continue;
+          checksLeft -= opforge::detail::summaryOf(facts[index].condition).size;
+          if (symbols.resolve(facts[index].condition).isRefuted())
+            return false;
+        }
+    return true;
+  }
+
+  Symbols &symbols;
+  ArrayRef<Fact> facts;
+  /// By symbol.
+  DenseMap<size_t, SmallVector<size_t>> factsOn;
+  /// In nodes of expressions. It bounds the search where no size will do.
+  int64_t checksLeft = 1 << 22;
+};
+
+} // namespace
 
 CostShapes::CostShapes(FunctionOpInterface function)
     : callees(function), state(callees),
@@ -36,47 +109,24 @@ Result<OperatorUse> CostShapes::useOf(ArrayAttr steps,
 }
 
 std::vector<std::pair<std::string, int64_t>> CostShapes::assumeDefaultSizes() {
-  constexpr int64_t kFarthest = 512;
   Symbols &symbols = state.symbols;
-  auto learn = [&](const Condition &condition) {
-    return symbols.learn(condition, [] { return std::string(); });
-  };
   std::vector<Fact> facts = symbols.getFacts();
-  // Keeps a graph with very many symbols and facts from taking their product.
-  int64_t checksLeft = 1 << 20;
-  auto allows = [&](Dim dim, int64_t size, Interval range) {
-    Symbols::Checkpoint before = symbols.checkpoint();
-    bool holds = size >= range.min && size <= range.max && learn(dim == size);
-    for (size_t fact = 0; holds && fact < facts.size() && --checksLeft > 0;
-         ++fact)
-      holds = !symbols.resolve(facts[fact].condition).isRefuted();
-    if (!holds)
-      symbols.rollBack(before);
-    return holds;
-  };
-  auto bind = [&](Dim dim, Interval range) {
-    int64_t nearest = std::clamp(kDefaultSize, range.min, range.max);
-    for (int64_t away = 0; away <= kFarthest; ++away)
-      if (allows(dim, nearest + away, range) ||
-          (away > 0 && allows(dim, nearest - away, range)))
-        return;
-  };
-
-  // A fact that has been learned simplifies to true, whatever the sizes.
-  std::vector<std::pair<Dim, Interval>> inputDims;
+  std::vector<OpenDim> inputDims;
   for (const SymbolInfo &info : state.getSymbolInfos())
     if (info.kind <= SymbolKind::InputDim)
-      inputDims.emplace_back(info.dim, symbols.resolve(info.dim).range());
+      inputDims.push_back({info.dim, symbols.resolve(info.dim).range()});
+  // A fact that has been learned simplifies to true, whatever the sizes.
   symbols.rollBack({0, 0});
-  for (auto [dim, range] : inputDims)
-    bind(dim, range);
-  for (const Fact &fact : std::exchange(facts, {}))
-    learn(symbols.resolve(fact.condition));
+  SizeChooser(symbols, facts).choose(inputDims);
+  for (const Fact &fact : facts)
+    symbols.learn(fact.condition, [] { return std::string(); });
+  SizeChooser others(symbols, {});
   for (const SymbolInfo &info : state.getSymbolInfos())
     if (info.kind > SymbolKind::InputDim &&
         symbols.resolve(info.dim).isSameAs(info.dim))
-      bind(info.dim,
-           intersect(info.dim.range(), {-kAnySize.max, kAnySize.max}));
+      others.choose(
+          OpenDim{info.dim,
+                  intersect(info.dim.range(), {-kAnySize.max, kAnySize.max})});
 
   std::vector<std::pair<std::string, int64_t>> sizes;
   for (const SymbolInfo &info : state.getSymbolInfos())

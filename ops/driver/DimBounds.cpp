@@ -8,15 +8,15 @@
 
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 
-#include <set>
+#include <map>
 
 using namespace mlir;
 
 namespace opforge::driver {
 namespace {
 
-void fixSizes(func::FuncOp function, BlockArgument argument,
-              ArrayRef<NamedDim> names) {
+/// The function's own type is left to the caller.
+void fixSizes(BlockArgument argument, ArrayRef<NamedDim> names) {
   auto type = cast<TensorType>(argument.getType());
   if (npu::getLayoutAttr(type))
     return;
@@ -30,37 +30,31 @@ void fixSizes(func::FuncOp function, BlockArgument argument,
   auto builder = OpBuilder::atBlockBegin(argument.getOwner());
   auto old = tensor::CastOp::create(builder, argument.getLoc(), type, argument);
   argument.replaceAllUsesExcept(old, old);
-  function.setType(function.getFunctionType().clone(
-      function.front().getArgumentTypes(), function.getResultTypes()));
 }
 
-Status narrowBounds(std::vector<std::vector<NamedDim>> &names,
-                    const std::string &flag) {
+using DimsByName = std::map<std::string, std::vector<NamedDim *>>;
+
+Status narrowBounds(const DimsByName &dims, const std::string &flag) {
   Result<NamedDim> given = parseNamedDim(flag);
   if (!given.ok())
     return makeError("--dim {}", given.error().message);
   if (!StringRef(flag).contains('='))
     return makeError(
         "--dim {:?} has no size, expected NAME=SIZE or NAME=LEAST..MOST", flag);
-  std::set<std::string> known;
-  for (std::vector<NamedDim> &dims : names) {
-    for (NamedDim &dim : dims) {
-      known.insert(dim.name);
-      Interval both = dim.name == given->name
-                          ? intersect(dim.range, given->range)
-                          : dim.range;
-      if (both.min > both.max)
-        return makeError("--dim {} allows no size, expected one within {}",
-                         flag, toString(dim));
-      dim.range = both;
-    }
+  auto named = dims.find(given->name);
+  if (named == dims.end())
+    return makeError("--dim names '{}', expected {}", given->name,
+                     dims.empty() ? "a function with a dim that is open"
+                                  : listAlternatives(llvm::to_vector(
+                                        llvm::make_first_range(dims))));
+  for (NamedDim *dim : named->second) {
+    Interval both = intersect(dim->range, given->range);
+    if (both.min > both.max)
+      return makeError("--dim {} allows no size, expected one within {}", flag,
+                       toString(*dim));
+    dim->range = both;
   }
-  known.erase("");
-  if (known.contains(given->name))
-    return {};
-  return makeError("--dim names '{}', expected {}", given->name,
-                   known.empty() ? "a function with a dim that is open"
-                                 : listAlternatives(known));
+  return {};
 }
 
 } // namespace
@@ -69,19 +63,26 @@ Status applyDimBounds(func::FuncOp function, ArrayRef<std::string> flags) {
   if (flags.empty())
     return {};
   std::vector<std::vector<NamedDim>> names = npu::nameAllDims(function);
+  DimsByName byName;
+  for (std::vector<NamedDim> &dims : names)
+    for (NamedDim &dim : dims)
+      if (!dim.name.empty())
+        byName[dim.name].push_back(&dim);
   for (const std::string &flag : flags)
-    OPFORGE_TRY(narrowBounds(names, flag));
+    OPFORGE_TRY(narrowBounds(byName, flag));
+  npu::writeDimNames(function, names);
   for (auto [argument, dims] :
        llvm::zip_equal(function.getArguments(), names)) {
     if (dims.empty())
       continue;
-    npu::writeDimNames(function, argument.getArgNumber(), dims);
     if (Result<std::vector<NamedDim>> written =
             npu::readDimNames(function, argument.getArgNumber());
         !written.ok())
       return makeError("--dim {}", written.error().message);
-    fixSizes(function, argument, dims);
+    fixSizes(argument, dims);
   }
+  function.setType(function.getFunctionType().clone(
+      function.front().getArgumentTypes(), function.getResultTypes()));
   return {};
 }
 

@@ -42,14 +42,23 @@ Result<std::vector<NamedDim>> readDimNames(FunctionOpInterface function,
   return names;
 }
 
-void writeDimNames(FunctionOpInterface function, unsigned argument,
-                   ArrayRef<NamedDim> names) {
+void writeDimNames(FunctionOpInterface function,
+                   ArrayRef<std::vector<NamedDim>> names) {
   Builder builder(function);
-  function.setArgAttr(argument, kDimsAttr,
-                      builder.getArrayAttr(llvm::map_to_vector(
-                          names, [&](const NamedDim &name) -> Attribute {
-                            return builder.getStringAttr(toString(name));
-                          })));
+  // All at once, since setting one copies the attributes of every argument.
+  SmallVector<DictionaryAttr> all;
+  function.getAllArgAttrs(all);
+  for (auto [dims, dictionary] : llvm::zip(names, all)) {
+    if (dims.empty())
+      continue;
+    NamedAttrList attributes(dictionary);
+    attributes.set(kDimsAttr, builder.getArrayAttr(llvm::map_to_vector(
+                                  dims, [&](const NamedDim &dim) -> Attribute {
+                                    return builder.getStringAttr(toString(dim));
+                                  })));
+    dictionary = attributes.getDictionary(function.getContext());
+  }
+  function.setAllArgAttrs(all);
 }
 
 Result<std::vector<EntryCondition>>

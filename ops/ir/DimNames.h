@@ -21,8 +21,9 @@ constexpr llvm::StringLiteral kConditionsAttr = "npu.conditions";
 /// empty name where there is none.
 Result<std::vector<NamedDim>> readDimNames(mlir::FunctionOpInterface function,
                                            unsigned argument);
-void writeDimNames(mlir::FunctionOpInterface function, unsigned argument,
-                   llvm::ArrayRef<NamedDim> names);
+/// By argument. One whose list is empty stays as it is.
+void writeDimNames(mlir::FunctionOpInterface function,
+                   llvm::ArrayRef<std::vector<NamedDim>> names);
 
 struct EntryCondition {
   std::string text;

@@ -158,6 +158,8 @@ struct AssignFormatsPass
       LayoutGraph graph = LayoutGraph::of(function, chip);
       cleanLanes(function,
                  Rewriter(graph, solve(graph.problem), weights).run());
+      if (chip.isHost())
+        packWeights(function, weights);
     });
     if (!mayHaveChanged)
       markAllAnalysesPreserved();

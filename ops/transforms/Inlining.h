@@ -7,11 +7,11 @@
 
 namespace opforge::npu {
 
-/// Forty functions that each call the next twice would inline to 2^40 ops. This
-/// pass refuses them.
-std::unique_ptr<mlir::Pass> createLimitInliningPass();
+/// Those that `addInliner` adds, so that a printed pipeline parses.
+void registerInliningPasses();
 
-/// That pass, and then upstream's inliner.
+/// Forty functions that each call the next twice would inline to 2^40 ops, so a
+/// pass refuses those first.
 void addInliner(mlir::OpPassManager &manager);
 
 } // namespace opforge::npu

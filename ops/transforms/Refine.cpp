@@ -204,20 +204,19 @@ void addDependents(Operation *failed, DenseSet<Operation *> &dependents) {
 /// Names the arguments' dims that are among `used` and have no name yet.
 void nameDims(FunctionOpInterface function, const FunctionShapes &shapes,
               const DenseSet<size_t> &used) {
-  std::map<unsigned, std::vector<NamedDim>> changed;
+  std::vector<std::vector<NamedDim>> changed(function.getNumArguments());
   for (size_t symbol : used) {
     const SymbolInfo &info = shapes.getState().getSymbolInfos()[symbol];
     if (info.kind != SymbolKind::InputDim)
       continue;
-    auto [entry, isNew] = changed.try_emplace(info.argument);
-    if (isNew)
-      entry->second = *readDimNames(function, info.argument);
-    entry->second.resize(
+    std::vector<NamedDim> &names = changed[info.argument];
+    if (names.empty())
+      names = *readDimNames(function, info.argument);
+    names.resize(
         shapes.find(function.getArgument(info.argument))->shape.rank());
-    entry->second[info.axis].name = info.name;
+    names[info.axis].name = info.name;
   }
-  for (const auto &[argument, names] : changed)
-    writeDimNames(function, argument, names);
+  writeDimNames(function, changed);
 }
 
 } // namespace

@@ -36,6 +36,7 @@ add_executable(opforge-unit-tests
   kernels/move/TransDataTest.cpp
   kernels/nn/IntegerMatMulTest.cpp
   kernels/nn/WindowsAndProductsTest.cpp
+  kernels/product/ProductTest.cpp
   kernels/reduce/NormTest.cpp
   kernels/reduce/ReduceTest.cpp
   kernels/reduce/TopKAndCumsumTest.cpp

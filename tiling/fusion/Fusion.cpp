@@ -1,5 +1,6 @@
 #include "opforge/tiling/fusion/Fusion.h"
 
+#include "opforge/tiling/common/Host.h"
 #include "opforge/tiling/fusion/MapReduceFusion.h"
 #include "opforge/tiling/maps/Compose.h"
 
@@ -27,6 +28,8 @@ public:
       return *std::move(whole);
     if (std::optional<Plan> rest = planProgram(/*hasHead=*/true))
       return withEpilogue(*std::move(rest));
+    if (std::optional<Plan> attention = planAttention())
+      return *std::move(attention);
     return inSequence();
   }
 
@@ -111,9 +114,11 @@ private:
   }
 
   std::optional<Plan> planProgram(bool hasHead) const {
-    std::optional<MapReduceLoops> loops = !hasHead || canWorkInPlace()
-                                              ? fuseMapReduce(planned, hasHead)
-                                              : std::nullopt;
+    std::optional<MapReduceLoops> loops =
+        !hasHead || canWorkInPlace()
+            ? fuseMapReduce(planned, fusion.getOutputs(), hasHead,
+                            ctx.getTarget())
+            : std::nullopt;
     if (!loops)
       return std::nullopt;
     loops->steps = shared;
@@ -131,6 +136,53 @@ private:
                        planned.values.begin() + fusion.numInputs() + 1},
                       {planned.plans.front()}};
     plan.loops = EpilogueLoops{std::move(head), std::move(epilogue)};
+    return plan;
+  }
+
+  /// Null unless the step is a product of plain f32 matrices, and nothing more.
+  const MatMulLoops *findBareProduct(size_t step) const {
+    const auto *loops = planned.plans[step].loops.find<MatMulLoops>();
+    bool isBare =
+        loops && loops->dtype == DType::F32 && !loops->hasBias &&
+        !loops->operands.left.blocking && !loops->operands.right.blocking &&
+        !planned.plans[step].grids.empty() && loops->rows >= kLeastPackedSide &&
+        loops->depth > 0 && loops->depth <= kMostTerms &&
+        steps[step].inputs[1] < fusion.numInputs();
+    return isBare ? loops : nullptr;
+  }
+
+  std::optional<Plan> planAttention() const {
+    const MatMulLoops *scoring = findBareProduct(0);
+    const MatMulLoops *mixing = findBareProduct(steps.size() - 1);
+    if (!ctx.getTarget().isHost() || !scoring || !mixing ||
+        fusion.getOutputs() != std::vector{planned.values.size() - 1})
+      return std::nullopt;
+    bool mixesTheScores =
+        product(mixing->batch) == product(scoring->batch) &&
+        mixing->left.batch == mixing->batch && !mixing->left.isTransposed &&
+        mixing->rows == scoring->rows && mixing->depth == scoring->columns;
+    std::optional<MapReduceLoops> weighing =
+        mixesTheScores ? fuseMapReduce(planned, {steps.back().inputs[0]},
+                                       /*hasHead=*/true, ctx.getTarget())
+                       : std::nullopt;
+    if (!weighing || !weighing->hasRows() ||
+        weighing->writes.front().isPerRow ||
+        weighing->rowLength() != scoring->columns)
+      return std::nullopt;
+    Result<Plan> merged = planMapReduce(ctx, *std::move(weighing));
+    if (!merged.ok())
+      return std::nullopt;
+
+    Plan plan = planned.plans.back();
+    plan.grids.front().bytesMoved = ctx.output(0).numBytes();
+    for (const TensorDesc &input : ctx.getInputs())
+      plan.grids.front().bytesMoved += input.numBytes();
+    plan.loops = AttentionLoops{*scoring,
+                                merged->loops.get<MapReduceLoops>(),
+                                *mixing,
+                                steps.front().inputs[0],
+                                steps.front().inputs[1],
+                                steps.back().inputs[1]};
     return plan;
   }
 

@@ -5,6 +5,7 @@
 
 #include "opforge/infershape/common/Fusion.h"
 #include "opforge/tiling/common/MapReduce.h"
+#include "opforge/tiling/ops/nn/MatMul.h"
 
 namespace opforge {
 
@@ -36,6 +37,25 @@ struct EpilogueLoops {
   }
 };
 
+/// A matrix product gives scores, a program turns each row of them into
+/// weights, and a second product uses those. Only the host has it.
+struct AttentionLoops {
+  static constexpr std::string_view kEngine = "attention";
+
+  MatMulLoops scoring;
+  /// It reads and writes the scores as its output.
+  MapReduceLoops weighing;
+  MatMulLoops mixing;
+  /// Among the launch's inputs.
+  size_t queries;
+  size_t keys;
+  size_t values;
+
+  std::vector<std::string> describeAxes(size_t grid) const {
+    return mixing.describeAxes(grid);
+  }
+};
+
 /// The steps in turn, through the workspace: where they do not fuse.
 struct SequenceLoops {
   static constexpr std::string_view kEngine = "sequence";
@@ -43,7 +63,7 @@ struct SequenceLoops {
   PlannedSteps steps;
 };
 
-/// One strided map, one map-reduce plan, or else one of those two.
+/// One strided map, one map-reduce plan, or else one of those three.
 Result<Plan> planFusion(std::shared_ptr<const Fusion> fusion,
                         const TilingContext &ctx);
 

@@ -30,7 +30,8 @@ MapReduceLoops copyOf(size_t input, DType dtype, int64_t offset,
 }
 
 /// For a map that fills its output in order, with one stride on each axis.
-std::optional<MapReduceLoops> asMapReduce(const StridedMap &map) {
+std::optional<MapReduceLoops> asMapReduce(const StridedMap &map,
+                                          bool mayReverse) {
   if (map.pieces.size() != 1)
     return std::nullopt;
   const MapPiece &piece = map.pieces.front();
@@ -39,7 +40,8 @@ std::optional<MapReduceLoops> asMapReduce(const StridedMap &map) {
   std::vector<StridedAxis> axes;
   for (const MapAxis &axis : piece.axes) {
     const Segment &run = axis.segments.front();
-    if (axis.segments.size() != 1 || run.isFill || run.stride < 0 ||
+    if (axis.segments.size() != 1 || run.isFill ||
+        (run.stride < 0 && !mayReverse) ||
         axis.outputStride != dense[axes.size()])
       return std::nullopt;
     offset += run.offset;
@@ -48,17 +50,22 @@ std::optional<MapReduceLoops> asMapReduce(const StridedMap &map) {
   return copyOf(piece.input, map.dtype, offset, std::move(axes));
 }
 
+bool isZeroOrOne(int64_t stride) { return stride == 0 || stride == 1; }
+
 class MapReduceFuser {
 public:
-  MapReduceFuser(const PlannedSteps &planned, bool hasHead)
-      : planned(planned), fusion(*planned.fusion), hasHead(hasHead) {}
+  MapReduceFuser(const PlannedSteps &planned,
+                 const std::vector<size_t> &outputs, bool hasHead,
+                 const Target &target)
+      : planned(planned), fusion(*planned.fusion), outputs(outputs),
+        hasHead(hasHead), target(target) {}
 
   std::optional<MapReduceLoops> fuse() {
     for (size_t step = 0; step < planned.plans.size(); ++step)
       nests.push_back(nestOf(step));
     if (!chooseAxes())
       return std::nullopt;
-    for (size_t value : fusion.getOutputs()) {
+    for (size_t value : outputs) {
       int64_t size = planned.values[value].numStored();
       bool isPerRow = size != numPositions;
       if (isPerRow && size * rowLength != numPositions)
@@ -94,7 +101,7 @@ private:
       copy = copyOf(view->input, result.dtype, 0, {{result.numStored(), {1}}});
     else if (const auto *map = loops.find<StridedMap>();
              map && results.size() == 1)
-      copy = asMapReduce(*map);
+      copy = asMapReduce(*map, /*mayReverse=*/target.isHost());
     if (!copy || storageBits(result.dtype) < 8 ||
         copy->reads.front().dtype != result.dtype)
       return nullptr;
@@ -110,7 +117,7 @@ private:
   }
 
   bool chooseAxes() {
-    for (size_t value : fusion.getOutputs())
+    for (size_t value : outputs)
       numPositions = std::max(numPositions, planned.values[value].numStored());
     auto hasRows = [](const MapReduceLoops *nest) {
       return nest && nest->hasRows();
@@ -234,8 +241,7 @@ private:
     const MapReduceLoops &nest = *nests[step];
     bool isPlainCopy =
         isFlat(nest) &&
-        std::ranges::all_of(nest.axes.front().strides,
-                            [](int64_t stride) { return stride <= 1; });
+        std::ranges::all_of(nest.axes.front().strides, isZeroOrOne);
     hasMove |= planned.plans[step].loops.find<StridedMap>() && !isPlainCopy;
     std::vector<size_t> values;
     auto renumber = [&](std::vector<size_t> &numbers) {
@@ -269,8 +275,7 @@ private:
     std::vector<StridedAxis> axes = mergeAxes(fused.axes);
     return axes.empty() ||
            ((axes.size() == 1 || axes.back().size >= kShortestFusedRun) &&
-            std::ranges::all_of(axes.back().strides,
-                                [](int64_t stride) { return stride <= 1; }));
+            std::ranges::all_of(axes.back().strides, isZeroOrOne));
   }
 
   /// A value that is read in several ways is computed once for each.
@@ -278,7 +283,9 @@ private:
 
   const PlannedSteps &planned;
   const Fusion &fusion;
+  const std::vector<size_t> &outputs;
   bool hasHead;
+  const Target &target;
   /// By step.
   std::vector<const MapReduceLoops *> nests;
   /// Those of the moves and views.
@@ -295,8 +302,10 @@ private:
 } // namespace
 
 std::optional<MapReduceLoops> fuseMapReduce(const PlannedSteps &steps,
-                                            bool hasHead) {
-  return MapReduceFuser(steps, hasHead).fuse();
+                                            const std::vector<size_t> &outputs,
+                                            bool hasHead,
+                                            const Target &target) {
+  return MapReduceFuser(steps, outputs, hasHead, target).fuse();
 }
 
 } // namespace opforge

@@ -11,11 +11,13 @@ namespace opforge {
 /// Shorter ones are faster through the move engine.
 constexpr int64_t kShortestFusedRun = 32;
 
-/// Nothing if a step is of another kind, may fail, or reads another's result
-/// other than in step with it. With `hasHead`, the first step is left out, and
-/// has put its result in the output.
+/// The nest that writes these of the fusion's values. Nothing if a step that
+/// they need is of another kind, may fail, or reads another's result other than
+/// in step with it. With `hasHead`, the first step is left out, and has put its
+/// result in the output.
 std::optional<MapReduceLoops> fuseMapReduce(const PlannedSteps &steps,
-                                            bool hasHead);
+                                            const std::vector<size_t> &outputs,
+                                            bool hasHead, const Target &target);
 
 } // namespace opforge
 

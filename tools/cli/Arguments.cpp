@@ -128,13 +128,15 @@ Result<Tensor> randomArgument(const Parameter &parameter,
                                      parameter.name, desc.shape));
   }
   OPFORGE_ASSIGN(Buffer buffer, Buffer::allocate(desc.numBytes()));
-  // Encoding a float is slow, so elements are drawn from a pool.
-  std::vector<uint64_t> pool(1 << 14);
+  // Encoding a float is slow, so a large tensor draws its elements from a pool.
+  constexpr int64_t kPoolSize = 1 << 14;
+  int64_t count = desc.numStored();
+  std::vector<uint64_t> pool(std::min(count, kPoolSize));
   std::ranges::generate(pool,
                         [&] { return randomElement(desc.dtype, random); });
-  for (int64_t index = 0, count = desc.numStored(); index < count; ++index)
+  for (int64_t index = 0; index < count; ++index)
     storeElement(buffer.data(), index, desc.dtype,
-                 pool[random() % pool.size()]);
+                 pool[count < kPoolSize ? index : random() % kPoolSize]);
   return Tensor::owning(std::move(desc), std::move(buffer));
 }
 
@@ -143,6 +145,8 @@ Result<Tensor> randomArgument(const Parameter &parameter,
 Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
   std::vector<Parameter> parameters;
   std::vector<std::vector<Interval>> bounds = driver::readDimBounds(function);
+  // One launch may read every argument.
+  std::map<Operation *, std::optional<npu::OperatorUse>> uses;
   for (BlockArgument argument : function.getArguments()) {
     Result<TensorDesc> type = npu::describeSlot(argument.getType());
     if (!type.ok())
@@ -156,9 +160,14 @@ Result<std::vector<Parameter>> readParameters(func::FuncOp function) {
       auto launch = dyn_cast<npu::LaunchOp>(use.getOwner());
       if (!launch || launch->getBlock() != argument.getOwner())
         continue;
-      OPFORGE_ASSIGN(npu::OperatorUse op, npu::OperatorUse::fromTypes(launch));
-      parameter.decidesShape |=
-          op.getContext().getDef().inputAt(use.getOperandNumber()).needsValue;
+      auto [known, isNew] = uses.try_emplace(launch);
+      if (isNew) {
+        OPFORGE_ASSIGN(known->second, npu::OperatorUse::fromTypes(launch));
+      }
+      parameter.decidesShape |= known->second->getContext()
+                                    .getDef()
+                                    .inputAt(use.getOperandNumber())
+                                    .needsValue;
       if (!first || launch->isBeforeInBlock(first)) {
         first = launch;
         parameter.reader = launch.getOperatorName();

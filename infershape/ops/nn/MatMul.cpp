@@ -111,8 +111,16 @@ Status inferMatMulInteger(InferContext &ctx) {
   return {};
 }
 
-/// The result is blocked with the C0 of the first operand that is.
+/// The result is blocked with the C0 of the first operand in FRACTAL_NZ.
 Status formatProduct(FormatContext &ctx) {
+  if (const std::optional<Blocking> &right = ctx.input(1).blocking;
+      right && right->layout.storage == Format::K1MK0) {
+    if (ctx.input(0).blocking || ctx.shape(1).rank() < 2)
+      return makeError("'x1' is {} and 'x2' is {}, expected a plain 'x1' and "
+                       "matrices in K1MK0",
+                       ctx.input(0), ctx.input(1));
+    return {};
+  }
   for (size_t input : {0, 1})
     if (ctx.shape(input).rank() < 2)
       return makeError("'{}' has rank 1, expected at least 2 where an operand "
@@ -128,7 +136,7 @@ OpDef &declareProduct(OpDef &def) {
     def.input(name, kProductTypes)
         .inFormats({Format::FRACTAL_NZ})
         .inRole(Role::Matrix);
-  return def.output("y").formats(formatProduct);
+  return def.inFormats({Format::K1MK0}).output("y").formats(formatProduct);
 }
 
 } // namespace

@@ -248,10 +248,11 @@ LogicalResult Importer::importInputs(const onnx::GraphProto &graph,
   }
   function.setType(
       builder.getFunctionType(function.front().getArgumentTypes(), {}));
-  for (auto [index, names] : llvm::enumerate(dims))
-    if (llvm::any_of(names,
-                     [](const NamedDim &dim) { return !dim.name.empty(); }))
-      writeDimNames(function, index, names);
+  for (std::vector<NamedDim> &names : dims)
+    if (llvm::all_of(names,
+                     [](const NamedDim &dim) { return dim.name.empty(); }))
+      names.clear();
+  writeDimNames(function, dims);
   model.dimNames = std::move(namer.originals);
   return success();
 }

@@ -189,7 +189,10 @@ std::string SimdTest::nameOf(const testing::TestParamInfo<int64_t> &info) {
   return hwy::TargetName(info.param);
 }
 
-void SimdTest::SetUp() { hwy::SetSupportedTargetsForTest(GetParam()); }
+/// Higher bits are lesser targets, for the loops that lack this one.
+void SimdTest::SetUp() {
+  hwy::SetSupportedTargetsForTest(HWY_TARGETS & -GetParam());
+}
 
 void SimdTest::TearDown() { hwy::SetSupportedTargetsForTest(0); }
 

@@ -1,103 +1,11 @@
 // A fused launch gives the bits that its steps give one after another.
 
-#include "opforge/kernels/launch/Fusion.h"
-
-#include "opforge/tiling/common/PlanCheck.h"
-
-#include "kernels/Outputs.h"
-
-#include <set>
+#include "kernels/Recorder.h"
 
 namespace opforge::test {
 namespace {
 
 OPFORGE_FOR_EACH_SIMD_TARGET(FusedKernel);
-
-/// Runs each step as it is added, and later all of them at once.
-class Recorder {
-public:
-  explicit Recorder(HostTensor first)
-      : inputs{first}, results{std::move(first)} {}
-
-  const HostTensor &last() const { return results.back(); }
-  const std::string &describe() const { return text; }
-
-  /// An operand: a new input, or the result so many back.
-  using Operand = std::variant<HostTensor, size_t>;
-  static constexpr size_t kLast = 0;
-
-  void add(const char *op, const std::vector<Operand> &operands,
-           const Attributes &attributes = {}) {
-    std::vector<HostTensor> given;
-    Ints &sources = sourcesBySteps.emplace_back();
-    for (const Operand &operand : operands) {
-      if (const auto *input = std::get_if<HostTensor>(&operand)) {
-        sources.push_back(std::ssize(inputs));
-        given.push_back(inputs.emplace_back(*input));
-      } else {
-        size_t index = results.size() - 1 - std::get<size_t>(operand);
-        sources.push_back(-static_cast<int64_t>(index));
-        given.push_back(results[index]);
-      }
-    }
-    FusedStep &step =
-        steps.emplace_back(FusedStep{op, attributes, {}, {}, "here"});
-    for (HostTensor &result : runAll(op, given, attributes)) {
-      result.desc.values.reset();
-      step.results.push_back({result.desc});
-      results.push_back(std::move(result));
-    }
-    text += fmt::format("{} {} of {} -> {}\n", op, toString(attributes),
-                        given.front().desc, last().desc);
-  }
-
-  /// Makes the result so many back an output. The last always is.
-  void keep(size_t back) { kept.insert(results.size() - 1 - back); }
-
-  /// Returns the engine.
-  std::string expectFusesAlike(const Target &target, int threads = 1) {
-    keep(kLast);
-    size_t number = 1;
-    for (size_t step = 0; step < steps.size(); ++step) {
-      for (FusedStep::Value &result : steps[step].results)
-        if (auto found = kept.find(number++); found != kept.end())
-          result.output = std::distance(kept.begin(), found);
-      steps[step].inputs.clear();
-      for (int64_t source : sourcesBySteps[step])
-        steps[step].inputs.push_back(source >= 0 ? source
-                                                 : inputs.size() - source - 1);
-    }
-    auto def = *fuseOperators(builtins(), inputs.size(), steps);
-    std::vector<TensorDesc> descs;
-    for (const HostTensor &input : inputs)
-      readValues(descs.emplace_back(input.desc), input.bytes.data());
-    Result<PreparedOp> fused = PreparedOp::prepare({*def, descs, {}}, target);
-    EXPECT_EQ(errorOf(fused), "no error") << text;
-    if (!fused.ok())
-      return "";
-    const Plan &plan = fused->getPlan();
-    if (plan.loops.find<StridedMap>() && storageBits(last().desc.dtype) >= 8)
-      EXPECT_EQ(errorOf(checkCoverage(plan, {last().size()})), "no error")
-          << text;
-    if (kept.size() == 1)
-      EXPECT_TRUE(sameBits(run(*fused, inputs, threads), last())) << text;
-    auto expected = kept.begin();
-    for (const HostTensor &output : runAll(*def, inputs, {}, target, threads))
-      EXPECT_TRUE(sameBits(output, results[*expected++])) << text;
-    return std::string(plan.engine());
-  }
-
-private:
-  std::vector<HostTensor> inputs;
-  std::vector<HostTensor> results;
-  std::vector<FusedStep> steps;
-  /// An input's number, or minus that of a result.
-  std::vector<Ints> sourcesBySteps;
-  std::set<size_t> kept;
-  std::string text;
-};
-
-constexpr size_t kLast = Recorder::kLast;
 
 Attributes conversion(std::string_view from, std::string_view to,
                       int64_t c0 = 0) {
@@ -372,6 +280,43 @@ TEST_P(FusedKernel, AnEpilogueWorksInPlaceAndKeepsNaNs) {
   chain.add("Relu", {kLast});
   EXPECT_EQ(chain.expectFusesAlike(Target::host()), "epilogue");
   EXPECT_TRUE(std::isnan(chain.last().values()[45]));
+}
+
+TEST_P(FusedKernel, AReversedAxisIsReadInPlace) {
+  Random random(11);
+  for (int64_t half : {32, 45, 200}) {
+    Recorder chain(HostTensor::randomValues(F32, {3, 7, 2, half}, random));
+    chain.add("StridedSliceV3",
+              {kLast, HostTensor::indices({1}), HostTensor::indices({-3}),
+               HostTensor::indices({2}), HostTensor::indices({-1})});
+    chain.add("Mul", {kLast, HostTensor::of(F32, {2, 1}, {-1, 1})});
+    chain.add("Mul",
+              {kLast, HostTensor::randomValues(F32, {7, 2, half}, random)});
+    chain.add("Add", {kLast, size_t{3}});
+    EXPECT_EQ(chain.expectFusesAlike(Target::host(), 2), "map-reduce");
+  }
+}
+
+TEST_P(FusedKernel, QuantizationRoundsAndSaturatesAsItsStepsDo) {
+  for (DType dtype : {I8, UI8}) {
+    std::vector<double> values{NAN, INFINITY, -INFINITY, 1e30, -0.0};
+    for (int step = -600; step < 600; ++step)
+      values.push_back(step / 8.0);
+    HostTensor scale = HostTensor::of(F32, {}, {0.25});
+    HostTensor zero = HostTensor::of(F32, {}, {3.5});
+    Recorder down(HostTensor::of(F32, {std::ssize(values)}, values));
+    down.add("Div", {kLast, scale});
+    down.add("Round", {kLast});
+    down.add("Add", {kLast, zero});
+    down.add("Cast", {kLast}, {{"dst_type", dtype}});
+    EXPECT_EQ(down.expectFusesAlike(Target::host()), "map-reduce");
+
+    Recorder up(down.last());
+    up.add("Cast", {kLast}, {{"dst_type", F32}});
+    up.add("Sub", {kLast, zero});
+    up.add("Mul", {kLast, scale});
+    EXPECT_EQ(up.expectFusesAlike(Target::host()), "map-reduce");
+  }
 }
 
 TEST(FusedOperator, AnErrorNamesItsStep) {

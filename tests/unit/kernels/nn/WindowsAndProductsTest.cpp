@@ -130,11 +130,12 @@ struct Windows {
     bool roundsUp = use == Pool && random.oneIn(2);
     bool hasShape = use == Transposed && random.oneIn(4);
     bool isExplicit = mode == "NOTSET" && !hasShape;
+    int64_t mostColumns = use == Pool ? 40 : 13;
     Ints pads;
     Ints extras;
     while (taps.size() < axes) {
       int64_t size = random.between(random.oneIn(20) ? 0 : 1,
-                                    taps.size() + 1 == axes ? 13 : 4);
+                                    taps.size() + 1 == axes ? mostColumns : 4);
       int64_t tap = random.between(1, 3);
       int64_t stride = random.pick({1, 1, 2, 3});
       int64_t dilation = random.pick({1, 1, 1, 2});
@@ -377,7 +378,9 @@ TEST(MatMul, CarriesInfinityAndNaN) {
   expectRounded(y, {2}, {kInfinity, NAN});
 }
 
-TEST(AvgPool, MatchesANaiveLoop) {
+OPFORGE_FOR_EACH_SIMD_TARGET(PoolKernel);
+
+TEST_P(PoolKernel, MeansMatchANaiveLoop) {
   Random random(64);
   for (int trial = 0; trial < kTrials && !HasFailure(); ++trial) {
     size_t axes = random.pick({2, 2, 3});
@@ -407,7 +410,7 @@ TEST(AvgPool, MatchesANaiveLoop) {
   }
 }
 
-TEST(MaxPool, MatchesANaiveLoop) {
+TEST_P(PoolKernel, MaximaMatchANaiveLoop) {
   Random random(65);
   for (int trial = 0; trial < kTrials && !HasFailure(); ++trial) {
     size_t axes = random.pick({2, 2, 3});

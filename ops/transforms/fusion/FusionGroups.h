@@ -1,7 +1,7 @@
 // Chooses the ops of a function that run as one launch.
 
-#ifndef OPFORGE_OPS_TRANSFORMS_FUSIONGROUPS_H
-#define OPFORGE_OPS_TRANSFORMS_FUSIONGROUPS_H
+#ifndef OPFORGE_OPS_TRANSFORMS_FUSION_FUSIONGROUPS_H
+#define OPFORGE_OPS_TRANSFORMS_FUSION_FUSIONGROUPS_H
 
 #include "opforge/tiling/Target.h"
 
@@ -23,4 +23,4 @@ std::vector<FusionGroup> findFusionGroups(mlir::FunctionOpInterface function,
 
 } // namespace opforge::npu
 
-#endif // OPFORGE_OPS_TRANSFORMS_FUSIONGROUPS_H
+#endif // OPFORGE_OPS_TRANSFORMS_FUSION_FUSIONGROUPS_H

@@ -1,7 +1,7 @@
 // Folds the ops around a convolution or a matrix product into its operands.
 
-#ifndef OPFORGE_OPS_TRANSFORMS_HEAVYFOLDS_H
-#define OPFORGE_OPS_TRANSFORMS_HEAVYFOLDS_H
+#ifndef OPFORGE_OPS_TRANSFORMS_FUSION_HEAVYFOLDS_H
+#define OPFORGE_OPS_TRANSFORMS_FUSION_HEAVYFOLDS_H
 
 #include "opforge/ops/transforms/Weights.h"
 
@@ -14,4 +14,4 @@ void foldIntoHeavyOps(mlir::FunctionOpInterface function, Weights &weights);
 
 } // namespace opforge::npu
 
-#endif // OPFORGE_OPS_TRANSFORMS_HEAVYFOLDS_H
+#endif // OPFORGE_OPS_TRANSFORMS_FUSION_HEAVYFOLDS_H

@@ -1,4 +1,4 @@
-#include "opforge/ops/transforms/HeavyFolds.h"
+#include "opforge/ops/transforms/fusion/HeavyFolds.h"
 
 #include "opforge/infershape/common/SlidingWindow.h"
 #include "opforge/infershape/ops/move/Pad.h"

@@ -2,10 +2,11 @@
 
 #include "opforge/ops/ir/Fused.h"
 #include "opforge/ops/ir/Names.h"
-#include "opforge/ops/transforms/FusionGroups.h"
-#include "opforge/ops/transforms/HeavyFolds.h"
 #include "opforge/ops/transforms/RightOperands.h"
 #include "opforge/ops/transforms/TargetPass.h"
+#include "opforge/ops/transforms/fusion/FusionGroups.h"
+#include "opforge/ops/transforms/fusion/HeavyFolds.h"
+#include "opforge/ops/transforms/fusion/Idioms.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
@@ -49,6 +50,8 @@ struct FusePass : TargetPass<impl::FusePassBase<FusePass>> {
         absorbTransposes(function, weights);
         weights.foldAllOps(function);
       }
+      if (chip.isHost())
+        mayHaveChanged |= rewriteIdioms(function, weights);
       if (hasHeavyOp(function)) {
         mayHaveChanged = true;
         weights.foldOps(function);

@@ -2,7 +2,7 @@
 // default sizes, so a plugin's fuse too. The runtime plans each group again for
 // the real sizes.
 
-#include "opforge/ops/transforms/FusionGroups.h"
+#include "opforge/ops/transforms/fusion/FusionGroups.h"
 
 #include "opforge/infershape/Infer.h"
 #include "opforge/ops/analysis/CostShapes.h"
@@ -71,6 +71,9 @@ public:
     });
     for (Operation *op : llvm::reverse(ops))
       visit(op);
+    if (target.isHost())
+      for (GrowingGroup &group : groups)
+        growIntoAttention(group);
   }
 
   std::vector<FusionGroup> takeGroups() {
@@ -184,8 +187,10 @@ private:
 
   bool join(Operation *op, const PlannedOp &plan, GrowingGroup &group) {
     if (plan.kind == PlanKind::Heavy) {
-      if (canBeHead(op, group))
+      if (canBeHead(op, group)) {
         group.heavy = op;
+        takenProducts.insert(op);
+      }
       return group.heavy == op;
     }
     FusionGroup grown = group.members;
@@ -223,11 +228,57 @@ private:
                        .isPlainChain = plan.kind == PlanKind::Elementwise});
   }
 
+  /// Takes in the product that makes a row-wise group's scores, and the one
+  /// that uses its result, if they run as attention.
+  void growIntoAttention(GrowingGroup &group) {
+    auto isFreeProduct = [&](Operation *op) {
+      return plans.lookup(op).kind == PlanKind::Heavy &&
+             !takenProducts.contains(op) &&
+             op->getBlock() == group.last()->getBlock();
+    };
+    if (group.plan.kind != PlanKind::RowWise || !group.last()->hasOneUse() ||
+        group.members.ops.size() + 2 > kMaxFusedSteps ||
+        !isFreeProduct(*group.last()->user_begin()))
+      return;
+    FusionGroup grown = group.members;
+    grown.ops.push_back(*group.last()->user_begin());
+    grown.ops.insert(grown.ops.begin(), nullptr);
+    for (Operation *member : group.members.ops)
+      for (Value operand : member->getOperands()) {
+        grown.ops.front() = operand.getDefiningOp();
+        if (isFreeProduct(grown.ops.front()) && runsAsAttention(grown)) {
+          takenProducts.insert_range(
+              std::array{grown.ops.front(), grown.ops.back()});
+          group.members = std::move(grown);
+          group.launches += 2;
+          return;
+        }
+      }
+  }
+
+  bool runsAsAttention(const FusionGroup &group) const {
+    SmallVector<Value> outputs = group.findOutputs();
+    if (outputs.size() != 1)
+      return false;
+    FusedLaunch launch = FusedLaunch::of(group.ops, outputs);
+    Result<OperatorUse> use = shapes.useOf(launch.steps, launch.inputs);
+    if (!use.ok())
+      return false;
+    OpContext op = use->getContext();
+    Result<std::vector<TensorDesc>> results = inferShapes(op, LogLevel::Trace);
+    if (!results.ok() || !canPlan(op))
+      return false;
+    Result<Plan> plan = planOp(op, *results, target, LogLevel::Trace);
+    return plan.ok() && plan->loops.find<AttentionLoops>();
+  }
+
   const Target &target;
   CostShapes shapes;
   DenseMap<Operation *, PlannedOp> plans;
   std::deque<GrowingGroup> groups;
   DenseMap<Operation *, GrowingGroup *> groupOf;
+  /// The heavy ops that a group has.
+  DenseSet<Operation *> takenProducts;
 };
 
 } // namespace
