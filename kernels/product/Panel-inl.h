@@ -49,10 +49,19 @@ private:
   int64_t run = 0;
 };
 
+/// Has `vector` computed before any later load. Left alone, the compiler starts
+/// with all the loads, and runs out of registers.
+template <typename V>
+HWY_INLINE void keepOrder([[maybe_unused]] V &vector) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
+  asm volatile("" : "+v"(vector.raw));
+#endif
+}
+
 template <typename D, int64_t kRows, int64_t kVectors>
 class SumTile {
 public:
-  static void multiplyTiles(const Panel &given, int64_t row, int64_t tiles,
+  static HWY_FLATTEN void multiplyTiles(const Panel &given, int64_t row, int64_t tiles,
                             LookaheadShares &shares) {
     const Panel panel = given; // A copy, which the stores cannot alias.
     for (; tiles > 0; --tiles, row += kRows) {
@@ -83,10 +92,19 @@ private:
 
   HWY_INLINE void addTerm(int64_t term, const std::byte *right,
                           int64_t vectorStride) {
-    forEachSum([&](V &sum, int64_t row, int64_t vector) HWY_ATTR {
-      sum = hn::MulAdd(broadcastFloat(D(), rows[row] + term),
-                       loadFloats(D(), right + vector * vectorStride), sum);
-    });
+    std::array<V, kVectors> weights;
+    HWY_UNROLL(4)
+    for (int64_t vector = 0; vector < kVectors; ++vector)
+      weights[vector] = loadFloats(D(), right + vector * vectorStride);
+    HWY_UNROLL(kTileRows)
+    for (int64_t row = 0; row < kRows; ++row) {
+      V factor = broadcastFloat(D(), rows[row] + term);
+      HWY_UNROLL(4)
+      for (int64_t vector = 0; vector < kVectors; ++vector) {
+        sums[row][vector] = hn::MulAdd(factor, weights[vector], sums[row][vector]);
+        keepOrder(sums[row][vector]);
+      }
+    }
   }
 
   HWY_INLINE void addTerms(const Panel &panel, const std::byte *ahead,
@@ -106,17 +124,15 @@ private:
   }
 
   HWY_INLINE void store(const Panel &panel, int64_t firstRow) {
-    auto offsetOf = [&](int64_t row, int64_t vector) {
-      return (firstRow + row) * panel.out.rowStride +
-             vector * panel.out.vectorStride;
-    };
-    auto add = [&](const std::byte *others) HWY_ATTR {
+    auto [out, rowStride, vectorStride] = panel.out;
+    int64_t first = firstRow * rowStride;
+    auto add = [&](const std::byte *others) __attribute__((always_inline)) HWY_ATTR {
       forEachSum([&](V &sum, int64_t row, int64_t vector) HWY_ATTR {
-        sum = hn::Add(sum, loadFloats(D(), others + offsetOf(row, vector)));
+        sum = hn::Add(sum, loadFloats(D(), others + first + row * rowStride + vector * vectorStride));
       });
     };
     if (panel.addsToOut)
-      add(panel.out.data);
+      add(out);
     if (panel.finish.residual)
       add(panel.finish.residual);
     if (panel.finish.clamps())
@@ -124,7 +140,7 @@ private:
         sum = clampTo(sum, panel.finish.least, panel.finish.most);
       });
     forEachSum([&](V &sum, int64_t row, int64_t vector) HWY_ATTR {
-      storeBytes(sum, panel.out.data + offsetOf(row, vector));
+      storeBytes(sum, out + first + row * rowStride + vector * vectorStride);
     });
   }
 
