@@ -47,9 +47,11 @@ struct SubNest {
 class BlockCompiler {
 public:
   /// `granule` is 0 for a program that runs tiles.
-  BlockCompiler(const MapReduceLoops &nest, Ints tile, int64_t granule)
+  BlockCompiler(const MapReduceLoops &nest, Ints tile, int64_t granule,
+                int64_t bytesMoved)
       : nest(nest), axes(nest.axes), tile(std::move(tile)), granule(granule),
-        host(HostCalls::select(nest.program)), places(host.types.size()) {}
+        bytesMoved(bytesMoved), host(HostCalls::select(nest.program)),
+        places(host.types.size()) {}
 
   BlockProgram compile() {
     chooseCutAxis();
@@ -62,8 +64,7 @@ public:
           result.slot != outputs[write].slot)
         emitGather(result, outputs[write]);
     chooseBlockSize();
-    if (granule == 0)
-      chooseStreams();
+    chooseStreams();
     layOutScratch(buffers, program);
     return std::move(program);
   }
@@ -162,6 +163,8 @@ private:
                                        ? program.blockSize * step * tensor.width
                                        : kPrefetchBytes});
     };
+    if (bytesMoved < (isCached ? kLeastFetchedTraffic : 1))
+      return;
     if (isCached)
       std::ranges::for_each(inputs, follow);
     std::ranges::for_each(outputs, follow);
@@ -469,6 +472,7 @@ private:
   const std::vector<StridedAxis> &axes;
   Ints tile;
   int64_t granule;
+  int64_t bytesMoved;
   HostCalls host;
   BlockProgram program;
 
@@ -491,7 +495,8 @@ private:
 
 BlockProgram BlockProgram::compile(const MapReduceLoops &nest,
                                    const TileGrid &grid) {
-  return BlockCompiler(nest, grid.tile, 0).compile();
+  return BlockCompiler(nest, grid.tile, /*granule=*/0, grid.bytesMoved)
+      .compile();
 }
 
 BlockProgram BlockProgram::compileForRanges(const MapReduceLoops &nest,
@@ -500,7 +505,8 @@ BlockProgram BlockProgram::compileForRanges(const MapReduceLoops &nest,
   for (const StridedAxis &axis : nest.axes)
     if (!axis.isReduced)
       whole.push_back(axis.size);
-  return BlockCompiler(nest, std::move(whole), granule).compile();
+  return BlockCompiler(nest, std::move(whole), granule, /*bytesMoved=*/0)
+      .compile();
 }
 
 } // namespace opforge::map_reduce

@@ -95,11 +95,8 @@ void BlockRunner::runBlock(const Position &at, int64_t positions) {
 
 Upcoming BlockRunner::findUpcoming() const {
   Upcoming upcoming;
-  size_t count = program.streams.size();
-  for (size_t index = 0; count > 0 && index < Upcoming::kMostStreams; ++index) {
-    auto [slot, width, distance] = program.streams[std::min(index, count - 1)];
-    upcoming.streams[index] = {slots[slot] + distance, width};
-  }
+  for (auto [slot, width, distance] : program.streams)
+    upcoming.streams[upcoming.count++] = {slots[slot] + distance, width};
   return upcoming;
 }
 

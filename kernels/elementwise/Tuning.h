@@ -20,6 +20,9 @@ constexpr int64_t kLongRow = 32;
 constexpr int64_t kSmallBlock = 256;
 /// How far ahead a lone loop prefetches its output.
 constexpr int64_t kPrefetchBytes = 2048;
+/// Less than this comes from the nearer caches, where fetching the next block
+/// only costs.
+constexpr int64_t kLeastFetchedTraffic = 6 << 20;
 /// Scratch memory up to this size is on the stack, and more is in the
 /// workspace.
 constexpr int64_t kStackScratchBytes = 128 * 1024L;

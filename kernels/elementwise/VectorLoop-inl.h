@@ -103,13 +103,10 @@ private:
 
   /// Stores `at(index)` for each vector of one row.
   static HWY_INLINE void storeRow(const Strip &row, const auto &at) {
-    // The last vector overlaps the one before, instead of there being a tail.
-    // It is read first, since the output may be an input.
     int64_t last = row.length - kCount;
-    auto tail = at(last);
     int64_t index = 0;
     HWY_UNROLL(1)
-    for (; kUnrolls && index + kCount < last; index += 2 * kCount) {
+    for (; kUnrolls && index + 2 * kCount <= last; index += 2 * kCount) {
       row.upcoming.fetch(index);
       if constexpr (kVectorBytes == kLineBytes)
         row.upcoming.fetch(index + kCount);
@@ -118,6 +115,9 @@ private:
       storeWide<Out>(first, row.out, index);
       storeWide<Out>(second, row.out, index + kCount);
     }
+    // The last vector overlaps the one before, instead of there being a tail.
+    // It is read before that is written, since the output may be an input.
+    auto tail = at(last);
     HWY_UNROLL(1)
     for (; index < last; index += kCount)
       storeWide<Out>(at(index), row.out, index);

@@ -3,7 +3,6 @@
 #include "opforge/kernels/move/Tuning.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace opforge {
 namespace {
@@ -125,8 +124,7 @@ public:
     addChunk(tail);
     BlockTable::Chunk &first = table.chunks.front();
     BlockTable::Chunk &last = table.chunks.back();
-    int steps = static_cast<int>(std::bit_ceil(
-        static_cast<unsigned>(std::max(first.numSteps, last.numSteps))));
+    int steps = std::max({first.numSteps, last.numSteps, 1});
     if (steps > kMaxBorderSteps)
       return false;
     // Steps that add nothing make the two ends alike.

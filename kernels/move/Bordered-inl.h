@@ -145,6 +145,8 @@ HWY_INLINE void runBordered(const Planes &planes, const BlockTable &table,
     return runBorderedWith<1, kUnrolled>(planes, table, combiner);
   case 2:
     return runBorderedWith<2, 0>(planes, table, combiner);
+  case 3:
+    return runBorderedWith<3, 0>(planes, table, combiner);
   default:
     return runBorderedWith<kMaxBorderSteps, 0>(planes, table, combiner);
   }

@@ -25,8 +25,11 @@ public:
     if (shape.inputColumns != shape.columns) {
       bool widens = isInterleaved(shape.inputColumns) && shape.rows >= kCount &&
                     shape.columns * kWidth % kVectorBytes == 0;
+      int64_t vectors = shape.columns * kWidth / kVectorBytes;
       if (widens)
-        joinAndWiden(matrices, shape);
+        std::array{joinAndWiden<0>, joinAndWiden<1>,
+                   joinAndWiden<2>}[vectors <= 2 ? vectors : 0](matrices,
+                                                                shape);
       return widens;
     }
     bool joins = shape.outStride == shape.columns * kWidth &&
@@ -85,12 +88,15 @@ private:
   }
 
   /// For a few channels in a block of lanes. The pixels are joined in a buffer,
-  /// and each is then the start of a vector of fill.
+  /// and each is then the start of a vector of fill. A block has `kVectors`, or
+  /// with 0 any number.
+  template <int64_t kVectors>
   static void joinAndWiden(Rows matrices, Transposition shape) {
     constexpr int64_t kPixels = 8 * kCount;
     std::array<std::byte, 4 * kPixels * kWidth + kVectorBytes> joined{};
     const int64_t pixelBytes = shape.inputColumns * kWidth;
-    const int64_t rowBytes = shape.columns * kWidth;
+    const int64_t rowBytes =
+        kVectors == 0 ? shape.columns * kWidth : kVectors * kVectorBytes;
     const auto isRead = hn::FirstN(ByteTag<kVectorBytes>(), pixelBytes);
     const auto fill = splat<kVectorBytes>(shape.pattern);
     for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
@@ -101,6 +107,7 @@ private:
                                                       first * kWidth);
         joinerOf(shape.inputColumns)({joined.data(), part.in}, pixels,
                                      shape.inStride);
+        HWY_UNROLL(4)
         for (int64_t pixel = 0; pixel < pixels; ++pixel) {
           std::byte *out = part.out + pixel * shape.outStride;
           hwy::Prefetch(out + move_tuning::kPixelsAheadBytes);

@@ -106,6 +106,59 @@ HWY_INLINE void foldInto(std::byte *accumulators, int64_t index, V vector) {
       accumulators, index);
 }
 
+/// Folds the lanes of each vector into one lane of the result. Neighbours meet
+/// first, and the vectors share the shuffles.
+template <typename F, typename V, size_t kCount>
+HWY_INLINE V foldSideBySide(const std::array<V, kCount> &vectors) {
+  if constexpr (kCount == 1) {
+    return vectors.front();
+  } else {
+    hn::DFromV<V> d;
+    std::array<V, kCount / 2> pairs;
+    HWY_UNROLL(4)
+    for (size_t index = 0; index < pairs.size(); ++index) {
+      V low = vectors[2 * index];
+      V high = vectors[2 * index + 1];
+      pairs[index] =
+          F::combine(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+    }
+    return foldSideBySide<F>(pairs);
+  }
+}
+
+/// Folds the lanes of `lanesOf(row)` into each row's accumulator. For short
+/// rows of floats that is most of the work, so they do it a vector at a time.
+template <typename F, typename L>
+HWY_INLINE void foldLanesOfRows(std::byte *accumulators, int64_t count,
+                                const auto &lanesOf) {
+  if constexpr (std::is_same_v<typename L::Wide, float>) {
+    constexpr int64_t kCount = kLanes<L>;
+    for (int64_t first = 0; first < count; first += kCount) {
+      int64_t rows = std::min(kCount, count - first);
+      std::array<hn::Vec<WideTag<L>>, kCount> vectors;
+      for (int64_t row = 0; row < kCount; ++row)
+        vectors[row] =
+            row < rows ? lanesOf(first + row) : hn::Zero(WideTag<L>());
+      auto totals = foldSideBySide<F>(vectors);
+      if (rows == kCount) {
+        storeWide<Accumulator<L>>(
+            F::combine(loadWide<Accumulator<L>, kCount>(accumulators, first),
+                       totals),
+            accumulators, first);
+        continue;
+      }
+      std::array<std::byte, kVectorBytes> lanes;
+      storeBytes(totals, lanes.data());
+      for (int64_t row = 0; row < rows; ++row)
+        foldInto<F, L>(accumulators, first + row,
+                       loadWide<Accumulator<L>, 1>(lanes.data(), row));
+    }
+  } else {
+    for (int64_t row = 0; row < count; ++row)
+      foldInto<F, L>(accumulators, row, lanesOf(row));
+  }
+}
+
 /// Each row is loaded as one vector, whose surplus lanes are masked.
 template <typename F, typename L>
 void foldShortRows(std::byte *accumulators, TermRows rows) {
@@ -115,17 +168,15 @@ void foldShortRows(std::byte *accumulators, TermRows rows) {
   int64_t rowBytes = rows.length * kStoredBytes<L>;
   const std::byte *end = rows.data + (rows.count - 1) * rows.stride + rowBytes;
   std::array<std::byte, kLoadBytes> copy{};
-  for (int64_t row = 0; row < rows.count; ++row) {
+  foldLanesOfRows<F, L>(accumulators, rows.count, [&](int64_t row) HWY_ATTR {
     const std::byte *in = rows.data + row * rows.stride;
     if (HWY_UNLIKELY(end - in < kLoadBytes)) {
       for (int64_t at = 0; at < rowBytes; ++at)
         copy[at] = in[at];
       in = copy.data();
     }
-    foldInto<F, L>(
-        accumulators, row,
-        hn::IfThenElse(isTerm, loadTerms<F, L>(in, 0, rows.flip), identity));
-  }
+    return hn::IfThenElse(isTerm, loadTerms<F, L>(in, 0, rows.flip), identity);
+  });
 }
 
 template <typename F, typename L>
@@ -141,10 +192,19 @@ void foldRows(std::byte *accumulators, TermRows rows) {
   // The last vector ends with the row, and may overlap the one before.
   int64_t last = rows.length - kCount;
   auto isRepeated = hn::FirstN(WideTag<L>(), alignUp(last, kCount) - last);
-  for (int64_t row = 0; row < rows.count; ++row) {
+  auto lastOf = [&](const std::byte *in) HWY_ATTR {
+    return hn::IfThenElse(isRepeated, identity,
+                          loadTerms<F, L>(in, last, rows.flip));
+  };
+  if (last > 0 && last <= kCount)
+    return foldLanesOfRows<F, L>(
+        accumulators, rows.count, [&](int64_t row) HWY_ATTR {
+          const std::byte *in = rows.data + row * rows.stride;
+          return F::combine(lastOf(in), loadTerms<F, L>(in, 0, rows.flip));
+        });
+  foldLanesOfRows<F, L>(accumulators, rows.count, [&](int64_t row) HWY_ATTR {
     const std::byte *in = rows.data + row * rows.stride;
-    auto total = hn::IfThenElse(isRepeated, identity,
-                                loadTerms<F, L>(in, last, rows.flip));
+    auto total = lastOf(in);
     int64_t index = 0;
     while (index + 3 * kCount < last) {
       auto block = identity;
@@ -157,8 +217,8 @@ void foldRows(std::byte *accumulators, TermRows rows) {
     }
     for (; index < last; index += kCount)
       total = F::combine(total, loadTerms<F, L>(in, index, rows.flip));
-    foldInto<F, L>(accumulators, row, total);
-  }
+    return total;
+  });
 }
 
 template <typename F, typename L>

@@ -21,14 +21,14 @@ struct Upcoming {
     int64_t width = 0;
   };
 
-  /// Either none is set, or all are.
   std::array<Stream, kMostStreams> streams;
+  size_t count = 0;
 
   /// The cache line of element `index` of each.
   void fetch(int64_t index) const {
-    if (streams.front().data)
-      for (const Stream &stream : streams)
-        __builtin_prefetch(stream.data + index * stream.width);
+#pragma GCC unroll 3
+    for (size_t at = 0; at < kMostStreams && at < count; ++at)
+      __builtin_prefetch(streams[at].data + index * streams[at].width);
   }
   void skip(int64_t elements) {
     for (Stream &stream : streams)

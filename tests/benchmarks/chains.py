@@ -71,11 +71,12 @@ def sequence_chains(batch: int, tokens: int, width: int) -> list[Chain]:
             "a = Slice(x, first, middle, last) b = Slice(x, middle, end, last) c = Neg(b) d = Concat<axis = -1>(c, a)"
             " e = Mul(x, cos) f = Mul(d, sin) y = Add(e, f)",
         ),
+        Chain(f"Mish, {size}", {"x": x}, {}, "a = Exp(x) b = Add(a, one) c = Log(b) d = Tanh(c) y = Mul(x, d)"),
         Chain(
             f"transcendentals, {size}",
             {"x": x},
             {},
-            "a = Exp(x) b = Add(a, one) c = Log(b) d = Tanh(c) y = Mul(x, d)",
+            "a = Tanh(x) b = Exp(a) c = Add(b, two) d = Log(c) e = Sigmoid(x) y = Mul(d, e)",
         ),
         Chain(
             f"embedding, {size}",

@@ -400,6 +400,9 @@ double estimateCost(const StridedMap &map, const Target &target) {
   // Shorter runs cost as much as this one.
   constexpr double kLeastRunBytes = 32;
   constexpr double kCostOfShuffling = 1.5;
+  // The host transposes each run apart, and a short one leaves its squares
+  // mostly empty.
+  constexpr double kCostOfShufflingShortRuns = 6;
   auto width = static_cast<double>(storageBytes(map.dtype, 1));
   // A chip gathers from long rows in its buffer, but stores each run alone.
   double leastStoredBytes =
@@ -419,9 +422,12 @@ double estimateCost(const StridedMap &map, const Target &target) {
       return std::pair(axis.mainSegment().stride, axis.mainSegment().length);
     });
     bool shuffles = std::abs(piece.axes.back().mainSegment().stride) > 1;
+    bool isShort =
+        target.isHost() && static_cast<double>(read) * width < kLeastRunBytes;
+    double shuffling = isShort ? kCostOfShufflingShortRuns : kCostOfShuffling;
     cost += costOf(piece.elementsRead(), read, kLeastRunBytes) +
             costOf(product(piece.extents()), written, leastStoredBytes) *
-                (shuffles ? kCostOfShuffling : 1);
+                (shuffles ? shuffling : 1);
   }
   return cost;
 }

@@ -5,6 +5,8 @@
 #include "opforge/infershape/ops/Families.h"
 #include "opforge/registry/element/Builder.h"
 
+#include <cmath>
+
 namespace opforge {
 namespace {
 
@@ -76,6 +78,14 @@ Element softplus(Element x) {
   return relu(x) + (log(sum) + lost / sum);
 }
 
+/// tanh(softplus(x)) is n / (n + 2), where n = e^x * (e^x + 2). Beyond 20 that
+/// is 1 in any type.
+Element mish(Element x) {
+  Element growth = exp(clip(x, -HUGE_VAL, 20));
+  Element n = growth * (growth + 2);
+  return x * (n / (n + 2));
+}
+
 Element swish(Element x, const OpContext &op) {
   double scale = toDouble(op.getNumber("scale"));
   return x * sigmoid(scale == 1 ? x : x * scale);
@@ -128,9 +138,7 @@ void registerActivationShapes(Registry &registry) {
   define(
       "Softsign", [](Element x) { return x / (abs(x) + 1); }, {},
       "A smooth sign", "`x / (1 + |x|)`.");
-  define(
-      "Mish", [](Element x) { return x * tanh(softplus(x)); }, {},
-      "Each element times the tanh of its softplus", "");
+  define("Mish", mish, {}, "Each element times the tanh of its softplus", "");
   define("Swish", swish, {{"scale", 1}}, "Each element times its sigmoid",
          "`x * sigmoid(scale * x)`. `scale` defaults to 1.");
   define("ThresholdedRelu", thresholdedRelu, {{"alpha", 1}},

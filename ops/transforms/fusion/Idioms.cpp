@@ -94,22 +94,40 @@ bool isTanhArgument(Value value, Value x) {
   return false;
 }
 
+/// The `t` of `1 + t`.
+Value findAddedToOne(Value value) {
+  auto sum = findInner<AddOp>(value);
+  for (unsigned side = 0; sum && side < 2; ++side)
+    if (readNumber(sum->getOperand(side)) == 1)
+      return sum->getOperand(1 - side);
+  return nullptr;
+}
+
+/// The operand of the unary `Op` that makes `value`, which may be null.
+template <typename Op>
+Value findArgument(Value value) {
+  Op op = value ? findInner<Op>(value) : nullptr;
+  return op ? op->getOperand(0) : nullptr;
+}
+
 /// GeluV2's `approximate`, if `gate` is twice that Gelu's share of `x`.
-std::optional<std::string> matchGate(Value gate, Value x) {
-  auto sum = findInner<AddOp>(gate);
-  for (unsigned side = 0; sum && side < 2; ++side) {
-    if (readNumber(sum->getOperand(side)) != 1)
-      continue;
-    Value curve = sum->getOperand(1 - side);
-    if (auto erf = findInner<ErfOp>(curve);
-        erf &&
-        Monomial::of(erf->getOperand(0), x).is(1 / std::numbers::sqrt2, x, 1))
-      return "none";
-    if (auto tanh = findInner<TanhOp>(curve);
-        tanh && isTanhArgument(tanh->getOperand(0), x))
-      return "tanh";
-  }
+std::optional<std::string> matchGeluGate(Value gate, Value x) {
+  Value curve = findAddedToOne(gate);
+  if (Value scaled = findArgument<ErfOp>(curve);
+      scaled && Monomial::of(scaled, x).is(1 / std::numbers::sqrt2, x, 1))
+    return "none";
+  if (Value cubic = findArgument<TanhOp>(curve);
+      cubic && isTanhArgument(cubic, x))
+    return "tanh";
   return std::nullopt;
+}
+
+/// tanh(softplus(x)), where that may be log(1 + exp(x)).
+bool isMishGate(Value gate, Value x) {
+  Value softplus = findArgument<TanhOp>(gate);
+  Value sum = findArgument<LogOp>(softplus);
+  return x == (sum ? findArgument<ExpOp>(findAddedToOne(sum))
+                   : findArgument<SoftplusOp>(softplus));
 }
 
 /// The tensor that `half` is one half of the last axis of.
@@ -148,7 +166,7 @@ public:
       return false;
     Value result = isa<PowOp>(root)      ? rewriteSquare()
                    : isa<ConcatOp>(root) ? rewriteRotation()
-                                         : rewriteGelu();
+                                         : rewriteGated();
     if (!result)
       return false;
     result.getDefiningOp()->setLoc(root->getLoc());
@@ -192,16 +210,20 @@ private:
                : nullptr;
   }
 
-  /// x * (1 + curve(x)) / 2, in any order.
-  Value rewriteGelu() {
+  /// An activation that is x times a gate, with its factors in any order.
+  Value rewriteGated() {
     Monomial whole;
-    if (!whole.multiplyByOperands(root, nullptr) || whole.coefficient != 0.5 ||
-        whole.factors.size() != 2)
+    if (!whole.multiplyByOperands(root, nullptr) || whole.factors.size() != 2)
       return nullptr;
     for (size_t side : {0, 1}) {
       Value x = whole.factors[side];
-      std::optional<std::string> form = matchGate(whole.factors[1 - side], x);
-      if (form && isLikeResult(x))
+      Value gate = whole.factors[1 - side];
+      if (!isLikeResult(x))
+        continue;
+      if (whole.coefficient == 1 && isMishGate(gate, x))
+        return create("Mish", x, {}, resultShape());
+      if (std::optional<std::string> form = matchGeluGate(gate, x);
+          form && whole.coefficient == 0.5)
         return create("GeluV2", x, {{"approximate", *form}}, resultShape());
     }
     return nullptr;

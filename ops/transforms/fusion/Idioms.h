@@ -8,8 +8,8 @@
 
 namespace opforge::npu {
 
-/// Rewrites f32 squares, both forms of Gelu, and the rotated halves of a rotary
-/// embedding. Returns whether it found any.
+/// Rewrites f32 squares, Mish, both forms of Gelu, and the rotated halves of a
+/// rotary embedding. Returns whether it found any.
 bool rewriteIdioms(mlir::FunctionOpInterface function, Weights &weights);
 
 } // namespace opforge::npu

@@ -53,6 +53,15 @@ class Limits(CliTest):
         self.refuses("nests 10001 deep", "opforge", "shapes", "graph.mlirbc")
         self.refuses("nests 10001 deep", "opforge-opt", "graph.mlirbc")
 
+    def test_a_deep_chain_of_calls_keeps_short_names(self):
+        body = "%a = npu.neg %x : {1} -> {1}\n%y = call @f{0}(%a) : ({1}) -> {1}\nreturn %y : {1}"
+        chain = [f"func.func private @f0(%x: {TYPE}) -> {TYPE} {{ return %x : {TYPE} }}"]
+        for level in range(1, 302):
+            name = "@main" if level == 301 else f"private @f{level}"
+            chain.append(f"func.func {name}(%x: {TYPE}) -> {TYPE} {{\n{body.format(level - 1, TYPE)}\n}}")
+        self.assert_same(self.run_graph("\n".join(chain), x := np.ones(2, "f4")), -x)
+        self.assertLess(max(map(len, self.succeeds("opforge", "plan", "graph.mlir").split())), 100)
+
     def test_an_alias_may_be_used_any_number_of_times(self):
         uses = ", ".join(["!t"] * 100)
         source = f"!t = {TYPE}\n  func.func private @f({uses})\n  {identity('!t')}"

@@ -114,6 +114,14 @@ TEST(FusedPlan, APadAndAConversionAreOneMapWhateverTheFill) {
   }
 }
 
+TEST(FusedPlan, ShortRowsArePaddedBeforeTheyAreTransposed) {
+  Random random(13);
+  Recorder chain(HostTensor::randomBits(F16, {2, 32, 14, 14}, random));
+  chain.add("PadV3", {kLast, HostTensor::indices({0, 0, 0, 0, 1, 1, 1, 1})});
+  chain.add("TransData", {kLast}, conversion("NCHW", "5HD"));
+  EXPECT_EQ(chain.expectFusesAlike(Target::host()), "sequence");
+}
+
 TEST(FusedPlan, TwoFillsAndHalfBytesRunInSequence) {
   Random random(3);
   for (DType dtype : {F32, UI4}) {

@@ -55,7 +55,8 @@ Place naivePlace(const Origin &origin, const Ints &at, const Layout &layout) {
   if (layout.storage == Format::FRACTAL_Z ||
       layout.storage == Format::FRACTAL_Z_3D)
     return placeInFractalZ(origin, at, layout);
-  if (layout.storage == Format::FRACTAL_NZ) {
+  if (layout.storage == Format::FRACTAL_NZ || layout.storage == Format::K1MK0) {
+    int64_t m0 = layout.storage == Format::FRACTAL_NZ ? 16 : 1;
     Place all{origin.sizes, at};
     all.sizes.insert(all.sizes.begin(), 2, 1);
     all.position.insert(all.position.begin(), 2, 0);
@@ -65,8 +66,8 @@ Place naivePlace(const Origin &origin, const Ints &at, const Layout &layout) {
     all.sizes.resize(all.sizes.size() - 2);
     all.position.resize(all.sizes.size());
     all.sizes.insert(all.sizes.end(),
-                     {divideCeil(columns, c0), divideCeil(rows, 16), 16, c0});
-    all.position.insert(all.position.end(), {k / c0, m / 16, m % 16, k % c0});
+                     {divideCeil(columns, c0), divideCeil(rows, m0), m0, c0});
+    all.position.insert(all.position.end(), {k / c0, m / m0, m % m0, k % c0});
     return all;
   }
   // '1' and '0' are C's block and lane, and 'b' and 'l' are N's.
@@ -190,8 +191,9 @@ TEST_P(TransDataKernel, EveryPairOfFormatsEqualsTheDefinitionAndRoundTrips) {
             (isPositional(from.storage) || isBlocked(from.storage)))
           back.set("origin_format", std::string(toString(from.origin)));
         // A plain format has expanded a short rank, which moves the axes that
-        // FRACTAL_NZ blocks.
-        if (!isReordered || from.storage != Format::FRACTAL_NZ ||
+        // a format of matrices blocks.
+        if (!isReordered || !isBlocked(from.storage) ||
+            !isPositional(from.storage) ||
             test.origin.axes == toString(from.origin))
           ASSERT_EQ(run("TransData", {y}, back).bytes,
                     layOut(test.origin, x, from, 0).bytes);
