@@ -400,9 +400,9 @@ double estimateCost(const StridedMap &map, const Target &target) {
   // Shorter runs cost as much as this one.
   constexpr double kLeastRunBytes = 32;
   constexpr double kCostOfShuffling = 1.5;
-  // The host transposes each run apart, and a short one leaves its squares
-  // mostly empty.
-  constexpr double kCostOfShufflingShortRuns = 6;
+  // The host transposes each row between borders apart, and a short one leaves
+  // its squares mostly empty.
+  constexpr double kCostOfShufflingShortRows = 6;
   auto width = static_cast<double>(storageBytes(map.dtype, 1));
   // A chip gathers from long rows in its buffer, but stores each run alone.
   double leastStoredBytes =
@@ -422,9 +422,15 @@ double estimateCost(const StridedMap &map, const Target &target) {
       return std::pair(axis.mainSegment().stride, axis.mainSegment().length);
     });
     bool shuffles = std::abs(piece.axes.back().mainSegment().stride) > 1;
-    bool isShort =
-        target.isHost() && static_cast<double>(read) * width < kLeastRunBytes;
-    double shuffling = isShort ? kCostOfShufflingShortRuns : kCostOfShuffling;
+    auto isShortRow = [&](const MapAxis &axis) {
+      const Segment &row = axis.mainSegment();
+      return axis.segments.size() > 1 && row.stride == 1 &&
+             static_cast<double>(row.length) * width < kLeastRunBytes;
+    };
+    double shuffling =
+        target.isHost() && std::ranges::any_of(piece.axes, isShortRow)
+            ? kCostOfShufflingShortRows
+            : kCostOfShuffling;
     cost += costOf(piece.elementsRead(), read, kLeastRunBytes) +
             costOf(product(piece.extents()), written, leastStoredBytes) *
                 (shuffles ? shuffling : 1);

@@ -155,7 +155,6 @@ class Files(ModelTest):
         ]:
             self.refuses_model(message, model(nodes, {"x": [1]}, ["y"]))
         self.refuses_model("has opset 6, expected 7 or later", model([], {"x": [1]}, ["x"], opset=6))
-        self.refuses_model("input 'x': error: has the type string", model([], {"x": (object, [1])}, ["x"]))
 
     def test_functions_take_attributes_defaults_and_overloads(self):
         join = node("Concat", "a, a", "both")

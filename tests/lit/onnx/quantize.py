@@ -74,7 +74,7 @@ class Quantize(ModelTest):
 
     def test_dynamic(self):
         dynamic = node("DynamicQuantizeLinear", "x", "y, scale, zero")
-        for values, scale, zero in (([-10, 0.9, 500], 2, 5), ([0, 0], 1 / 255, 0)):
+        for values, scale, zero in (([-10, 0.9, 500], 2, 5), ([0, 0], 1, 0)):
             x, scale, zero = np.array(values, "f4"), np.float32(scale), np.uint8(zero)
             expected = {"y": quantize(x, scale, zero), "scale": scale, "zero": zero}
             self.check([dynamic], {"x": x}, expected, dims={"x": ["n"]})

@@ -10,8 +10,8 @@
 // TILE-LABEL: @moves
 // TILE: npu.launch "ConstantPadNd+TransData"(%arg0) {} steps [#npu.step<op = "ConstantPadNd", inputs = [0],
 // TILE-SAME: engine = "move"
-// TILE-SAME: bytes_moved = 10496
-func.func @moves(%x: tensor<1x32x8x8xf16>) -> tensor<*xf16> {
+// TILE-SAME: bytes_moved = 37120
+func.func @moves(%x: tensor<1x32x16x16xf16>) -> tensor<*xf16> {
   %p = npu.constant_pad_nd %x pad [1, 1, 1, 1] : tensor<1x32x8x8xf16> -> tensor<*xf16>
   %y = npu.trans_data %p from "NCHW" to "NC1HWC0" : tensor<*xf16> -> tensor<*xf16>
   return %y : tensor<*xf16>

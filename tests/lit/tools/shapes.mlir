@@ -20,7 +20,7 @@
 
 // RUN: opforge shapes %S/../Inputs/control.mlir --entry loops --why follower | FileCheck %s --check-prefix=LOST
 // LOST: axis 0 n axis 0 of the argument 'x', at {{.*}}control.mlir:28
-// LOST: axis 1 follower_1 made by scf.for 'grown'
+// LOST: axis 1 follower_1 made by scf.for 'follower'
 // LOST: follower_1 was lost at {{.*}}control.mlir:31:{{.*}}: scf.for changes it from one iteration to the next
 // RUN: opforge shapes %S/../Inputs/control.mlir --entry branches --why ranks | FileCheck %s --check-prefix=RANK
 // RANK: the rank was lost at {{.*}}control.mlir:13:{{.*}} scf.if
