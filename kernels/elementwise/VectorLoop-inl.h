@@ -150,6 +150,9 @@ private:
 
   static bool run(const Strip &strip) {
     Strip row = strip; // A copy, which the stores cannot alias.
+    // Fetching one line over and over costs less than a branch.
+    if (row.upcoming.count == 0)
+      row.upcoming.streams.front() = {row.out, 0};
     for (; row.rows > 0; --row.rows) {
       runRow(row, kInputs);
       row.out += row.length * kStoredBytes<Out>;

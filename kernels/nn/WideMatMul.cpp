@@ -39,7 +39,7 @@ private:
             sizeof(Number);
     std::memset(sums, 0, columns.size() * sizeof(Number));
     for (int64_t term = 0; term < loops.depth; ++term, right += loops.columns) {
-      Number factor = loadAt<Number>(args.inputs[0], left + term);
+      auto factor = loadAt<Number>(args.inputs[0], left + term);
       for (int64_t column = 0; column < columns.size(); ++column) {
         Number sum = loadAt<Number>(sums, column) +
                      factor * loadAt<Number>(args.inputs[1], right + column);

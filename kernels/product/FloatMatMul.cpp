@@ -94,7 +94,8 @@ std::unique_ptr<Kernel> makeFloatMatMulKernel(const ProductLaunch &launch) {
   const std::optional<Blocking> &strips = loops->operands.right.blocking;
   bool isTaken =
       strips ? !loops->right.isTransposed && hasProductLoops(strips->layout.c0)
-             : std::min(loops->rows, loops->columns) >= kLeastPackedSide;
+             : std::min(loops->rows, loops->columns) >= kLeastPackedSide &&
+                   loops->depth <= product_tuning::kMostPackedTerms;
   return isTaken ? std::make_unique<FloatMatMulKernel>(launch, *loops)
                  : nullptr;
 }

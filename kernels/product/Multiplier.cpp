@@ -106,12 +106,21 @@ Strips<const std::byte> Multiplier::pack(std::byte *to, const std::byte *matrix,
        column += c0, strip.out += rows * rowBytes) {
     int64_t count = std::min(c0, columns.end - column);
     strip.in = matrix + column * columnStride;
+    if (columnStride != kFloatBytes) {
+      transpose({strip.out, strip.in},
+                {.rows = rows,
+                 .columns = c0,
+                 .inputColumns = count,
+                 .outStride = rowBytes,
+                 .inStride = columnStride,
+                 .inputEnd =
+                     strip.in + (count - 1) * columnStride + rows * kFloatBytes,
+                 .pattern = 0});
+      continue;
+    }
     if (count < c0)
       std::memset(strip.out, 0, rows * rowBytes);
-    if (columnStride == kFloatBytes)
-      moves.copy(strip, count * kFloatBytes);
-    else
-      moves.strided(strip, count, kFloatBytes, columnStride);
+    moves.copy(strip, count * kFloatBytes);
   }
   return {to, rowBytes, rows * rowBytes};
 }

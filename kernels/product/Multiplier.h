@@ -4,7 +4,7 @@
 #ifndef OPFORGE_KERNELS_PRODUCT_MULTIPLIER_H
 #define OPFORGE_KERNELS_PRODUCT_MULTIPLIER_H
 
-#include "opforge/kernels/move/RowCopies.h"
+#include "opforge/kernels/move/Transposition.h"
 #include "opforge/kernels/product/ProductLoops.h"
 #include "opforge/tiling/TileGrid.h"
 
@@ -40,6 +40,7 @@ public:
                 Range columns, const Sums &sums) const;
 
   /// Copies `columns` of a plain matrix into dense strips, the first at `to`.
+  /// One of its strides is an element.
   Strips<const std::byte> pack(std::byte *to, const std::byte *matrix,
                                int64_t rows, Range columns, int64_t rowStride,
                                int64_t columnStride) const;
@@ -70,6 +71,7 @@ private:
   void sumRagged(const Panel &whole, int64_t columns) const;
 
   MoveLoops moves = selectMoveLoops(kFloatBytes);
+  TransposeLoop transpose = selectTransposeLoop(kFloatBytes);
 };
 
 } // namespace opforge

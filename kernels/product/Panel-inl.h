@@ -61,8 +61,9 @@ HWY_INLINE void keepOrder([[maybe_unused]] V &vector) {
 template <typename D, int64_t kRows, int64_t kVectors>
 class SumTile {
 public:
-  static HWY_FLATTEN void multiplyTiles(const Panel &given, int64_t row, int64_t tiles,
-                            LookaheadShares &shares) {
+  static HWY_FLATTEN void multiplyTiles(const Panel &given, int64_t row,
+                                        int64_t tiles,
+                                        LookaheadShares &shares) {
     const Panel panel = given; // A copy, which the stores cannot alias.
     for (; tiles > 0; --tiles, row += kRows) {
       SumTile tile(panel, row);
@@ -101,7 +102,8 @@ private:
       V factor = broadcastFloat(D(), rows[row] + term);
       HWY_UNROLL(4)
       for (int64_t vector = 0; vector < kVectors; ++vector) {
-        sums[row][vector] = hn::MulAdd(factor, weights[vector], sums[row][vector]);
+        sums[row][vector] =
+            hn::MulAdd(factor, weights[vector], sums[row][vector]);
         keepOrder(sums[row][vector]);
       }
     }
@@ -126,9 +128,11 @@ private:
   HWY_INLINE void store(const Panel &panel, int64_t firstRow) {
     auto [out, rowStride, vectorStride] = panel.out;
     int64_t first = firstRow * rowStride;
-    auto add = [&](const std::byte *others) __attribute__((always_inline)) HWY_ATTR {
+    auto add = [&](const std::byte *others) __attribute__((
+                   always_inline)) HWY_ATTR {
       forEachSum([&](V &sum, int64_t row, int64_t vector) HWY_ATTR {
-        sum = hn::Add(sum, loadFloats(D(), others + first + row * rowStride + vector * vectorStride));
+        sum = hn::Add(sum, loadFloats(D(), others + first + row * rowStride +
+                                               vector * vectorStride));
       });
     };
     if (panel.addsToOut)

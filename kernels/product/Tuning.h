@@ -23,6 +23,8 @@ constexpr int64_t kMostBlockColumns = 384;
 constexpr int64_t kResultBlockBytes = 192 << 10;
 /// The right operand's columns that are packed at a time.
 constexpr int64_t kPackedBytes = 1 << 20;
+/// Each thread packs at least a panel, which more terms would make huge.
+constexpr int64_t kMostPackedTerms = 1 << 16;
 /// The most that the padded copy of a block's windows may take.
 constexpr int64_t kMostBandBytes = 16 << 20;
 /// Reading an operand from another core's cache or from memory, in products.

@@ -88,11 +88,16 @@ private:
   }
 };
 
-/// Once for each cache line of a loop over vectors.
+/// Calls `loop(fetch)`. A loop over vectors calls `fetch(index)` with each,
+/// which costs nothing where nothing is upcoming.
 template <typename L>
-HWY_INLINE void fetchAhead(const Upcoming &upcoming, int64_t index) {
-  if ((index * sizeof(typename L::Wide)) % kLineBytes == 0)
-    upcoming.fetch(index);
+HWY_INLINE auto withFetching(const Upcoming &upcoming, const auto &loop) {
+  if (upcoming.count == 0)
+    return loop([](int64_t) {});
+  return loop([upcoming](int64_t index) {
+    if (index * sizeof(typename L::Wide) % kLineBytes == 0)
+      upcoming.fetch(index);
+  });
 }
 
 /// e^x for x <= 0, and NaN for NaN. In f32, what would be subnormal is 0.
@@ -124,19 +129,22 @@ HWY_INLINE auto greatestOf(const Line<L> &line, hn::Vec<WideTag<L>> tail) {
 
 template <typename L>
 void softmaxOfLine(const Line<L> line, std::byte *out, bool takesLog,
-                   const Upcoming upcoming) {
+                   const Upcoming &upcoming) {
   using V = Line<L>::V;
   using Wide = L::Wide;
   V tail = line.tail(hn::Set(WideTag<L>(), -INFINITY));
   V greatest = greatestOf(line, tail);
   V tailTerms = decay(hn::Sub(tail, greatest));
-  double sum = line.sum(tailTerms, [&](V x, int64_t index) HWY_ATTR {
-    fetchAhead<L>(upcoming, index);
-    V terms = decay(hn::Sub(x, greatest));
-    if constexpr (kStoresWide<L>)
-      storeWide<L>(terms, out, index);
-    return terms;
-  });
+  double sum = withFetching<L>(
+      upcoming, [&](const auto &fetch) __attribute__((always_inline)) HWY_ATTR {
+        return line.sum(tailTerms, [&](V x, int64_t index) HWY_ATTR {
+          fetch(index);
+          V terms = decay(hn::Sub(x, greatest));
+          if constexpr (kStoresWide<L>)
+            storeWide<L>(terms, out, index);
+          return terms;
+        });
+      });
   if (takesLog) {
     V logSum = like(tail, static_cast<Wide>(std::log(sum)));
     line.storeTail(hn::Sub(hn::Sub(tail, greatest), logSum), out);
@@ -262,7 +270,7 @@ Moments measure(const std::byte *x, int64_t size) {
 /// Unless `kVaries`, every operand is a single element.
 template <typename L, bool kVaries>
 HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
-                            const Affine &affine, const Upcoming upcoming) {
+                            const Affine &affine, const auto &fetch) {
   using Wide = L::Accumulator;
   auto reader = [](Affine::Operand operand) HWY_ATTR {
     auto single = hn::GetLane(loadWide<Wide, 1>(operand.data));
@@ -279,7 +287,7 @@ HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
   auto mean = static_cast<L::Wide>(affine.mean);
   auto rstd = static_cast<L::Wide>(affine.rstd);
   forEachGroup<L>(size, [&](int64_t index, auto lanes) HWY_ATTR {
-    fetchAhead<L>(upcoming, index);
+    fetch(index);
     auto elements = loadWide<L, lanes()>(x, index);
     auto centred = hn::Sub(elements, like(elements, mean));
     auto factor = hn::Mul(gamma(index, lanes), like(centred, rstd));
@@ -290,9 +298,12 @@ HWY_INLINE void applyAffine(std::byte *y, const std::byte *x, int64_t size,
 template <typename L>
 void apply(std::byte *y, const std::byte *x, int64_t size, const Affine &affine,
            const Upcoming &upcoming) {
-  if (affine.gamma.step == 0 && affine.beta.step == 0)
-    return applyAffine<L, false>(y, x, size, affine, upcoming);
-  applyAffine<L, true>(y, x, size, affine, upcoming);
+  withFetching<L>(
+      upcoming, [&](const auto &fetch) __attribute__((always_inline)) HWY_ATTR {
+        if (affine.gamma.step == 0 && affine.beta.step == 0)
+          return applyAffine<L, false>(y, x, size, affine, fetch);
+        applyAffine<L, true>(y, x, size, affine, fetch);
+      });
 }
 
 SoftmaxLoop softmaxLoop(DType dtype) {

@@ -24,15 +24,19 @@ struct Upcoming {
   std::array<Stream, kMostStreams> streams;
   size_t count = 0;
 
-  /// The cache line of element `index` of each.
+  /// The cache line of element `index` of each. There must be one.
   void fetch(int64_t index) const {
-#pragma GCC unroll 3
-    for (size_t at = 0; at < kMostStreams && at < count; ++at)
-      __builtin_prefetch(streams[at].data + index * streams[at].width);
+    __builtin_prefetch(streams[0].data + index * streams[0].width);
+    if (count > 1) [[unlikely]] {
+      __builtin_prefetch(streams[1].data + index * streams[1].width);
+      if (count > 2)
+        __builtin_prefetch(streams[2].data + index * streams[2].width);
+    }
   }
   void skip(int64_t elements) {
-    for (Stream &stream : streams)
-      stream.data += elements * stream.width;
+#pragma GCC unroll 3
+    for (size_t at = 0; at < kMostStreams && at < count; ++at)
+      streams[at].data += elements * streams[at].width;
   }
 };
 

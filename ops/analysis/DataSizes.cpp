@@ -52,7 +52,7 @@ bool haveSameDims(const Shape &a, const Shape &b) {
 } // namespace
 
 /// Looks through the ops that turn out to change nothing.
-Value FunctionShapes::findSameElements(Value value) {
+Value FunctionShapes::findSameElements(Value value) const {
   while (Operation *op = value.getDefiningOp()) {
     auto asOperator = dyn_cast<OperatorInterface>(op);
     bool mayKeep =

@@ -100,7 +100,7 @@ private:
   // DataSizes.cpp: one symbol for each size that data decides.
   /// The earliest result that must have the same data-dependent dim.
   mlir::Value findSameCount(mlir::Value result);
-  mlir::Value findSameElements(mlir::Value value);
+  mlir::Value findSameElements(mlir::Value value) const;
   /// Names the unknown elements that will become sizes where they are made, so
   /// that all their uses share the names.
   void nameFutureSizes(mlir::Operation *op);

@@ -7,19 +7,7 @@ import argparse
 import statistics
 from pathlib import Path
 
-import numpy as np
-import onnxruntime
-from runtimes import Arrays, race
-
-
-def make_feeds(model: Path, sizes: dict[str, int]) -> Arrays:
-    rng = np.random.default_rng(0)
-    feeds = {}
-    for value in onnxruntime.InferenceSession(model).get_inputs():
-        shape = [sizes.get(dim, dim) for dim in value.shape]
-        # 0 and 1 are valid as tokens, as masks and as segments.
-        feeds[value.name] = rng.integers(0, 2, shape) if "int" in value.type else rng.standard_normal(shape, np.float32)
-    return feeds
+from runtimes import make_feeds, race
 
 
 def main() -> None:
@@ -31,10 +19,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     args, extra = parser.parse_known_args()
     sizes = {name: int(size) for name, size in (pair.split("=") for pair in args.size)}
-    print(
-        "| Model (times in ms) | opforge | onnxruntime | OpenVINO | Lead | To the first result, each | Relative error |\n"
-        "|---" + "|--:" * 6 + "|"
-    )
+    print("| Model (times in ms) | opforge | onnxruntime | OpenVINO | Lead | To the first result | Relative error |")
+    print("|---" + "|--:" * 6 + "|")
     leads = []
     for model in args.models:
         feeds = make_feeds(model, sizes)

@@ -10,13 +10,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from models import BUILD, Arrays, make_feeds, open_session
+from runtimes import OPFORGE, Arrays, make_feeds, open_onnxruntime
 
 PRECISIONS = ["f32", "f16", "bf16"]
 
 
 def opforge(*arguments: object) -> bytes:
-    command = [str(BUILD / "bin/opforge"), *map(str, arguments)]
+    command = [str(OPFORGE), *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
 
 
@@ -42,9 +42,8 @@ def main() -> None:
     for model in args.models:
         plan = json.loads(opforge("plan", model, "--json", *flags, *(f"--dim={pair}" for pair in args.dim)))
         sizes = given | plan["assumed_sizes"]
-        session = open_session(model, 1)
-        feeds = make_feeds(session, sizes)
-        expected = session.run(None, feeds)
+        feeds = make_feeds(model, sizes)
+        expected = list(open_onnxruntime(model, feeds, 1)())
         cells = []
         for precision in PRECISIONS:
             own = [*flags, f"--precision={precision}", *(f"--dim={name}={size}" for name, size in sizes.items())]

@@ -37,6 +37,16 @@ class Race(NamedTuple):
         return min(self.onnxruntime.call, self.openvino.call) / self.ours.call
 
 
+def make_feeds(model: Path, sizes: dict[str, int]) -> Arrays:
+    rng = np.random.default_rng(0)
+    feeds = {}
+    for value in onnxruntime.InferenceSession(model).get_inputs():
+        shape = [sizes.get(dim, dim) for dim in value.shape]
+        # 0 and 1 are valid as tokens, as masks and as segments.
+        feeds[value.name] = rng.integers(0, 2, shape) if "int" in value.type else rng.standard_normal(shape, np.float32)
+    return feeds
+
+
 def open_onnxruntime(model: Path, feeds: Arrays, threads: int) -> Call:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -75,7 +75,7 @@ struct Header {
 };
 
 template <typename Record>
-constexpr int64_t kWordsOf = sizeof(Record) / sizeof(int64_t);
+constexpr int64_t kWordsOf = int64_t{sizeof(Record)} / int64_t{sizeof(int64_t)};
 
 struct Block {
   Ints words;

@@ -10,6 +10,7 @@ using namespace mlir;
 namespace opforge::npu::importer {
 
 const onnx::TypeProto &withoutOptional(const onnx::TypeProto &type) {
+  // NOLINTNEXTLINE(*-return-const-ref-from-parameter): the model owns both.
   return type.has_optional_type() ? type.optional_type().elem_type() : type;
 }
 

@@ -105,7 +105,7 @@ Result<onnx::ModelProto> readModelFile(const std::string &path) {
   std::ifstream file(path, std::ios::binary);
   onnx::ModelProto model;
   google::protobuf::LogSilencer silencer;
-  google::protobuf::io::IstreamInputStream bytes(&file);
+  google::protobuf::io::IstreamInputStream bytes(&file, /*block_size=*/1 << 17);
   google::protobuf::io::CodedInputStream stream(&bytes);
   stream.SetRecursionLimit(kMaxMessageDepth);
   bool wasParsed = file.is_open() && model.ParseFromCodedStream(&stream) &&

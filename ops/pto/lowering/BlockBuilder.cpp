@@ -58,8 +58,8 @@ void BlockBuilder::ifLess(Index a, Index b, Body then, Body otherwise) {
   Value left = a.get(*this);
   Value holds = arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, left,
                                       b.get(*this));
-  auto branch =
-      scf::IfOp::create(*this, holds, /*withElseRegion=*/bool(otherwise));
+  auto branch = scf::IfOp::create(
+      *this, holds, /*withElseRegion=*/static_cast<bool>(otherwise));
   InsertionGuard guard(*this);
   setInsertionPointToStart(branch.thenBlock());
   then();

@@ -46,7 +46,7 @@ private:
     int64_t count = kBlockBytes / chip::widthOf(dtype);
     builder.note(
         "Tables point at the first two blocks where a source is missing.");
-    builder.writeBoth(in, [&](const Place &buffer) {
+    KernelBuilder::writeBoth(in, [&](const Place &buffer) {
       for (auto [which, bits] : llvm::enumerate(kernel.fillBits))
         builder.fill(buffer.from(which * kBlockBytes).first(count, dtype),
                      dtype, count, static_cast<int64_t>(bits));

@@ -115,7 +115,7 @@ FailureOr<Estimate> Kernel::estimate(const chip::KernelCall &call,
 }
 
 Invocation Kernel::bind(const chip::KernelCall &call,
-                        const chip::Schedule &schedule) const {
+                        const chip::Schedule &schedule) {
   Invocation bound{.cores = coresOf(call.block)};
   for (int64_t count : countElements(call, schedule))
     bound.arguments.push_back({nullptr, count});

@@ -24,8 +24,8 @@ public:
   Simulator &getSimulator();
 
   /// With no data in its tensors. The call must outlive the result.
-  Invocation bind(const chip::KernelCall &call,
-                  const chip::Schedule &schedule) const;
+  static Invocation bind(const chip::KernelCall &call,
+                         const chip::Schedule &schedule);
   /// Fails with a diagnostic.
   mlir::FailureOr<Estimate> estimate(const chip::KernelCall &call,
                                      const chip::Schedule &schedule);

@@ -96,8 +96,8 @@ public:
   void gatherBlocks(const Place &to, const Place &from, const Place &table,
                     DType dtype, Index count);
   /// Calls `write` for both buffers of a ring, outside their turns.
-  void writeBoth(const Ring &ring,
-                 llvm::function_ref<void(const Place &)> write);
+  static void writeBoth(const Ring &ring,
+                        llvm::function_ref<void(const Place &)> write);
 
   mlir::Value constant(DType dtype, uint64_t bits);
   void note(const std::string &text) { NoteOp::create(*this, text); }

@@ -398,7 +398,7 @@ static LogicalResult verifyCalls(const LoweredLaunch &launch) {
   for (auto [index, call] : llvm::enumerate(launch.schedule->calls)) {
     Kernel &kernel = launch.kernelOf(index);
     if (failed(
-            kernel.getSimulator().verify(kernel.bind(call, *launch.schedule))))
+            kernel.getSimulator().verify(Kernel::bind(call, *launch.schedule))))
       return failure();
   }
   return success();

@@ -92,8 +92,8 @@ private:
 
   void placeFill(Record<Job> job) {
     builder.note("The table points at the first block for fill.");
-    builder.writeBoth(*in, [&](const Place &buffer) {
-      for (size_t half = 0; half < (kernel.movesPairs ? 2 : 1); ++half)
+    KernelBuilder::writeBoth(*in, [&](const Place &buffer) {
+      for (int half = 0; half < (kernel.movesPairs ? 2 : 1); ++half)
         fill(buffer.from(half * kBlockBytes).first(kBlockBytes / width, dtype),
              kBlockBytes / width, job[&Job::fills][half]);
     });

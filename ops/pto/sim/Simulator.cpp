@@ -43,7 +43,7 @@ Simulator::~Simulator() = default;
 FailureOr<Outcome> Simulator::run(const Invocation &call,
                                   std::vector<TraceEvent> *trace) {
   Outcome outcome{.unit = interpreter->getUnit()};
-  interpreter->start(call, /*skips=*/false, trace);
+  interpreter->start(call, /*skipsTrips=*/false, trace);
   for (int64_t core = 0; core < call.cores && !outcome.trapped; ++core) {
     if (failed(interpreter->runCore(core, Depth::Values)))
       return failure();
@@ -58,7 +58,7 @@ FailureOr<Outcome> Simulator::run(const Invocation &call,
 
 FailureOr<Estimate> Simulator::estimate(const Invocation &call) {
   Estimate result;
-  interpreter->start(call, /*skips=*/true);
+  interpreter->start(call, /*skipsTrips=*/true);
   for (int64_t core = 0; core < call.cores; ++core) {
     if (failed(interpreter->runCore(core, Depth::Operands)))
       return failure();
@@ -85,7 +85,7 @@ LogicalResult Simulator::verify(const Invocation &call) {
   // Every core's transfers are checked, and each path through the buffer once.
   TransferCounts transfers;
   DenseSet<llvm::hash_code> paths;
-  interpreter->start(call, /*skips=*/true);
+  interpreter->start(call, /*skipsTrips=*/true);
   for (int64_t core = 0; core < call.cores; ++core) {
     if (failed(interpreter->runCore(core, Depth::Operands)))
       return failure();

@@ -164,9 +164,11 @@ public:
     auto type = dyn_cast<RankedTensorType>(root->getResult(0).getType());
     if (!type || !type.getElementType().isF32() || type.getEncoding())
       return false;
-    Value result = isa<PowOp>(root)      ? rewriteSquare()
-                   : isa<ConcatOp>(root) ? rewriteRotation()
-                                         : rewriteGated();
+    Value result;
+    if (isa<PowOp>(root))
+      result = rewriteSquare();
+    else
+      result = isa<ConcatOp>(root) ? rewriteRotation() : rewriteGated();
     if (!result)
       return false;
     result.getDefiningOp()->setLoc(root->getLoc());

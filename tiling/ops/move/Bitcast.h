@@ -12,7 +12,7 @@ namespace opforge {
 struct BitcastLoops {
   static constexpr std::string_view kEngine = "copy";
 
-  std::vector<std::string> describeAxes(size_t /*grid*/) const {
+  static std::vector<std::string> describeAxes(size_t /*grid*/) {
     return {"copy bytes"};
   }
 };

@@ -141,8 +141,9 @@ Tensor rotatePairs(Node &node, const Tensor &x, const Rotation &rotation) {
       node, node.concat({mix("Sub", cos, sin), mix("Add", sin, cos)}, side), 3,
       2, end);
   Tensor size = node.sizeOf(x, 3);
+  const Tensor &unrotated = end;
   if (!end.constants() || end.constants() != size.constants())
-    y = node.concat({y, sliceBetween(node, wide, end, size, 3)}, 3);
+    y = node.concat({y, sliceBetween(node, wide, unrotated, size, 3)}, 3);
   // Only the angles may have been broadcast.
   return node.cast(node.reshape(y, node.shapeOf(x)), x.dtype());
 }

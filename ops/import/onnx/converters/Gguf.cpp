@@ -127,6 +127,7 @@ Term decodeIq4Xs(Blocks b) {
 /// The scale is 2^(byte - 127).
 Term decodeMxFp4(Blocks b) {
   std::vector<Scalar> halves;
+  halves.reserve(256);
   for (int byte = 0; byte < 256; ++byte)
     halves.emplace_back(std::ldexp(1.0, byte - 128));
   return doubledFloat4(b, b.fieldsAt(1, 16, 4, 16)) *

@@ -57,7 +57,8 @@ Status scatterBy(Node &node, const char *name, Attributes attributes) {
     return node.give(node.op(name, node.inputs(), attributes));
   DType dtype = node.input(0).dtype();
   bool isFloat = kindOf(dtype) == DTypeKind::Float;
-  DType wide = isFloat ? DType::F64 : dtype == DType::UI64 ? dtype : DType::I64;
+  DType wideInteger = dtype == DType::UI64 ? dtype : DType::I64;
+  DType wide = isFloat ? DType::F64 : wideInteger;
   auto onesLike = [&](size_t input) {
     return node.op("Fill",
                    {node.shapeOf(node.input(input)), node.scalar(1, wide)});

@@ -124,13 +124,12 @@ struct Windows {
     return isFree ? random.pick(choices) : 0;
   }
 
-  Windows(Random &random, size_t axes, Use use) {
+  Windows(Random &random, size_t axes, Use use, int64_t mostColumns = 13) {
     auto mode = random.pick<std::string>(
         {"NOTSET", "NOTSET", "NOTSET", "SAME_UPPER", "SAME_LOWER"});
     bool roundsUp = use == Pool && random.oneIn(2);
     bool hasShape = use == Transposed && random.oneIn(4);
     bool isExplicit = mode == "NOTSET" && !hasShape;
-    int64_t mostColumns = use == Pool ? 40 : 13;
     Ints pads;
     Ints extras;
     while (taps.size() < axes) {
@@ -384,7 +383,7 @@ TEST_P(PoolKernel, MeansMatchANaiveLoop) {
   Random random(64);
   for (int trial = 0; trial < kTrials && !HasFailure(); ++trial) {
     size_t axes = random.pick({2, 2, 3});
-    Windows at(random, axes, Windows::Pool);
+    Windows at(random, axes, Windows::Pool, /*mostColumns=*/40);
     bool countsPadding = random.oneIn(2);
     at.attributes.set("count_include_pad", countsPadding);
     Ints planes{random.between(0, 2), 2};
@@ -414,7 +413,7 @@ TEST_P(PoolKernel, MaximaMatchANaiveLoop) {
   Random random(65);
   for (int trial = 0; trial < kTrials && !HasFailure(); ++trial) {
     size_t axes = random.pick({2, 2, 3});
-    Windows at(random, axes, Windows::Pool);
+    Windows at(random, axes, Windows::Pool, /*mostColumns=*/40);
     DType dtype = random.pick({F32, F32, F16, BF16, I8, UI8});
     HostTensor input =
         smallIntegers(dtype, joined({2, 1}, at.positions), random);
