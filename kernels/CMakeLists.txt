@@ -23,6 +23,7 @@ opforge_layer(kernels
   elementwise/ScratchLayout.cpp
   elementwise/StripLoop.cpp
   index/Gather.cpp
+  index/GatherEpilogue.cpp
   index/NonZero.cpp
   index/Picks.cpp
   index/Scatter.cpp

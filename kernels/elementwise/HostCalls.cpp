@@ -9,7 +9,8 @@ namespace {
 
 bool isTranscendental(Routine routine) {
   using enum Routine;
-  return routine == Sigmoid || routine == Gelu || routine == GeluTanh;
+  return routine == Sigmoid || routine == Gelu || routine == GeluTanh ||
+         routine == Mish;
 }
 
 bool isTranscendental(Primitive primitive) {
@@ -101,16 +102,47 @@ private:
                                         std::vector<size_t> operands,
                                         size_t value) {
     StripLoop loop = findStripLoop(compound, dtype);
-    return loop ? std::optional(HostCall{loop, std::move(operands), {value}})
-                : std::nullopt;
+    return loop
+               ? std::optional(HostCall{loop,
+                                        std::move(operands),
+                                        {value},
+                                        /*isSlow=*/compound == Compound::Silu ||
+                                            compound == Compound::SiluProduct})
+               : std::nullopt;
   }
 
   std::optional<HostCall> matchCompound(size_t value) const {
     for (auto match :
-         {&CallSelector::matchDoubleProduct, &CallSelector::matchProductSum,
-          &CallSelector::matchQuantize, &CallSelector::matchDequantize})
+         {&CallSelector::matchSilu, &CallSelector::matchDoubleProduct,
+          &CallSelector::matchProductSum, &CallSelector::matchQuantize,
+          &CallSelector::matchDequantize})
       if (std::optional<HostCall> call = (this->*match)(value))
         return call;
+    return std::nullopt;
+  }
+
+  /// The `x` of `x * sigmoid(x)`, if these are its factors.
+  std::optional<size_t>
+  findSiluOperand(const std::vector<size_t> &factors) const {
+    for (const auto &[routine, operands, results] : program.routines)
+      if (routine == Routine::Sigmoid && uses[results.front()] == 1 &&
+          std::ranges::is_permutation(
+              factors, std::array{operands.front(), results.front()}))
+        return operands.front();
+    return std::nullopt;
+  }
+
+  std::optional<HostCall> matchSilu(size_t value) const {
+    const ElementProgram::Step &product = steps[value];
+    if (!product.is(Primitive::Mul))
+      return std::nullopt;
+    if (std::optional<size_t> x = findSiluOperand(product.operands))
+      return callOf(Compound::Silu, product.dtype, {*x}, value);
+    for (size_t side : {0, 1})
+      if (const auto *inner = innerOf(product.operands[side], Primitive::Mul))
+        if (std::optional<size_t> x = findSiluOperand(*inner))
+          return callOf(Compound::SiluProduct, product.dtype,
+                        {*x, product.operands[1 - side]}, value);
     return std::nullopt;
   }
 

@@ -193,6 +193,19 @@ struct GeluTanh {
   }
 };
 
+struct Mish {
+  static HWY_INLINE V apply(V x) {
+    V growth = Exp::apply(atMost(x, all(kMishLimit)));
+    V n = hn::Mul(growth, hn::Add(growth, all(2)));
+    return hn::Mul(x, hn::Div(n, hn::Add(n, all(2))));
+  }
+};
+
+struct Silu {
+  static HWY_INLINE V apply(V x) { return hn::Mul(x, Sigmoid::apply(x)); }
+  static HWY_INLINE V apply(V x, V factor) { return hn::Mul(apply(x), factor); }
+};
+
 struct Rsqrt {
   static HWY_INLINE auto apply(auto x) {
     return hn::Div(like(x, 1), hn::Sqrt(x));

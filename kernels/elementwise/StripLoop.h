@@ -68,6 +68,9 @@ enum class Compound : uint8_t {
   DoubleProduct,
   /// `a * b + c`.
   ProductSum,
+  /// `x * sigmoid(x)`, and that times a factor.
+  Silu,
+  SiluProduct,
   /// `cast(round(x / scale) + zero)`, from f32.
   Quantize,
   /// `(cast(x) - zero) * scale`, in f32.

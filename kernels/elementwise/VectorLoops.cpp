@@ -133,6 +133,8 @@ StripLoop routineLoop(Routine routine, DType dtype) {
     return F32Types::find<Unary<Gelu>>(dtype);
   case Routine::GeluTanh:
     return F32Types::find<Unary<GeluTanh>>(dtype);
+  case Routine::Mish:
+    return F32Types::find<Unary<Mish>>(dtype);
   case Routine::IsInf:
     return FloatTypes::find<Predicate<IsInf, 1>>(dtype);
   case Routine::Rescale:
@@ -149,6 +151,10 @@ StripLoop compoundLoop(Compound compound, DType dtype) {
     return AnyFloatTypes::find<DoubleProduct>(dtype);
   case Compound::ProductSum:
     return F32Types::find<Ternary<ProductSum>>(dtype);
+  case Compound::Silu:
+    return F32Types::find<Unary<Silu>>(dtype);
+  case Compound::SiluProduct:
+    return F32Types::find<Binary<Silu>>(dtype);
   case Compound::Quantize:
     return ByteTypes::find<Quantize>(dtype);
   case Compound::Dequantize:

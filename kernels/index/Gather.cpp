@@ -3,6 +3,7 @@
 
 #include "opforge/tiling/ops/index/Gather.h"
 
+#include "opforge/kernels/index/Gather.h"
 #include "opforge/kernels/index/Picks.h"
 #include "opforge/kernels/index/Tuning.h"
 #include "opforge/kernels/launch/Engines.h"
@@ -64,7 +65,7 @@ PieceCopier selectCopier(int64_t bytes, int64_t stride) {
   }
 }
 
-class GatherKernel : public Kernel {
+class GatherKernel : public Kernel, public GathersBoxes {
 public:
   explicit GatherKernel(const Plan &plan)
       : Kernel(plan), loops(plan.loops.get<IndexLoops>()), sizes(loops.sizes) {}
@@ -76,6 +77,25 @@ public:
         areValid = false;
     });
     return areValid ? Status() : describeFirstBadIndex(args.inputs[1]);
+  }
+
+  bool gatherTile(const KernelArgs &args, const Box &box) const override {
+    std::array<int64_t, index_tuning::kStripLength> buffer;
+    for (int64_t batch = box[0].begin / sizes.outer;
+         batch * sizes.outer < box[0].end; ++batch) {
+      Range rows =
+          box[0].intersect({batch * sizes.outer, (batch + 1) * sizes.outer});
+      for (int64_t first = box[1].begin; first < box[1].end;
+           first += index_tuning::kStripLength) {
+        std::span positions = std::span(buffer).first(
+            std::min(index_tuning::kStripLength, box[1].end - first));
+        if (!readPositions(args.inputs[1], batch * sizes.count + first,
+                           positions))
+          return false;
+        copyStrip(args, rows, first, positions, box[2]);
+      }
+    }
+    return true;
   }
 
 private:
@@ -101,25 +121,6 @@ private:
     return loops.indexType == DType::I32
                ? readPositionsAs<int32_t>(indices, first, positions)
                : readPositionsAs<int64_t>(indices, first, positions);
-  }
-
-  bool gatherTile(const KernelArgs &args, const Box &box) const {
-    std::array<int64_t, index_tuning::kStripLength> buffer;
-    for (int64_t batch = box[0].begin / sizes.outer;
-         batch * sizes.outer < box[0].end; ++batch) {
-      Range rows =
-          box[0].intersect({batch * sizes.outer, (batch + 1) * sizes.outer});
-      for (int64_t first = box[1].begin; first < box[1].end;
-           first += index_tuning::kStripLength) {
-        std::span positions = std::span(buffer).first(
-            std::min(index_tuning::kStripLength, box[1].end - first));
-        if (!readPositions(args.inputs[1], batch * sizes.count + first,
-                           positions))
-          return false;
-        copyStrip(args, rows, first, positions, box[2]);
-      }
-    }
-    return true;
   }
 
   void copyStrip(const KernelArgs &args, Range rows, int64_t first,

@@ -13,6 +13,9 @@ constexpr int64_t kStripLength = 1024;
 /// Each power of two below this has a loop of its own for copying rows.
 constexpr int64_t kLongRowBytes = 128;
 
+/// What is gathered before an epilogue runs on it stays in the L1 cache.
+constexpr int64_t kEpilogueElements = 2048;
+
 } // namespace opforge::index_tuning
 
 #endif // OPFORGE_KERNELS_INDEX_TUNING_H

@@ -35,6 +35,8 @@ std::unique_ptr<Kernel> makeTopKKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeCumsumKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeReduceKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeGatherKernel(const Plan &plan);
+/// For an epilogue of an `IndexLoops` plan, without rows.
+std::unique_ptr<Kernel> makeGatherEpilogueKernel(const Plan &plan);
 std::unique_ptr<Kernel> makePickKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeScatterKernel(const Plan &plan);
 std::unique_ptr<Kernel> makeResizeKernel(const Plan &plan);

@@ -7,6 +7,7 @@
 #include "opforge/kernels/move/Rows.h"
 #include "opforge/kernels/product/ProductKernel.h"
 #include "opforge/tiling/fusion/Fusion.h"
+#include "opforge/tiling/ops/index/Gather.h"
 
 #include <memory_resource>
 #include <ranges>
@@ -139,6 +140,11 @@ private:
 
 std::unique_ptr<Kernel> makeEpilogueKernel(const Plan &plan) {
   const auto &loops = plan.loops.get<EpilogueLoops>();
+  // Rows would have to be whole, and the kernels below end blocks anywhere.
+  if (loops.epilogue.loops.get<MapReduceLoops>().hasRows())
+    return std::make_unique<EpilogueKernel>(plan, loops);
+  if (loops.steps.plans.front().loops.find<IndexLoops>())
+    return makeGatherEpilogueKernel(plan);
   ProductLaunch launch{.plan = plan,
                        .product = loops.steps.plans.front(),
                        .epilogue = &loops.epilogue};

@@ -1,5 +1,7 @@
 #include "opforge/kernels/nn/Band.h"
 
+#include "opforge/kernels/nn/Tuning.h"
+
 #include <bit>
 #include <ranges>
 
@@ -16,9 +18,15 @@ static bool readsPadding(const WindowAxis &axis, Range windows) {
   return read.begin < 0 || read.end > axis.positions;
 }
 
+/// Planes that lie a power of two apart evict each other from the caches.
+static bool hasCollidingPlanes(const Band::Image &image) {
+  return image.isReread && image.planes > nn_tuning::kMostCollidingPlanes &&
+         image.planeStride % nn_tuning::kCollidingStride == 0;
+}
+
 Band::Band(const Image &image)
     : image(image), phases(image.needsAdjacentWindows ? image.width.stride : 1),
-      isCopied(phases > 1 ||
+      isCopied(phases > 1 || hasCollidingPlanes(image) ||
                readsPadding(image.height, {0, image.height.windows}) ||
                readsPadding(image.width, {0, image.width.windows})) {}
 
@@ -60,6 +68,8 @@ std::optional<Band> Band::fit(const Image &image, const Limits &limits) {
   band.planeStride = band.isCopied
                          ? image.height.span(band.mostRows) * band.rowStride
                          : image.planeStride;
+  if (band.isCopied && image.isReread)
+    band.planeStride = toOddLines(band.planeStride);
   return band;
 }
 

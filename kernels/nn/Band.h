@@ -11,6 +11,12 @@
 
 namespace opforge {
 
+/// At least `bytes`. Buffers that lie this far apart spread over all cache
+/// sets.
+inline int64_t toOddLines(int64_t bytes) {
+  return (divideCeil(bytes, kLineBytes) | 1) * kLineBytes;
+}
+
 /// Some rows and columns of windows.
 struct WindowBlock {
   Range rows;
@@ -32,6 +38,8 @@ public:
     /// Whether a tap of neighbouring windows must be neighbouring pixels. With
     /// a stride, a row is then copied as one phase after another.
     bool needsAdjacentWindows = false;
+    /// Whether a block is read so often that it must stay in the cache.
+    bool isReread = false;
   };
 
   struct Limits {

@@ -34,6 +34,9 @@ constexpr int64_t kIntegerTerms = 512;
 /// What a block of windows reads of one plane stays in the L1 cache.
 constexpr int64_t kBandBytes = 24 << 10;
 constexpr int64_t kLeastBandWindows = 8;
+/// More planes than this are copied if their stride is a multiple of that.
+constexpr int64_t kMostCollidingPlanes = 8;
+constexpr int64_t kCollidingStride = 2048;
 /// A pool's block, and its copy of the input, which are on the stack.
 constexpr int64_t kMostPoolElements = 4096;
 constexpr int64_t kMostPoolBandBytes = 64 << 10;

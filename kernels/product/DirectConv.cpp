@@ -86,6 +86,7 @@ std::unique_ptr<Kernel> makeDirectConvKernel(const ProductLaunch &launch) {
   if (!groupsFillBlocks ||
       loops->inputChannels * image.height.taps * image.width.taps > kMostTerms)
     return nullptr;
+  image.isReread = loops->outputChannels > kMostPanelColumns;
   // One long row can be cut anywhere.
   if (isPointwise(image.height) && isPointwise(image.width)) {
     int64_t pixels = image.height.positions * image.width.positions;

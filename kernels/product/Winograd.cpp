@@ -40,10 +40,8 @@ private:
     }
   };
 
-  /// An odd number of cache lines apart, so that they share no cache set.
   PointsAt reservePoints(int64_t count, int64_t elements) {
-    int64_t stride =
-        (divideCeil(elements * kFloatBytes, kLineBytes) | 1) * kLineBytes;
+    int64_t stride = toOddLines(elements * kFloatBytes);
     return {reserve(count * stride), stride};
   }
 

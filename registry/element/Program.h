@@ -39,6 +39,7 @@ enum class Routine : uint8_t {
   Sigmoid,
   Gelu,
   GeluTanh,
+  Mish,
   IsInf,
   /// `(x - mean) * factor + offset`, in the type of `x`.
   Rescale,

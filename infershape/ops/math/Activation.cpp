@@ -78,12 +78,11 @@ Element softplus(Element x) {
   return relu(x) + (log(sum) + lost / sum);
 }
 
-/// tanh(softplus(x)) is n / (n + 2), where n = e^x * (e^x + 2). Beyond 20 that
-/// is 1 in any type.
+/// tanh(softplus(x)) is n / (n + 2), where n = e^x * (e^x + 2).
 Element mish(Element x) {
-  Element growth = exp(clip(x, -HUGE_VAL, 20));
+  Element growth = exp(clip(x, -HUGE_VAL, kMishLimit));
   Element n = growth * (growth + 2);
-  return x * (n / (n + 2));
+  return asRoutine(Routine::Mish, {x}, x * (n / (n + 2)));
 }
 
 Element swish(Element x, const OpContext &op) {

@@ -8,6 +8,7 @@
 #include "opforge/ops/analysis/CostShapes.h"
 #include "opforge/ops/ir/Fused.h"
 #include "opforge/tiling/fusion/MapReduceFusion.h"
+#include "opforge/tiling/ops/index/Gather.h"
 
 #include <mlir/IR/TypeUtilities.h>
 
@@ -106,6 +107,12 @@ private:
         (plan->loops.find<View>() || plan->loops.find<StridedMap>()))
       return {plan->loops.find<View>() ? PlanKind::View : PlanKind::Move,
               outputs->front().numStored()};
+    // The host can also go on with the rows that it has gathered.
+    if (const auto *gather = plan->loops.find<IndexLoops>();
+        gather && target.isHost() &&
+        kindOf(gather->dtype) == DTypeKind::Float &&
+        gather->sizes.inner >= kShortestFusedRun)
+      return {PlanKind::Heavy};
     const auto *nest = plan->loops.find<MapReduceLoops>();
     if (!nest || nest->program.mayFail() || nest->hasStridedRows())
       return {};

@@ -57,6 +57,11 @@ def attention(g, returns_weights=False):
     return g.op("batch_mat_mul", weights, normal(g, [2, 3, 30, 10]))
 
 
+def embedding(g):
+    ids = g.argument("i64", np.array([[3, 0, 8]]))
+    return g.op("add", g.op("gather_v2", normal(g, [9, 40]), ids, constant(g, 0, "i64")), normal(g, [3, 40]))
+
+
 def linear(g, transposes):
     weights = g.rng.standard_normal([21, 40] if transposes else [40, 21])
     return g.op("relu", g.op("mat_mul", normal(g, [5, 40]), constant(g, weights), transpose_x2=transposes))
@@ -97,6 +102,12 @@ class ForHost(RoutesTest):
         [launch] = self.launches_of(attention)
         self.assertEqual((launch["engine"], launch["workspace_bytes"]), ("attention", 0))
         self.assertEqual(len(self.launches_of(attention, returns_weights=True)), 3)
+
+    def test_an_embedding_is_one_pass_that_checks_its_indices(self):
+        self.assertEqual(self.ops_of(embedding), ["GatherV2+Add"])
+        np.save("ids.npy", np.array([[3, 9, 0]]))
+        command = ["opforge", "run", "graph.mlir", "--random-inputs", "--input=a0=ids.npy"]
+        self.refuses("GatherV2: 'indices' is 9 at [0, 1]", *command)
 
     def test_weights_are_packed_at_compile_time(self):
         for transposes in (False, True):

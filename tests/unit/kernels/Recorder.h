@@ -9,9 +9,20 @@
 
 #include "kernels/Outputs.h"
 
+#include <cmath>
 #include <set>
 
 namespace opforge::test {
+
+/// Which of two NaNs an operation passes on is the compiler's choice.
+inline HostTensor withOneNaN(HostTensor tensor) {
+  for (int64_t index = 0; tensor.desc.dtype == F32 && index < tensor.size();
+       ++index)
+    if (std::isnan(
+            std::bit_cast<float>(static_cast<uint32_t>(tensor.get(index)))))
+      tensor.set(index, std::bit_cast<uint32_t>(NAN));
+  return tensor;
+}
 
 /// Runs each step as it is added, and later all of them at once.
 class Recorder {
@@ -79,11 +90,16 @@ public:
     if (plan.loops.find<StridedMap>() && storageBits(last().desc.dtype) >= 8)
       EXPECT_EQ(errorOf(checkCoverage(plan, {last().size()})), "no error")
           << text;
+    auto isSame = [&](const HostTensor &found, const HostTensor &expected) {
+      return plan.loops.find<StridedMap>()
+                 ? sameBits(found, expected)
+                 : sameBits(withOneNaN(found), withOneNaN(expected));
+    };
     if (kept.size() == 1)
-      EXPECT_TRUE(sameBits(run(*fused, inputs, threads), last())) << text;
+      EXPECT_TRUE(isSame(run(*fused, inputs, threads), last())) << text;
     auto expected = kept.begin();
     for (const HostTensor &output : runAll(*def, inputs, {}, target, threads))
-      EXPECT_TRUE(sameBits(output, results[*expected++])) << text;
+      EXPECT_TRUE(isSame(output, results[*expected++])) << text;
     return std::string(plan.engine());
   }
 

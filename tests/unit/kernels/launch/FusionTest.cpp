@@ -327,6 +327,29 @@ TEST_P(FusedKernel, QuantizationRoundsAndSaturatesAsItsStepsDo) {
   }
 }
 
+TEST_P(FusedKernel, GatheredRowsAreGatedWhileInTheCache) {
+  Random random(14);
+  for (int64_t width : {33, 700, 2500}) {
+    Recorder chain(HostTensor::randomValues(F32, {2, 9, width}, random));
+    chain.add("GatherV2", {kLast, HostTensor::indices({8, 0, 3, 3, 5}),
+                           HostTensor::indices({1})});
+    chain.add("Sigmoid", {kLast});
+    chain.add("Mul", {size_t{1}, kLast});
+    if (width != 33)
+      chain.add("Mul",
+                {HostTensor::randomValues(F32, {5, width}, random), kLast});
+    EXPECT_EQ(chain.expectFusesAlike(random.target(), 2), "epilogue");
+  }
+}
+
+TEST(FusedPlan, AnEpilogueMayWorkAlongRows) {
+  Random random(15);
+  Recorder chain(HostTensor::randomValues(F32, {20, 9}, random));
+  chain.add("MatMul", {kLast, HostTensor::randomValues(F32, {9, 500}, random)});
+  chain.add("LogSoftmaxV2", {kLast});
+  EXPECT_EQ(chain.expectFusesAlike(Target::host(), 2), "epilogue");
+}
+
 TEST(FusedOperator, AnErrorNamesItsStep) {
   auto def = *fuseOperators(
       builtins(), 2,
