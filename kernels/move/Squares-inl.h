@@ -70,6 +70,12 @@ public:
             std::clamp<int64_t>(shape.inputColumns - column, 0, kColumns);
         const std::byte *from = in + column * shape.inStride;
         prefetchColumns(from + firstRow * kWidth, shape, loaded, line - column);
+        if (loaded == kColumns && endRow - firstRow == kRowsPerLine &&
+            !shape.traffic.prefetchesOutput) {
+          runLine(out + firstRow * shape.outStride + column * kWidth,
+                  from + firstRow * kWidth, shape);
+          continue;
+        }
         for (int64_t nextRow = firstRow; nextRow < endRow; nextRow += kRows) {
           int64_t row = std::min(nextRow, shape.rows - rows);
           std::byte *to = out + row * shape.outStride + column * kWidth;
@@ -131,6 +137,17 @@ private:
       move_tuning::kStripSquares * kColumns;
   using Tag = hn::FixedTag<Element, kColumns>;
   using Square = std::array<hn::Vec<Tag>, kRows>;
+
+  /// The whole squares of one cache line of each column.
+  static HWY_INLINE void runLine(std::byte *out, const std::byte *in,
+                                 const Transposition &shape) {
+    HWY_UNROLL(1)
+    for (const std::byte *end = in + kLineBytes; in != end;
+         in += kWindowBytes, out += kRows * shape.outStride)
+      store</*kWhole=*/true>(
+          transpose(load</*kWhole=*/true>(in, shape, kColumns)), out, shape,
+          kRows);
+  }
 
   /// One line of each row of a square further down.
   static HWY_INLINE void prefetchLaterRows(const std::byte *out,

@@ -14,9 +14,9 @@ constexpr int64_t kTileRows = 6;
 /// L1 cache. Shorter sums also round less.
 constexpr int64_t kBlockTerms = 256;
 /// The rows that pass a panel together stay in the L2 cache.
-constexpr int64_t kRowBlockBytes = 256 << 10;
+constexpr int64_t kRowBlockBytes = 128 << 10;
 /// Fewer rows would not repay fetching a panel.
-constexpr int64_t kLeastBlockRows = 48;
+constexpr int64_t kLeastBlockRows = 36;
 constexpr int64_t kMostBlockRows = 1024;
 /// The results that wait for an epilogue stay in the L2 cache.
 constexpr int64_t kMostBlockColumns = 384;
