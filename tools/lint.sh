@@ -14,7 +14,7 @@ fi
 git ls-files -z '*.h' '*.c' '*.cpp' | xargs -0 clang-format-22 --dry-run --Werror
 "$linters/bin/ruff" check --quiet
 "$linters/bin/ruff" format --check --quiet
-git ls-files -z 'tests/benchmarks/*.py' 'docs/*.py' |
+git ls-files -z 'tests/benchmarks/*.py' 'docs/*.py' 'tools/*.py' |
   xargs -0 "$linters/bin/mypy" --strict --ignore-missing-imports --cache-dir=build/mypy
 run-clang-tidy-22 -p build -quiet -hide-progress '\.cpp$' '/Unity/'
 echo "lint: no findings"

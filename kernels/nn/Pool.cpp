@@ -60,10 +60,10 @@ private:
                 columns[column]);
   }
 
-  float findMean(const std::byte *x, const Window &window) const {
+  float findMean(const std::byte *x, const Window &window, int64_t lane) const {
     float sum = 0;
     forEachTap(window, [&](int64_t pixel) {
-      sum += loadAt<float>(x, pixel * loops.lanes);
+      sum += loadAt<float>(x, pixel * loops.lanes + lane);
     });
     return sum / (countTerms(loops.kind, depth, window.layer) *
                   countTerms(loops.kind, height, window.row) *
@@ -71,12 +71,12 @@ private:
   }
 
   /// With its pixel, which is -1 if the window holds only padding.
-  std::pair<float, int64_t> findMaximum(const std::byte *x,
-                                        const Window &window) const {
+  std::pair<float, int64_t>
+  findMaximum(const std::byte *x, const Window &window, int64_t lane) const {
     float most = -INFINITY;
     int64_t index = -1;
     forEachTap(window, [&](int64_t pixel) {
-      auto term = loadAt<float>(x, pixel * loops.lanes);
+      auto term = loadAt<float>(x, pixel * loops.lanes + lane);
       if (index < 0 || (!std::isnan(most) && !(term <= most))) {
         most = term;
         index = pixel;
@@ -93,12 +93,12 @@ private:
             width.windows +
         window.column;
     std::array<float, kMaxC0> results;
-    for (int64_t lane = 0; lane < loops.lanes; ++lane, x += kFloatBytes) {
+    for (int64_t lane = 0; lane < loops.lanes; ++lane) {
       if (loops.kind < Kind::Max) {
-        results[lane] = findMean(x, window);
+        results[lane] = findMean(x, window, lane);
         continue;
       }
-      auto [most, index] = findMaximum(x, window);
+      auto [most, index] = findMaximum(x, window, lane);
       results[lane] = most;
       if (loops.kind == Kind::ColumnMajorArgmax && index >= 0)
         index = toColumnMajor(index);
