@@ -60,6 +60,9 @@ struct And {
 struct Or {
   static HWY_INLINE auto apply(auto a, auto b) { return hn::Or(a, b); }
 };
+struct Xor {
+  static HWY_INLINE auto apply(auto a, auto b) { return hn::Xor(a, b); }
+};
 struct Not {
   static HWY_INLINE auto apply(auto x) { return hn::Xor(x, like(x, 1)); }
 };

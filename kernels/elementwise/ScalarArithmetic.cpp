@@ -138,14 +138,6 @@ struct Pow {
   }
 };
 
-template <typename Function>
-struct OnBits {
-  template <std::unsigned_integral T>
-  static T apply(T a, T b) {
-    return static_cast<T>(Function()(a, b));
-  }
-};
-
 template <bool kLeft>
 struct ShiftBits {
   template <std::unsigned_integral T>
@@ -237,12 +229,6 @@ StripLoop findScalarLoop(Primitive primitive, DType dtype) {
     return RealTypes::find<ScalarBinary<FloorMod>>(dtype);
   case Primitive::Pow:
     return IntegerTypes::And<double>::find<ScalarBinary<Pow>>(dtype);
-  case Primitive::BitAnd:
-    return WrappingTypes::find<ScalarBinary<OnBits<std::bit_and<>>>>(dtype);
-  case Primitive::BitOr:
-    return WrappingTypes::find<ScalarBinary<OnBits<std::bit_or<>>>>(dtype);
-  case Primitive::BitXor:
-    return WrappingTypes::find<ScalarBinary<OnBits<std::bit_xor<>>>>(dtype);
   case Primitive::ShiftLeft:
     return WrappingTypes::find<ScalarBinary<ShiftBits<true>>>(dtype);
   case Primitive::ShiftRight:

@@ -93,9 +93,13 @@ StripLoop primitiveLoop(Primitive primitive, DType dtype) {
   case Primitive::LessEqual:
     return RealTypes::find<Predicate<LessEqual>>(dtype);
   case Primitive::And:
-    return BoolTypes::find<Binary<And>>(dtype);
+  case Primitive::BitAnd:
+    return WrappingTypes::find<Binary<And>>(dtype);
   case Primitive::Or:
-    return BoolTypes::find<Binary<Or>>(dtype);
+  case Primitive::BitOr:
+    return WrappingTypes::find<Binary<Or>>(dtype);
+  case Primitive::BitXor:
+    return WrappingTypes::find<Binary<Xor>>(dtype);
   case Primitive::Not:
     return BoolTypes::find<Unary<Not>>(dtype);
   case Primitive::Select:
@@ -103,9 +107,6 @@ StripLoop primitiveLoop(Primitive primitive, DType dtype) {
     return withWordOf(storageBytes(dtype, 1),
                       []<typename Word>(Word) { return Select::loop<Word>(); });
   // These have scalar loops, and those of Casts.cpp.
-  case Primitive::BitAnd:
-  case Primitive::BitOr:
-  case Primitive::BitXor:
   case Primitive::ShiftLeft:
   case Primitive::ShiftRight:
   case Primitive::FloorMod:

@@ -208,11 +208,6 @@ Status checkUnfolds(const ConvLoops &loops) {
       return makeError("it has a {}, and the cube takes steps of up to {}, and "
                        "taps and dilations of up to {}",
                        toString(axis), kMostUnfoldStride, kMostUnfoldAmount);
-  if (int64_t most = kMostInField / fractalLanesOf(loops.dtype);
-      loops.axes[0].taps * loops.axes[1].taps > most)
-    return makeError(
-        "its window has {} x {} taps, and the cube takes {} in all",
-        loops.axes[0].taps, loops.axes[1].taps, most);
   return {};
 }
 

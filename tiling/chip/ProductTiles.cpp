@@ -386,6 +386,13 @@ private:
 } // namespace
 
 Result<Candidates> listCandidates(const Product &product, const Task &task) {
+  // This limits a call and not a kernel, whose open window is only a sample.
+  const CubeJob &job = product.jobs.front();
+  if (int64_t most = kMostInField / fractalLanesOf(product.dtype);
+      job.height.taps * job.width.taps > most)
+    return makeError(
+        "its window has {} x {} taps, and the cube takes {} in all",
+        job.height.taps, job.width.taps, most);
   ProductTiler tiler(product, task);
   OPFORGE_ASSIGN(auto blockings, tiler.search());
   const auto &[whole, split] = blockings;

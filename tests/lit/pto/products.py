@@ -84,6 +84,12 @@ class Products(ChipTest):
 
         self.assert_chip_agrees(add_cases)
 
+    def test_a_filter_of_open_sizes(self):
+        def add_cases(g):
+            g.check(g.op("conv2d", small(g, "f16", [2, 20, 9, 12]), small(g, "f16", [30, 20, 3, 3])))
+
+        self.assert_chip_agrees(add_cases)
+
     def test_products_of_bytes(self):
         def add_cases(g):
             for m, k, n in [(1, 5, 40), (70, 700, 33), (3, 9000, 2)]:
