@@ -12,7 +12,7 @@
 // TILE-SAME: engine = "move"
 // TILE-SAME: bytes_moved = 37120
 func.func @moves(%x: tensor<1x32x16x16xf16>) -> tensor<*xf16> {
-  %p = npu.constant_pad_nd %x pad [1, 1, 1, 1] : tensor<1x32x8x8xf16> -> tensor<*xf16>
+  %p = npu.constant_pad_nd %x pad [1, 1, 1, 1] : tensor<1x32x16x16xf16> -> tensor<*xf16>
   %y = npu.trans_data %p from "NCHW" to "NC1HWC0" : tensor<*xf16> -> tensor<*xf16>
   return %y : tensor<*xf16>
 }
