@@ -93,6 +93,31 @@ public:
     }
   }
 
+  /// For whole squares, and an output in the L1 cache. Each band of columns is
+  /// read from end to end, so a line is used up before others can evict it.
+  static HWY_NOINLINE void runBands(std::byte *out, const std::byte *in,
+                                    const Transposition &given) {
+    const Transposition shape = given; // A copy, which the stores cannot alias.
+    for (int64_t nextColumn = 0; nextColumn < shape.columns;
+         nextColumn += kColumns) {
+      int64_t column = std::min(nextColumn, shape.columns - kColumns);
+      const std::byte *from = in + column * shape.inStride;
+      HWY_UNROLL(1)
+      for (int64_t nextRow = 0; nextRow < shape.rows; nextRow += kRows) {
+        int64_t row = std::min(nextRow, shape.rows - kRows);
+        store</*kWhole=*/true>(transpose(load</*kWhole=*/true>(
+                                   from + row * kWidth, shape, kColumns)),
+                               out + row * shape.outStride + column * kWidth,
+                               shape, kRows);
+      }
+    }
+  }
+
+  static bool fillsSquares(const Transposition &shape) {
+    return shape.rows >= kRows && shape.columns >= kColumns &&
+           shape.inputColumns == shape.columns;
+  }
+
   /// For whole squares, and output rows of one vector, such as blocks of lanes.
   static HWY_NOINLINE void runNarrow(std::byte *out, const std::byte *in,
                                      const Transposition &given) {

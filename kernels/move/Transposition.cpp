@@ -92,9 +92,7 @@ HWY_NOINLINE void transposeDirectly(const Rows &given,
   if constexpr (kWidth < kWindowBytes) {
     using Squares =
         SquareTransposer<hwy::UnsignedFromSize<kWidth>, kVectorBytes>;
-    bool isWhole = shape.rows >= Squares::kRows &&
-                   shape.columns >= Squares::kColumns &&
-                   shape.inputColumns == shape.columns;
+    bool isWhole = Squares::fillsSquares(shape);
     if (isWhole && shape.inStride <= kLineBytes)
       return Squares::runCompact(matrices, shape);
     if (isWhole && shape.columns == Squares::kColumns &&
@@ -152,6 +150,10 @@ public:
         streams || (shape.columns * kWidth >= kLineBytes &&
                     linesPerSet(std::min(shape.rows, rowsAtOnce),
                                 shape.outStride) >= move_tuning::kCacheWays);
+    bool needsPrefetches =
+        shape.traffic.prefetchesInput && !fetchesLinesUnaided();
+    readsBands =
+        copiesOutput && !needsPrefetches && shape.inStride > kLineBytes;
   }
 
   bool pays() const { return copiesInput || copiesOutput; }
@@ -160,9 +162,10 @@ public:
     // The side that is copied gets the long runs.
     constexpr int64_t kShortSide =
         std::max<int64_t>(kLargestSquare, kLineBytes / kWidth);
-    int64_t across =
-        std::min(copiesInput ? shape.columns : shape.rows,
-                 copiesInput && copiesOutput ? 2 * kLargestSquare : kShortSide);
+    int64_t across = std::min(copiesInput ? shape.columns : shape.rows,
+                              readsBands || (copiesInput && copiesOutput)
+                                  ? 2 * kLargestSquare
+                                  : kShortSide);
     int64_t along = move_tuning::kCopiedBlockBytes / kWidth / across /
                     kLargestSquare * kLargestSquare;
     for (int64_t matrix = 0; matrix < matrices.count; ++matrix) {
@@ -182,6 +185,7 @@ public:
   }
 
 private:
+  using Squares = SquareTransposer<hwy::UnsignedFromSize<kWidth>, kVectorBytes>;
   static constexpr int64_t kLargestSquare = 32;
 
   /// A last block that is less than a square overlaps the one before.
@@ -215,9 +219,12 @@ private:
     }
     if (copiesOutput)
       block.outStride = block.columns * kWidth;
-    transposeDirectly<kWidth>({copiesOutput ? output.data() : place.out,
-                               copiesInput ? input.data() : place.in},
-                              block);
+    const std::byte *in = copiesInput ? input.data() : place.in;
+    if (readsBands && Squares::fillsSquares(block))
+      Squares::runBands(output.data(), in, block);
+    else
+      transposeDirectly<kWidth>({copiesOutput ? output.data() : place.out, in},
+                                block);
     if (streams) {
       bool isScanned = shape.inStride == block.rows * kWidth;
       for (int64_t row = 0; row < block.rows; ++row)
@@ -234,6 +241,7 @@ private:
   Transposition shape;
   bool copiesInput;
   bool copiesOutput;
+  bool readsBands;
   bool streams;
 };
 
