@@ -76,12 +76,13 @@ struct ByteLanesOf {
     // Adding this to a whole number leaves it in the low bits. That is cheaper
     // than Highway's conversion, which guards against overflow.
     V rounder = like(wide, 0x1.8p23F);
-    hn::Rebind<int32_t, hn::DFromV<V>> integers;
     V shifted = hn::Add(
         hn::Trunc(clampTo(number, Limits::min(), Limits::max())), rounder);
-    return hn::DemoteTo(hn::Rebind<T, hn::DFromV<V>>(),
-                        hn::Sub(hn::BitCast(integers, shifted),
-                                hn::BitCast(integers, rounder)));
+    using D = hn::DFromV<V>;
+    return hn::BitCast(
+        hn::Rebind<T, D>(),
+        hn::TruncateTo(hn::Rebind<uint8_t, D>(),
+                       hn::BitCast(hn::Rebind<uint32_t, D>(), shifted)));
   }
 };
 
