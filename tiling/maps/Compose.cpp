@@ -400,9 +400,10 @@ double estimateCost(const StridedMap &map, const Target &target) {
   // Shorter runs cost as much as this one.
   constexpr double kLeastRunBytes = 32;
   constexpr double kCostOfShuffling = 1.5;
-  // The host transposes each row between borders apart, and a short one leaves
-  // its squares mostly empty.
-  constexpr double kCostOfShufflingShortRows = 6;
+  // The host transposes each row between borders apart. A short row leaves its
+  // squares mostly empty, and one of few channels does not repay its start.
+  constexpr double kCostOfShufflingSmallRows = 6;
+  constexpr int64_t kMostFewChannels = 4;
   auto width = static_cast<double>(storageBytes(map.dtype, 1));
   // A chip gathers from long rows in its buffer, but stores each run alone.
   double leastStoredBytes =
@@ -422,14 +423,18 @@ double estimateCost(const StridedMap &map, const Target &target) {
       return std::pair(axis.mainSegment().stride, axis.mainSegment().length);
     });
     bool shuffles = std::abs(piece.axes.back().mainSegment().stride) > 1;
-    auto isShortRow = [&](const MapAxis &axis) {
+    const MapAxis &lanes = piece.axes.back();
+    bool widensFewChannels = lanes.segments.size() > 1 &&
+                             lanes.mainSegment().length <= kMostFewChannels;
+    auto isSmallRow = [&](const MapAxis &axis) {
       const Segment &row = axis.mainSegment();
+      bool isShort = static_cast<double>(row.length) * width < kLeastRunBytes;
       return axis.segments.size() > 1 && row.stride == 1 &&
-             static_cast<double>(row.length) * width < kLeastRunBytes;
+             (isShort || widensFewChannels);
     };
     double shuffling =
-        target.isHost() && std::ranges::any_of(piece.axes, isShortRow)
-            ? kCostOfShufflingShortRows
+        target.isHost() && std::ranges::any_of(piece.axes, isSmallRow)
+            ? kCostOfShufflingSmallRows
             : kCostOfShuffling;
     cost += costOf(piece.elementsRead(), read, kLeastRunBytes) +
             costOf(product(piece.extents()), written, leastStoredBytes) *
