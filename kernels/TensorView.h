@@ -6,6 +6,7 @@
 #include "opforge/registry/TensorDesc.h"
 
 #include <cstddef>
+#include <memory>
 
 namespace opforge {
 
@@ -14,6 +15,12 @@ struct TensorView {
   /// With a static shape.
   TensorDesc desc;
   const std::byte *data = nullptr;
+};
+
+/// A tensor whose memory is its holder's alone, and may be written.
+struct OwnedTensor {
+  TensorDesc desc;
+  std::shared_ptr<std::byte> data;
 };
 
 } // namespace opforge

@@ -57,6 +57,7 @@ opforge_layer(ops
   driver/Limits.cpp
   driver/NamedTensors.cpp
   driver/PlanReport.cpp
+  driver/SimulatedChip.cpp
   driver/SourceFile.cpp
   host/ForeignOps.cpp
   host/FrameLayout.cpp

@@ -3,6 +3,7 @@
 #include "opforge/kernels/Builtins.h"
 #include "opforge/ops/driver/NamedTensors.h"
 #include "opforge/ops/driver/PlanReport.h"
+#include "opforge/ops/driver/SimulatedChip.h"
 
 namespace opforge {
 
@@ -19,13 +20,16 @@ struct Session::State {
   std::unique_ptr<Graph> untouched;
 
   std::unique_ptr<Graph> compiled;
+  /// Null unless it is simulated.
+  std::unique_ptr<driver::SimulatedChip> chip;
   std::vector<std::string> inputNames;
+  std::vector<TensorDesc> inputTypes;
   std::vector<std::string> outputNames;
 
   void forgetCompiled() {
+    chip.reset();
     compiled.reset();
-    inputNames.clear();
-    outputNames.clear();
+    inputTypes.clear();
   }
 };
 
@@ -58,6 +62,9 @@ const std::vector<std::string> &Session::getPluginPaths() const {
 const std::vector<std::string> &Session::getInputNames() const {
   return state->inputNames;
 }
+const std::vector<TensorDesc> &Session::getInputTypes() const {
+  return state->inputTypes;
+}
 const std::vector<std::string> &Session::getOutputNames() const {
   return state->outputNames;
 }
@@ -70,10 +77,14 @@ Status Session::load(const std::string &path, const LoadOptions &options) {
   state->forgetCompiled();
   state->untouched.reset();
   state->path.reset();
+  state->inputNames.clear();
+  state->outputNames.clear();
   OPFORGE_ASSIGN(state->untouched,
                  Graph::load(path, options, state->registry, state->log));
   state->path = path;
   state->options = options;
+  state->inputNames = state->untouched->argumentNames();
+  state->outputNames = state->untouched->resultNames();
   return {};
 }
 
@@ -132,14 +143,25 @@ Status Session::compile(const CompileOptions &options) {
   state->forgetCompiled();
   OPFORGE_ASSIGN(Target target,
                  driver::loadTarget(options.target, options.threads));
+  if (options.simulates)
+    OPFORGE_TRY(pto::checkRunsTiles(target));
   OPFORGE_ASSIGN(std::unique_ptr<Graph> graph, takeGraph());
   OPFORGE_TRY(graph->tile(target, toOptimizations(options)));
-  std::vector<std::string> inputs = graph->argumentNames();
   std::vector<std::string> outputs = graph->resultNames();
+  std::unique_ptr<driver::SimulatedChip> chip;
+  if (options.simulates) {
+    chip = driver::SimulatedChip::create(graph->getEntry(), target);
+    OPFORGE_TRY(graph->check(mlir::success(chip != nullptr)));
+  }
   OPFORGE_TRY(graph->lowerToCalls());
   OPFORGE_TRY(graph->link(target, options.threads));
+  if (chip)
+    OPFORGE_TRY(chip->attachTo(graph->getExecutor()));
+  const Program &program = graph->getExecutor().getProgram();
+  for (size_t slot : program.arguments)
+    state->inputTypes.push_back(program.slots[slot].type);
   state->compiled = std::move(graph);
-  state->inputNames = std::move(inputs);
+  state->chip = std::move(chip);
   state->outputNames = std::move(outputs);
   return {};
 }
@@ -155,6 +177,13 @@ Session::run(const std::vector<TensorView> &inputs) {
   for (size_t index = 0; index < state->outputNames.size(); ++index)
     results.push_back(executor.result(index));
   return results;
+}
+
+Result<std::vector<OwnedTensor>>
+Session::runOwning(const std::vector<TensorView> &inputs) {
+  if (!state->compiled)
+    OPFORGE_TRY(compile());
+  return state->compiled->getExecutor().runOwning(inputs);
 }
 
 } // namespace opforge

@@ -26,6 +26,10 @@ struct LoadOptions {
   /// The inputs of an ONNX model that are arguments although they have
   /// defaults.
   std::vector<std::string> keptInputs;
+  /// The file's bytes, which are then read in its place. They must last until
+  /// the next `load`. The path still gives the format, the name in messages and
+  /// the folder of external data.
+  std::optional<std::string_view> contents;
 };
 
 struct CompileOptions {
@@ -36,6 +40,9 @@ struct CompileOptions {
   bool fuses = true;
   /// Arguments and results keep their types.
   Precision precision = Precision::F32;
+  /// Whether `run` simulates the chip's tile programs, in place of the host's
+  /// kernels.
+  bool simulates = false;
 };
 
 struct TensorShape {
@@ -92,14 +99,19 @@ public:
   Result<PlanSummary> plan(const CompileOptions &options = {});
   Status compile(const CompileOptions &options = {});
 
-  /// These two are empty until the graph is compiled.
   const std::vector<std::string> &getInputNames() const;
   const std::vector<std::string> &getOutputNames() const;
+  /// Empty until the graph is compiled.
+  const std::vector<TensorDesc> &getInputTypes() const;
 
   /// Compiles the graph for the host, if `compile` was not called. Inputs may
   /// have other sizes each time. The results last until the next `run`,
   /// `compile` or `load`, and one may be an input's own memory.
   Result<std::vector<TensorView>> run(const std::vector<TensorView> &inputs);
+
+  /// The same, with results that are the caller's to keep.
+  Result<std::vector<OwnedTensor>>
+  runOwning(const std::vector<TensorView> &inputs);
 
   /// The warnings since the last call or error, as text.
   std::string takeWarnings();

@@ -97,6 +97,11 @@ OpDef &OpDef::optionalAttr(std::string name, AttrKind kind,
   return *this;
 }
 
+OpDef &OpDef::otherAttrs() {
+  takesOtherAttrs = true;
+  return *this;
+}
+
 OpDef &OpDef::oneOf(std::vector<std::string> choices) {
   if (attrs.empty() || attrs.back().kind != AttrKind::String)
     throw std::logic_error("choices follow no string attribute, expected them "
@@ -195,6 +200,8 @@ Status OpDef::checkInputs(std::span<const TensorDesc> given) const {
 Status OpDef::checkAttributes(const Attributes &given) const {
   for (const auto &[name, value] : given.entries()) {
     const AttrDef *attr = findAttr(name);
+    if (!attr && takesOtherAttrs)
+      continue;
     if (!attr) {
       std::vector<std::string_view> names;
       names.reserve(attrs.size());

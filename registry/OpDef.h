@@ -91,6 +91,8 @@ public:
                       std::optional<AttrValue> defaultValue = std::nullopt);
   /// Limits the attribute declared last to these strings.
   OpDef &oneOf(std::vector<std::string> choices);
+  /// Lets through attributes that are not declared. The rules then check them.
+  OpDef &otherAttrs();
 
   // What the op computes. Each of these three gives it the rules below, unless
   // it has its own, and runs on every back end.
@@ -154,6 +156,7 @@ private:
   std::vector<InputDef> inputs;
   std::vector<std::string> outputs;
   bool lastOutputIsVariadic = false;
+  bool takesOtherAttrs = false;
   std::vector<AttrDef> attrs;
   Formula elementFormula;
   Decomposition decomposition;

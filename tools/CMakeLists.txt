@@ -30,24 +30,49 @@ opforge_layer(tools
   cli/ShapesCommand.cpp
   cli/Simulation.cpp
   cli/TensorFlags.cpp
+  compare/Alignment.cpp
+  compare/BadSpread.cpp
+  compare/Comparison.cpp
+  compare/ComparisonPage.cpp
+  compare/DumpComparison.cpp
+  compare/FilePair.cpp
+  compare/HeatMap.cpp
+  compare/LayerJudge.cpp
+  compare/LayerTables.cpp
+  compare/Matching.cpp
+  compare/Misreadings.cpp
+  compare/Patterns.cpp
+  compare/Regions.cpp
+  compare/Tolerance.cpp
+  io/CannDump.cpp
   io/Dump.cpp
+  io/DumpFolder.cpp
   io/Files.cpp
+  io/FormatChange.cpp
+  io/Layers.cpp
   io/Npy.cpp
   io/NpyHeader.cpp
   io/Temporaries.cpp
   io/Tensor.cpp
+  io/TensorFile.cpp
   package/KernelSources.cpp
   package/ModelSource.cpp
   package/Package.cpp
-  report/Comparison.cpp
+  report/Document.cpp
   report/Dot.cpp
+  report/Html.cpp
   report/Json.cpp
   report/KernelRuns.cpp
+  report/PlanGraph.cpp
+  report/PlanPage.cpp
+  report/PlanTables.cpp
   report/ProgressBar.cpp
+  report/ShapeTables.cpp
   report/Summary.cpp
   report/Table.cpp
   report/TimeReport.cpp)
-target_link_libraries(opforge-tools PUBLIC Opforge::Compiler)
+find_package(Protobuf REQUIRED)
+target_link_libraries(opforge-tools PUBLIC Opforge::Compiler protobuf::libprotobuf)
 set_source_files_properties(cli/Main.cpp PROPERTIES COMPILE_DEFINITIONS OPFORGE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(opforge-tools REUSE_FROM opforge-ops)
 

@@ -52,6 +52,11 @@ public:
   /// Whether nothing else reads the buffer, which may be null.
   static bool isOnlyShare(const SharedBuffer &buffer);
 
+  /// Whether it is lasting, and has no other share. It may be null.
+  static bool canGiveAway(const SharedBuffer &buffer) {
+    return buffer && buffer->isLasting && buffer.use_count() == 1;
+  }
+
   /// 0 until a call has finished.
   int64_t arenaBytes() const { return packing.bytes; }
 

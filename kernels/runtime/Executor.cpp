@@ -51,6 +51,18 @@ Status bindArgument(Slot &slot, const TensorView &argument, BufferPool &pool) {
   return {};
 }
 
+Result<OwnedTensor> takeOrCopy(const TensorView &result, SharedBuffer &buffer,
+                               BufferPool &pool) {
+  SharedBuffer own;
+  if (BufferPool::canGiveAway(buffer) && buffer->data() == result.data) {
+    own = std::move(buffer);
+  } else {
+    OPFORGE_ASSIGN(own, pool.acquireLasting(result.desc.numBytes()));
+    std::ranges::copy(bytesOf(result), own->data());
+  }
+  return OwnedTensor{result.desc, {own, own->data()}};
+}
+
 } // namespace
 
 Executor::Executor(std::unique_ptr<OpforgeFrame> frame)
@@ -73,6 +85,7 @@ Result<Executor> Executor::create(const Program &program,
   for (const Program::Slot &slot : program.slots)
     frame->slots.push_back({slot.type, slot.constant});
   frame->destinations.resize(program.slots.size());
+  frame->isGivenAway.resize(program.slots.size());
   return Executor(std::move(frame));
 }
 
@@ -185,6 +198,26 @@ Status Executor::run(std::span<const TensorView> arguments,
   OPFORGE_TRY(frame->status);
   return deliver(destinations);
 }
+
+Result<std::vector<OwnedTensor>>
+Executor::runOwning(std::span<const TensorView> arguments) {
+  const std::vector<size_t> &slots = frame->program.results;
+  for (size_t slot : slots)
+    frame->isGivenAway[slot] = true;
+  Status status = run(arguments);
+  for (size_t slot : slots)
+    frame->isGivenAway[slot] = false;
+  OPFORGE_TRY(status);
+  std::vector<OwnedTensor> owned;
+  for (size_t index = 0; index < slots.size(); ++index) {
+    OPFORGE_ASSIGN(owned.emplace_back(),
+                   takeOrCopy(results[index], frame->slots[slots[index]].buffer,
+                              frame->pool));
+  }
+  return owned;
+}
+
+const Program &Executor::getProgram() const { return frame->program; }
 
 Result<std::vector<TensorDesc>>
 Executor::predict(std::span<const TensorView> arguments) const {

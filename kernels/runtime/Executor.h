@@ -37,20 +37,28 @@ public:
   Status run(std::span<const TensorView> arguments,
              std::span<const Destination> destinations = {});
 
+  /// As `run`, with results that are the caller's to keep. Kernels write
+  /// straight into them: only a view of another tensor is copied.
+  Result<std::vector<OwnedTensor>>
+  runOwning(std::span<const TensorView> arguments);
+
   /// A result of the last call, which must have succeeded. Without a
   /// destination it may be an argument, a constant or another result. It lasts
   /// until the next call, and through it as an argument.
   const TensorView &result(size_t index) const { return results[index]; }
+
+  const Program &getProgram() const;
 
   /// The results of a call, as far as the shape rules tell without running it.
   /// They may read the values of the small arguments that have data.
   Result<std::vector<TensorDesc>>
   predict(std::span<const TensorView> arguments) const;
 
-  /// Shows each tensor that a launch makes, while it is alive. An error from
-  /// the observer fails the call.
-  using Observer =
-      std::function<Status(const Program::Launch &, const TensorView &)>;
+  /// Shows each output of each launch, while it is alive. If the observer
+  /// points `data` at other elements, the call goes on with a copy of those. An
+  /// error from it fails the call.
+  using Observer = std::function<Status(const Program::Launch &, size_t output,
+                                        TensorView &)>;
   void setObserver(Observer observer);
 
   /// From now on, launches run on this device as `chip` says, and tensors stay

@@ -43,7 +43,9 @@ Status Frame::runKernel(const Program::Launch &launch, const PreparedOp &op,
     // A destination that is too small is reported when results are delivered.
     // One that is only below a data-dependent bound is copied to then.
     if (!memory.data() || std::ssize(memory) < bytes || isLasting) {
-      OPFORGE_ASSIGN(slot.buffer, acquire(bytes));
+      OPFORGE_ASSIGN(slot.buffer, isGivenAway[output]
+                                      ? pool.acquireLasting(bytes)
+                                      : acquire(bytes));
       memory = {slot.buffer->data(), static_cast<size_t>(bytes)};
     }
     slot.data = scratch.outputs.emplace_back(memory.data());
@@ -164,6 +166,22 @@ Status Frame::produce(size_t index, bool isLasting) {
   return {};
 }
 
+Status Frame::observe(const Program::Launch &launch, size_t output) {
+  OPFORGE_TRY(fetch(launch.outputs[output]));
+  Slot &slot = slots[launch.outputs[output]];
+  TensorView shown{slot.desc, slot.data};
+  OPFORGE_TRY(observer(launch, output, shown));
+  if (shown.data == slot.data)
+    return {};
+  // The old buffer may be shared with the tensor that this is a view of.
+  pool.release(slot.buffer);
+  slot.mirror.reset();
+  OPFORGE_ASSIGN(slot.buffer, pool.acquire(slot.desc.numBytes()));
+  std::copy_n(shown.data, slot.desc.numBytes(), slot.buffer->data());
+  slot.data = slot.buffer->data();
+  return {};
+}
+
 Status Frame::launch(size_t index) {
   const Program::Launch &launch = program.launches[index];
   const OpDef &def = caches[index].getDef();
@@ -173,12 +191,8 @@ Status Frame::launch(size_t index) {
     if (isLasting)
       lasting[index].keep(launch, def, slots);
   }
-  for (size_t output = 0; observer && output < launch.outputs.size();
-       ++output) {
-    const Slot &slot = slots[launch.outputs[output]];
-    OPFORGE_TRY(fetch(launch.outputs[output]));
-    OPFORGE_TRY(observer(launch, {slot.desc, slot.data}));
-  }
+  for (size_t output = 0; observer && output < launch.outputs.size(); ++output)
+    OPFORGE_TRY(observe(launch, output));
   free(launch.frees);
   return {};
 }

@@ -38,6 +38,9 @@ struct Frame {
   std::vector<Slot> slots;
   /// By slot: the caller's memory for a result, where there is any.
   std::vector<std::span<std::byte>> destinations;
+  /// By slot: whether the caller is to keep its memory, which is then no part
+  /// of the arena.
+  std::vector<bool> isGivenAway;
   BufferPool pool;
   Status status;
   Executor::Observer observer;
@@ -57,6 +60,7 @@ struct Frame {
 
 private:
   Status produce(size_t index, bool isLasting);
+  Status observe(const Program::Launch &launch, size_t output);
   /// False if the host is to run it.
   Result<bool> runOnDevice(size_t index, const PreparedOp &op, bool isLasting);
   Status runKernel(const Program::Launch &launch, const PreparedOp &op,

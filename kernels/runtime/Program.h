@@ -33,8 +33,8 @@ struct Program {
     std::vector<size_t> frees;
     /// The op's place in the source, for messages.
     std::string location;
-    /// What the source calls its result, if anything.
-    std::string name;
+    /// What the source calls each result, or "". A library does not keep them.
+    std::vector<std::string> names;
     /// Whether it is inside a branch or a loop. The others run in order, once.
     bool isConditional = false;
     /// Empty unless it is fused.

@@ -189,13 +189,13 @@ Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
                                            DiagnosticLog &log) {
   std::unique_ptr<Graph> graph(new Graph(operators, log));
   if (StringRef(path).ends_with_insensitive(".onnx")) {
-    graph->model =
-        npu::importer::importModel(path, &graph->context, options.keptInputs);
+    graph->model = npu::importer::importModel(
+        {path, options.contents}, &graph->context, options.keptInputs);
     OPFORGE_TRY(graph->check(success(graph->model.has_value())));
     graph->module = std::move(graph->model->module);
   } else {
     OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> source,
-                   readSource(path));
+                   readSource(path, options.contents));
     OPFORGE_TRY(checkNesting(*source, graph->context.getDialectRegistry()));
     graph->sources.AddNewSourceBuffer(std::move(source), llvm::SMLoc());
     OPFORGE_TRY(graph->check(graph->parse()));

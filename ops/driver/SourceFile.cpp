@@ -19,9 +19,12 @@ Result<OwnedBuffer> readFile(const std::string &path) {
                                         /*RequiresNullTerminator=*/false));
 }
 
-Result<OwnedBuffer> readSource(const std::string &path) {
-  OPFORGE_ASSIGN(OwnedBuffer buffer,
-                 checkRead(path, llvm::MemoryBuffer::getFileOrSTDIN(path)));
+Result<OwnedBuffer> readSource(const std::string &path,
+                               std::optional<std::string_view> contents) {
+  OPFORGE_ASSIGN(
+      OwnedBuffer buffer,
+      contents ? llvm::MemoryBuffer::getMemBufferCopy(*contents, path)
+               : checkRead(path, llvm::MemoryBuffer::getFileOrSTDIN(path)));
   llvm::StringRef text = buffer->getBuffer();
   if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
     return makeError("'{}' is saved as UTF-16, expected UTF-8", path);

@@ -12,8 +12,11 @@ namespace opforge::driver {
 /// Maps a binary file.
 Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::string &path);
 
-/// An MLIR file, or standard input for "-", without any byte-order mark.
-Result<std::unique_ptr<llvm::MemoryBuffer>> readSource(const std::string &path);
+/// An MLIR file, or standard input for "-", without any byte-order mark. Given
+/// `contents`, the path only names them.
+Result<std::unique_ptr<llvm::MemoryBuffer>>
+readSource(const std::string &path,
+           std::optional<std::string_view> contents = std::nullopt);
 
 } // namespace opforge::driver
 

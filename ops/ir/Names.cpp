@@ -16,15 +16,11 @@ Location withResultNames(Location loc, ArrayRef<std::string> names) {
   return NameLoc::get(builder.getStringAttr(names.front()), loc);
 }
 
-std::string nameOf(Value value) {
-  std::string name = nameIn(value.getLoc());
-  if (auto argument = dyn_cast<BlockArgument>(value))
-    return name.empty() ? "arg" + std::to_string(argument.getArgNumber())
-                        : name;
-  unsigned index = cast<OpResult>(value).getResultNumber();
+std::string resultNameIn(Location loc, size_t index) {
+  std::string name = nameIn(loc);
   if (name.empty() || index == 0)
     return name;
-  Location own = value.getLoc();
+  Location own = loc;
   while (auto call = dyn_cast<CallSiteLoc>(own))
     own = call.getCallee();
   auto fused =
@@ -40,6 +36,14 @@ std::string nameOf(Value value) {
   return (StringRef(name).drop_back(cast<NameLoc>(own).getName().size()) +
           ownName.getValue())
       .str();
+}
+
+std::string nameOf(Value value) {
+  if (auto result = dyn_cast<OpResult>(value))
+    return resultNameIn(value.getLoc(), result.getResultNumber());
+  std::string name = nameIn(value.getLoc());
+  unsigned number = cast<BlockArgument>(value).getArgNumber();
+  return name.empty() ? "arg" + std::to_string(number) : name;
 }
 
 } // namespace opforge::npu

@@ -11,6 +11,9 @@ namespace opforge::npu {
 mlir::Location withResultNames(mlir::Location loc,
                                llvm::ArrayRef<std::string> names);
 
+/// The name that an op's location gives its result `index`, or "".
+std::string resultNameIn(mlir::Location loc, size_t index);
+
 /// Without its '%'. An argument that has none is "arg0", and so on; any other
 /// value, "".
 std::string nameOf(mlir::Value value);

@@ -15,7 +15,7 @@ namespace {
 
 bool compile(const std::string &path, Context &context) {
   mlir::FailureOr<npu::importer::Model> model =
-      npu::importer::importModel(path, &context);
+      npu::importer::importModel({path}, &context);
   if (failed(model))
     return false;
   mlir::PassManager inference(&context);

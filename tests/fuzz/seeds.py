@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from cann import Tensor, blocked, serialize
 
 SOURCE = Path(__file__).resolve().parents[2]
 TEXTS = {
@@ -29,12 +30,26 @@ TEXTS = {
 }
 
 
+def write_cann_dumps(folder):
+    image = np.ones((1, 3, 2, 2), "f2")
+    tensors = [
+        Tensor(image, "NCHW"),
+        Tensor(image, "NHWC", (1, 2, 3, 2), ("relu", 0, "NCHW")),
+        Tensor(blocked(image, 4), "NC1HWC0", image.shape),
+        Tensor(np.ones((1, 1, 16, 4), "i1"), "FRACTAL_NZ", (5, 3)),
+        Tensor(np.ones((1, 1, 16, 4), "f2"), "FRACTAL_Z", (4, 1, 1, 1), groups=4),
+    ]
+    for index, tensor in enumerate(tensors):
+        (folder / f"seed{index}").write_bytes(serialize("op", [tensor], tensors[: index % 2]))
+
+
 def main(root):
-    for name in ["dim", "type", "npy", "graph", "onnx"]:
+    for name in ["cann", "dim", "type", "npy", "graph", "onnx"]:
         (root / name).mkdir(parents=True, exist_ok=True)
     for name, texts in TEXTS.items():
         for index, text in enumerate(texts):
             (root / name / f"seed{index}").write_text(text)
+    write_cann_dumps(root / "cann")
     shutil.copytree(SOURCE / "tiling/targets", root / "target", dirs_exist_ok=True)
     for index, dtype in enumerate(["<f4", ">i2", "u1", "?", "V2", ">c8"]):
         with (root / f"npy/seed{index}").open("wb") as file:

@@ -70,19 +70,10 @@ Result<Paths> matchInputs(ArrayRef<Parameter> parameters,
 Result<Tensor> readArgument(const Parameter &parameter,
                             const std::string &path) {
   OPFORGE_ASSIGN(Tensor tensor, readNpy(path, parameter.type.dtype));
-  // The file has the storage. Whether that is blocked is for the parameter's
-  // type to say.
-  TensorDesc &desc = tensor.view.desc;
-  desc.mayBeBlocked = parameter.type.blocking.has_value();
-  std::optional<TensorDesc> both = meet(desc, parameter.type);
-  if (!both)
-    return makeError("'{}' has shape {}, expected {}", path, desc.shape,
-                     parameter.type.storageShape());
-  if (!both->shape.isStatic())
-    return makeError("'{}' does not determine the origin shape, {}; expected "
-                     "the type to give its blocked sizes",
-                     path, both->shape);
-  desc = *both;
+  Result<TensorDesc> desc = asArgument(tensor.view.desc, parameter.type);
+  if (!desc.ok())
+    return makeError("'{}' {}", path, desc.error().message);
+  tensor.view.desc = *desc;
   return tensor;
 }
 
@@ -185,19 +176,24 @@ std::vector<std::string> namesIn(ArrayRef<std::string> inputs) {
   return names;
 }
 
-Result<std::vector<Tensor>> loadArguments(ArrayRef<Parameter> parameters,
-                                          ArrayRef<std::string> inputs,
-                                          std::optional<uint64_t> seed) {
+void spareInputs(ArrayRef<std::string> inputs, OutputFiles &files) {
+  for (StringRef input : inputs)
+    for (StringRef path : {input, input.split('=').second})
+      files.spare(path.str(), "an input");
+}
+
+Result<std::vector<Tensor>>
+loadArguments(ArrayRef<Parameter> parameters, ArrayRef<std::string> inputs,
+              llvm::function_ref<Result<Tensor>(size_t)> supply) {
   OPFORGE_ASSIGN(Paths paths, matchInputs(parameters, inputs));
-  std::mt19937_64 random(seed.value_or(0));
   std::vector<Tensor> tensors;
-  for (auto [parameter, path] : llvm::zip_equal(parameters, paths)) {
-    if (!path && !seed)
+  for (auto [index, parameter, path] : llvm::enumerate(parameters, paths)) {
+    if (!path && !supply)
       return makeError("argument '{}' ({}) has no value, expected --input "
                        "{}=FILE or --random-inputs",
                        parameter.name, parameter.type, parameter.name);
-    Result<Tensor> tensor = path ? readArgument(parameter, *path)
-                                 : randomArgument(parameter, random);
+    Result<Tensor> tensor =
+        path ? readArgument(parameter, *path) : supply(index);
     if (!tensor.ok())
       return makeError(
           "argument '{}'{}: {}", parameter.name,
@@ -206,6 +202,17 @@ Result<std::vector<Tensor>> loadArguments(ArrayRef<Parameter> parameters,
     tensors.push_back(*std::move(tensor));
   }
   return tensors;
+}
+
+Result<std::vector<Tensor>> loadArguments(ArrayRef<Parameter> parameters,
+                                          ArrayRef<std::string> inputs,
+                                          std::optional<uint64_t> seed) {
+  if (!seed)
+    return loadArguments(parameters, inputs, nullptr);
+  std::mt19937_64 random(*seed);
+  return loadArguments(parameters, inputs, [&](size_t index) {
+    return randomArgument(parameters[index], random);
+  });
 }
 
 } // namespace opforge::tools

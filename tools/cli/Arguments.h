@@ -3,6 +3,7 @@
 #ifndef OPFORGE_TOOLS_CLI_ARGUMENTS_H
 #define OPFORGE_TOOLS_CLI_ARGUMENTS_H
 
+#include "opforge/tools/io/Files.h"
 #include "opforge/tools/io/Tensor.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -26,8 +27,16 @@ Result<std::vector<Parameter>> readParameters(mlir::func::FuncOp function);
 /// The names of those `inputs` that are `name=path`.
 std::vector<std::string> namesIn(llvm::ArrayRef<std::string> inputs);
 
+/// Keeps `files` from replacing the files that `inputs` name.
+void spareInputs(llvm::ArrayRef<std::string> inputs, OutputFiles &files);
+
 /// Each of `inputs` is `name=path`, or a path for the next parameter without
-/// one. With a `seed`, the parameters left over get random values.
+/// one. `supply` is asked for each parameter that is left over, by its number.
+Result<std::vector<Tensor>>
+loadArguments(llvm::ArrayRef<Parameter> parameters,
+              llvm::ArrayRef<std::string> inputs,
+              llvm::function_ref<Result<Tensor>(size_t)> supply);
+/// With a `seed`, those get random values.
 Result<std::vector<Tensor>> loadArguments(llvm::ArrayRef<Parameter> parameters,
                                           llvm::ArrayRef<std::string> inputs,
                                           std::optional<uint64_t> seed);

@@ -44,14 +44,20 @@ GraphCommand::loadGraph(llvm::ArrayRef<std::string> givenInputs) const {
   return graph;
 }
 
-void GraphCommand::spareSources(const driver::Graph &graph,
+void Command::spareGraphSources(const std::string &source,
+                                const driver::Graph &graph,
                                 OutputFiles &files) const {
-  files.spare(file, "the graph's own file");
+  files.spare(source, "the graph's own file");
   if (const npu::importer::Model *model = graph.getModel())
     for (const std::string &path : model->externalFiles)
       files.spare(path, "the model's external data");
   for (const std::string &path : session->getPluginPaths())
     files.spare(path, "a plugin");
+}
+
+void GraphCommand::spareSources(const driver::Graph &graph,
+                                OutputFiles &files) const {
+  spareGraphSources(file, graph, files);
 }
 
 void TargetCommand::spareSources(const driver::Graph &graph,

@@ -16,6 +16,8 @@ namespace opforge::tools {
 
 namespace cl = llvm::cl;
 
+class OutputFiles;
+
 /// A subclass declares its flags as members, with `cl::sub(subcommand)`.
 class Command {
 public:
@@ -33,11 +35,14 @@ public:
 protected:
   virtual Status run() = 0;
 
+  /// Keeps `files` from replacing anything that the graph in `source` is made
+  /// of.
+  void spareGraphSources(const std::string &source, const driver::Graph &graph,
+                         OutputFiles &files) const;
+
   Session *session = nullptr;
   cl::SubCommand subcommand;
 };
-
-class OutputFiles;
 
 /// A command on a graph.
 class GraphCommand : public Command {

@@ -7,9 +7,9 @@
 #include "opforge/tools/cli/Command.h"
 #include "opforge/tools/cli/Simulation.h"
 #include "opforge/tools/cli/TensorFlags.h"
+#include "opforge/tools/compare/Comparison.h"
 #include "opforge/tools/io/Dump.h"
 #include "opforge/tools/io/Npy.h"
-#include "opforge/tools/report/Comparison.h"
 #include "opforge/tools/report/Json.h"
 #include "opforge/tools/report/Summary.h"
 
@@ -82,8 +82,7 @@ Result<Comparison> compareWithFile(const TensorView &result,
                      file.desc().shape, result.desc);
   auto compareAs = [&](const Layout &layout) -> Result<Comparison> {
     OPFORGE_ASSIGN(LaidOutTensor expected, file.as(actual.origin, layout));
-    return Comparison::of(actual, expected,
-                          tolerances.get(actual.dtype, expected.dtype));
+    return Comparison::explained(actual, expected, tolerances.get());
   };
   if (holdsStorage && holdsOrigin)
     driver::printMessage(
@@ -135,6 +134,8 @@ public:
     std::string name = entry.getName().str();
     std::vector<std::string> results = graph->resultNames();
     OPFORGE_ASSIGN(std::vector<Parameter> parameters, readParameters(entry));
+    if (!dumpFolder.empty())
+      layers.emplace(*graph);
     if (simulates) {
       OPFORGE_ASSIGN(simulation,
                      Simulation::create(entry, target, !trace.empty()));
@@ -202,15 +203,15 @@ private:
                          flag->getValue(), most);
     if (!trace.empty() && !simulates)
       return makeError("got --trace, expected --simulate with it");
-    if (tolerances.isGiven() && expected.empty())
+    if (tolerances.get() && expected.empty())
       return makeError("got a tolerance, expected --expect with it");
     return tolerances.check();
   }
 
   Status execute(Executor &executor, ArrayRef<TensorView> arguments,
                  ArrayRef<std::string> names, Times times, OutputFiles &files) {
-    if (!dumpFolder.empty())
-      OPFORGE_TRY(runDumping(executor, arguments, files));
+    if (layers)
+      OPFORGE_TRY(runDumping(*layers, arguments, files));
     OPFORGE_TRY(timeCalls(executor, arguments, repeat, times, [&] {
       if (simulation)
         simulation->forgetRuns();
@@ -253,23 +254,18 @@ private:
   }
 
   /// A call of its own, so that writing files is never timed.
-  Status runDumping(Executor &executor, ArrayRef<TensorView> arguments,
+  Status runDumping(const LayerRunner &runner, ArrayRef<TensorView> arguments,
                     OutputFiles &files) const {
     // --output may name an input's file, but a dump's names are not the user's.
     OutputFiles sources;
-    for (const std::string &input : inputs)
-      for (StringRef path :
-           {StringRef(input), StringRef(input).split('=').second})
-        sources.spare(path.str(), "an input");
+    spareInputs(inputs, sources);
     Dump dump(dumpFolder, files, sources);
     OPFORGE_TRY(dump.start());
-    executor.setObserver(
-        [&](const Program::Launch &launch, const TensorView &tensor) {
-          return dump.add(launch, tensor);
-        });
-    Status status = executor.run(arguments);
-    executor.setObserver(nullptr);
-    return status.ok() ? dump.finish() : status;
+    for (auto [input, argument] :
+         llvm::zip_equal(runner.getInputs(), arguments))
+      OPFORGE_TRY(dump.add(input, argument));
+    OPFORGE_TRY(runner.run(arguments, std::bind_front(&Dump::add, &dump)));
+    return dump.finish();
   }
 
   void reportJson(ArrayRef<TensorView> results, ArrayRef<std::string> names,
@@ -298,7 +294,8 @@ private:
       if (!comparisons.empty()) {
         llvm::outs() << fmt::format("{}: {}\n", escapeControls(name),
                                     results[index].desc);
-        comparisons[index].print(llvm::outs(), {name, expected[index]});
+        printTable(llvm::outs(),
+                   comparisons[index].describe({name, expected[index]}));
       } else if (outputs.empty()) {
         printSummary(llvm::outs(), name, results[index]);
       }
@@ -347,6 +344,8 @@ private:
           "With --simulate, save each pipe's estimated timeline for Chrome"),
       cl::value_desc("FILE.json"), cl::sub(subcommand)};
   std::unique_ptr<Simulation> simulation;
+  /// Set for a dump.
+  std::optional<LayerRunner> layers;
   cl::opt<bool> asJson{
       "json", cl::desc("Print the time and the results' types as JSON"),
       cl::sub(subcommand)};

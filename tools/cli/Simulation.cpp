@@ -30,10 +30,10 @@ Simulation::create(func::FuncOp function, const Target &target, bool traces) {
     simulation->handwritten = function;
     return simulation;
   }
-  simulation->programs = std::make_unique<pto::TilePrograms>(function, target);
-  const pto::TilePrograms &programs = *simulation->programs;
-  if (failed(programs.checkRules()))
+  simulation->chip = driver::SimulatedChip::create(function, target);
+  if (!simulation->chip)
     return Error();
+  const pto::TilePrograms &programs = simulation->chip->getPrograms();
   for (Operation *op : programs.getForeignOps())
     simulation->runs.onHost.push_back({npu::nameOf(op->getResult(0)),
                                        op->getName().getStringRef().str(),
@@ -45,7 +45,6 @@ Simulation::create(func::FuncOp function, const Target &target, bool traces) {
     simulation->launches.push_back({name.empty() ? launch.name : name,
                                     op.getOperatorName().str(), launch.reason});
   }
-  simulation->table = programs.describe();
   return simulation;
 }
 
@@ -55,20 +54,16 @@ void Simulation::forgetRuns() {
 }
 
 Status Simulation::attachTo(Executor &executor) {
-  auto kernels = llvm::map_to_vector(
-      programs->getKernels(), [](const std::unique_ptr<pto::Kernel> &own) {
-        return own->getFunction();
-      });
-  device.emplace(kernels, *target,
-                 std::bind_front(&Simulation::noteKernel, this), traces);
   executor.setHostObserver(std::bind_front(&Simulation::noteHostLaunch, this));
-  return executor.useDevice(table, device->getFunctions());
+  return chip->attachTo(executor,
+                        std::bind_front(&Simulation::noteKernel, this), traces);
 }
 
 void Simulation::noteKernel(const OpforgeKernelCall &call, pto::Outcome outcome,
                             std::vector<pto::TraceEvent> trace) {
-  const pto::LoweredLaunch &launch = programs->getLaunches()[call.launch];
-  runs.kernels.push_back({launch.nameOf(*programs->getKernels()[call.kernel]),
+  const pto::TilePrograms &programs = chip->getPrograms();
+  const pto::LoweredLaunch &launch = programs.getLaunches()[call.launch];
+  runs.kernels.push_back({launch.nameOf(*programs.getKernels()[call.kernel]),
                           std::move(outcome), launches[call.launch].name,
                           std::move(trace)});
   progress.show("simulating launch", call.launch + 1, std::ssize(launches));
@@ -80,7 +75,7 @@ void Simulation::noteHostLaunch(size_t index, const std::string &reason) {
     onHost.reason = reason;
   else if (onHost.reason.empty())
     onHost.reason = "it was expected to be a view, and has no kernel";
-  if (!programs->getLaunches()[index].computesShape &&
+  if (!chip->getPrograms().getLaunches()[index].computesShape &&
       !llvm::is_contained(runs.onHost, onHost))
     runs.onHost.push_back(std::move(onHost));
 }

@@ -4,9 +4,7 @@
 #ifndef OPFORGE_TOOLS_CLI_SIMULATION_H
 #define OPFORGE_TOOLS_CLI_SIMULATION_H
 
-#include "opforge/kernels/runtime/Executor.h"
-#include "opforge/ops/pto/lowering/Lowering.h"
-#include "opforge/ops/pto/sim/SimulatedDevice.h"
+#include "opforge/ops/driver/SimulatedChip.h"
 #include "opforge/tools/cli/Arguments.h"
 #include "opforge/tools/report/KernelRuns.h"
 #include "opforge/tools/report/ProgressBar.h"
@@ -51,9 +49,7 @@ private:
   const Target *target;
   bool traces;
   mlir::func::FuncOp handwritten;
-  std::unique_ptr<pto::TilePrograms> programs;
-  ChipProgram table;
-  std::optional<pto::SimulatedDevice> device;
+  std::unique_ptr<driver::SimulatedChip> chip;
   ProgressBar progress;
   /// By launch, as the host would be named for running it.
   std::vector<HostRun> launches;

@@ -1,10 +1,11 @@
 #include "opforge/tools/cli/TensorFlags.h"
 
-#include "opforge/ops/driver/SourceFile.h"
 #include "opforge/registry/support/Text.h"
 #include "opforge/tools/io/Npy.h"
 
 #include <llvm/ADT/StringExtras.h>
+
+#include <cmath>
 
 using llvm::StringRef;
 
@@ -40,13 +41,6 @@ Result<Shape> parseShape(StringRef text) {
   return shape;
 }
 
-std::string formatShape(const Shape &shape) {
-  if (!shape.hasRank())
-    return "*";
-  return shape.rank() == 0 ? "scalar"
-                           : fmt::to_string(fmt::join(shape.dims(), "x"));
-}
-
 Result<DType> parseDTypeFlag(StringRef name) {
   std::string lower = name.lower();
   if (lower.starts_with("fp"))
@@ -60,92 +54,36 @@ Result<DType> parseDTypeFlag(StringRef name) {
                    listAlternatives(DTypeSet::all().members()));
 }
 
-Result<TensorFile> TensorFile::read(const std::string &path,
-                                    std::optional<DType> dtype, bool insists) {
-  OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> file,
-                 driver::readFile(path));
-  if (isNpy(path, *file)) {
-    OPFORGE_ASSIGN(Tensor tensor,
-                   readNpy(path, std::move(file), dtype, insists));
-    return TensorFile{path, std::move(tensor), /*isRaw=*/false};
+Result<LayoutOptions> LayoutFlags::get() const {
+  LayoutOptions options{.originFormat = originFormat,
+                        .groups = groups,
+                        .target = target,
+                        .isForCube = cube};
+  if (shape.getNumOccurrences() > 0) {
+    OPFORGE_ASSIGN(options.shape, parseShape(shape));
   }
-  if (!dtype)
-    return makeError("'{}' is not a .npy file, expected --dtype and --shape to "
-                     "read it as a raw dump",
-                     path);
-  auto bits = static_cast<int64_t>(8 * file->getBufferSize());
-  if (bits % storageBits(*dtype) != 0)
-    return makeError(
-        "'{}' has {} bytes, expected a whole number of {} elements", path,
-        bits / 8, *dtype);
-  TensorView view{{*dtype, {bits / storageBits(*dtype)}},
-                  reinterpret_cast<const std::byte *>(file->getBufferStart())};
-  return TensorFile{path, {view, std::move(file)}, /*isRaw=*/true};
+  if (c0.getNumOccurrences() > 0)
+    options.c0 = c0.getValue();
+  return options;
 }
 
-Result<LaidOutTensor> TensorFile::as(const Shape &origin,
-                                     const Layout &layout) const {
-  if (!origin.isStatic())
-    return makeError(
-        "the origin of '{}' is {}, expected --shape to give every size", path,
-        formatShape(origin));
-  OPFORGE_ASSIGN(TensorDesc expected,
-                 TensorDesc::inLayout(desc().dtype, origin, layout));
-  if (Status status = checkLimits(expected); !status.ok())
-    return makeError("the stored tensor {}", status.error().message);
-  std::string what =
-      fmt::format("{} {} {}", desc().dtype, layout, formatShape(origin));
-  if (desc().shape.rank() == 1 && desc().numBytes() != expected.numBytes())
-    return makeError("'{}' has {} bytes of data, expected {} for {}", path,
-                     desc().numBytes(), expected.numBytes(), what);
-  if (desc().shape.rank() != 1 && !meet(desc().shape, expected.storageShape()))
-    return makeError("'{}' has shape {}, expected {} for {}", path,
-                     formatShape(desc().shape),
-                     formatShape(expected.storageShape()), what);
-  return LaidOutTensor{desc().dtype, origin, layout, tensor.view.data};
+bool LayoutFlags::describesTensor() const {
+  return !shape.empty() || !originFormat.empty() ||
+         c0.getNumOccurrences() > 0 || groups != 1;
 }
 
-Status LayoutFlags::check(Format first, Format second) const {
-  if (groups != 1 && !takesGroups(first) && !takesGroups(second))
-    return makeError("--groups is {}, expected 1: neither {} nor {} has groups",
-                     groups.getValue(), first, second);
-  if (hasC0() && (c0 < 1 || c0 > kMaxC0))
-    return makeError("--c0 is {}, expected 1 to {}", c0.getValue(), kMaxC0);
+Status ToleranceFlags::check() const {
+  for (const cl::opt<double> *flag : {&rtol, &atol})
+    if (!std::isfinite(*flag) || *flag < 0)
+      return makeError("--{} is {}, expected a finite number of at least 0",
+                       flag->ArgStr.str(), flag->getValue());
   return {};
 }
 
-Result<std::optional<Shape>> LayoutFlags::getShape() const {
-  if (shape.getNumOccurrences() == 0)
-    return std::optional<Shape>();
-  OPFORGE_ASSIGN(Shape parsed, parseShape(shape));
-  return std::optional(std::move(parsed));
-}
-
-Result<Format> LayoutFlags::getOriginFormat(const Shape &origin, Format first,
-                                            Format second) const {
-  if (!originFormat.empty())
-    return parsePlainFormat(originFormat);
-  for (Format format : {first, second})
-    if (!isBlocked(format) && format != Format::ND)
-      return format;
-  if (isBlocked(first) && isBlocked(second))
-    return assumedOriginFormat(origin, first, second);
-  Layout layout{Format::ND, isBlocked(first) ? first : second};
-  return origin.hasRank() ? layout.withNamedOrigin(origin.rank()).origin
-                          : Format::ND;
-}
-
-Result<Layout> LayoutFlags::getLayout(DType dtype, Format origin,
-                                      NamedFormat storage,
-                                      std::optional<int64_t> shown) const {
-  OPFORGE_ASSIGN(Target chip, Target::load(target));
-  if (!storage.c0)
-    storage.c0 = shown || !hasC0() ? shown : c0.getValue();
-  Layout layout =
-      chip.layoutFor(dtype, origin, storage, cube ? Unit::Cube : Unit::Vector);
-  layout.groups = takesGroups(storage.format) ? groups.getValue() : 1;
-  OPFORGE_TRY(layout.check());
-  return layout;
+std::optional<Tolerance> ToleranceFlags::get() const {
+  if (rtol.getNumOccurrences() + atol.getNumOccurrences() == 0)
+    return std::nullopt;
+  return Tolerance{rtol, atol};
 }
 
 } // namespace opforge::tools

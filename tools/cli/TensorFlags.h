@@ -1,60 +1,27 @@
-// The flags that say what a tensor file holds, which `format` and `compare`
-// share.
+// The flags that say what a tensor file holds, and how closely to compare it.
 
 #ifndef OPFORGE_TOOLS_CLI_TENSORFLAGS_H
 #define OPFORGE_TOOLS_CLI_TENSORFLAGS_H
 
 #include "opforge/tools/cli/Command.h"
-#include "opforge/tools/io/Tensor.h"
+#include "opforge/tools/compare/Tolerance.h"
+#include "opforge/tools/io/FormatChange.h"
 
 namespace opforge::tools {
 
 /// Reads "1x3x224x224", "1,3,?,?", "[1, 3, -1]" or "*".
 Result<Shape> parseShape(llvm::StringRef text);
-/// "1x3x?x?".
-std::string formatShape(const Shape &shape);
 
 /// Takes MLIR's names and NumPy's.
 Result<DType> parseDTypeFlag(llvm::StringRef name);
-
-/// A .npy file, or a raw dump: little-endian elements with no header, which
-/// reads as one flat axis.
-struct TensorFile {
-  std::string path;
-  Tensor tensor;
-  bool isRaw;
-
-  /// A raw dump needs `dtype`. A .npy file keeps its own type if that is
-  /// another, unless `insists`.
-  static Result<TensorFile> read(const std::string &path,
-                                 std::optional<DType> dtype, bool insists);
-
-  const TensorDesc &desc() const { return tensor.view.desc; }
-  /// Fails unless the file has the storage shape, or is flat and has as many
-  /// elements.
-  Result<LaidOutTensor> as(const Shape &origin, const Layout &layout) const;
-};
 
 class LayoutFlags {
 public:
   explicit LayoutFlags(cl::SubCommand &subcommand) : subcommand(subcommand) {}
 
-  /// Refuses flags that mean nothing for tensors in these two formats.
-  Status check(Format first, Format second) const;
-
-  Result<std::optional<Shape>> getShape() const;
-  /// `--origin-format`, or else a plain format that names its axes, or else an
-  /// assumed one.
-  Result<Format> getOriginFormat(const Shape &origin, Format first,
-                                 Format second) const;
-
-  /// C0 comes from the format's name, else `shown` by the storage shape, else
-  /// `--c0`, else the target.
-  Result<Layout> getLayout(DType dtype, Format origin, NamedFormat storage,
-                           std::optional<int64_t> shown = std::nullopt) const;
-
-  bool hasC0() const { return c0.getNumOccurrences() > 0; }
-  int64_t getC0() const { return c0; }
+  Result<LayoutOptions> get() const;
+  /// Whether any flag but the target was given.
+  bool describesTensor() const;
 
 private:
   cl::SubCommand &subcommand;
@@ -79,6 +46,25 @@ private:
                      cl::desc("Default to the C0 that the target's "
                               "convolutions and matrix products take"),
                      cl::sub(subcommand)};
+};
+
+class ToleranceFlags {
+public:
+  explicit ToleranceFlags(cl::SubCommand &subcommand)
+      : subcommand(subcommand) {}
+
+  Status check() const;
+  /// Nothing without either flag. With one, the other is 0.
+  std::optional<Tolerance> get() const;
+
+private:
+  cl::SubCommand &subcommand;
+  cl::opt<double> rtol{
+      "rtol", cl::desc("The relative tolerance (default: by element type)"),
+      cl::sub(subcommand)};
+  cl::opt<double> atol{
+      "atol", cl::desc("The absolute tolerance (default: by element type)"),
+      cl::sub(subcommand)};
 };
 
 } // namespace opforge::tools

@@ -1,7 +1,7 @@
-#include "opforge/tools/report/Comparison.h"
+#include "opforge/tools/compare/Comparison.h"
 
+#include "opforge/tools/compare/Patterns.h"
 #include "opforge/tools/report/Summary.h"
-#include "opforge/tools/report/Table.h"
 
 #include <cmath>
 #include <complex>
@@ -12,23 +12,6 @@ namespace {
 // Holds every 64-bit integer exactly, and any sum of squares of doubles.
 using Real = long double;
 using Number = std::complex<Real>;
-
-/// A few units in the last place. Integers are exact.
-Tolerance defaultTolerance(DType dtype) {
-  switch (dtype) {
-  case DType::BF16:
-    return {1.6e-2, 1e-5};
-  case DType::F16:
-    return {1e-3, 1e-5};
-  case DType::F32:
-  case DType::ComplexF32:
-    return {1.3e-6, 1e-5};
-  case DType::F64:
-    return {1e-7, 1e-7};
-  default:
-    return {};
-  }
-}
 
 Number numberAt(const TensorView &tensor, int64_t index) {
   DType dtype = tensor.desc.dtype;
@@ -82,10 +65,7 @@ Comparison::Element locate(int64_t index,
                            std::array<const LaidOutTensor *, 2> stored,
                            const std::array<Tensor, 2> &plain) {
   const Shape &origin = stored[0]->origin;
-  Comparison::Element element{Ints(origin.rank())};
-  int64_t rest = index;
-  for (size_t axis = origin.rank(); axis-- > 0; rest /= origin[axis].value())
-    element.position[axis] = rest % origin[axis].value();
+  Comparison::Element element{positionOf(index, origin.toSizes())};
   for (size_t side : {0, 1}) {
     element.values[side] =
         formatElement(plain[side].view, index, /*exactly=*/true);
@@ -112,25 +92,29 @@ json::Value finiteOrNull(double value) {
 
 } // namespace
 
-Status ToleranceFlags::check() const {
-  for (const cl::opt<double> *flag : {&rtol, &atol})
-    if (!std::isfinite(*flag) || *flag < 0)
-      return makeError("--{} is {}, expected a finite number of at least 0",
-                       flag->ArgStr.str(), flag->getValue());
-  return {};
+Ints positionOf(int64_t index, const Ints &sizes) {
+  Ints position(sizes.size());
+  for (size_t axis = sizes.size(); axis-- > 0; index /= sizes[axis])
+    position[axis] = index % sizes[axis];
+  return position;
 }
 
-Tolerance ToleranceFlags::get(DType a, DType b) const {
-  if (isGiven())
-    return {rtol, atol};
-  return std::ranges::max({defaultTolerance(a), defaultTolerance(b)}, {},
-                          &Tolerance::rtol);
+Result<Comparison> Comparison::explained(const LaidOutTensor &a,
+                                         const LaidOutTensor &b,
+                                         std::optional<Tolerance> tolerance) {
+  OPFORGE_ASSIGN(
+      Comparison comparison,
+      of(a, b, tolerance.value_or(Tolerance::forTypes(a.dtype, b.dtype))));
+  OPFORGE_ASSIGN(comparison.pattern, findPattern(comparison, a, b));
+  return comparison;
 }
 
 Result<Comparison> Comparison::of(const LaidOutTensor &a,
                                   const LaidOutTensor &b, Tolerance tolerance) {
   Comparison result{.tolerance = tolerance,
+                    .sizes = a.origin.toSizes(),
                     .elements = a.origin.numElements().value()};
+  result.isBad.resize(result.elements);
   if (Result<std::string> names =
           opforge::axisNames(a.layout.origin, a.origin.rank());
       names.ok())
@@ -138,7 +122,7 @@ Result<Comparison> Comparison::of(const LaidOutTensor &a,
   std::array stored{&a, &b};
   std::array<Tensor, 2> plain;
   for (size_t side : {0, 1}) {
-    OPFORGE_ASSIGN(plain[side], stored[side]->convert({a.layout.origin}));
+    OPFORGE_ASSIGN(plain[side], stored[side]->toPlain());
     OPFORGE_ASSIGN(result.padding[side],
                    inspectPadding(*stored[side], plain[side]));
   }
@@ -146,6 +130,7 @@ Result<Comparison> Comparison::of(const LaidOutTensor &a,
   std::optional<int64_t> worstIndex;
   Real largest = 0;
   Real dot = 0;
+  Real errorSquares = 0;
   std::array<Real, 2> squares{};
   for (int64_t index = 0; index < result.elements; ++index) {
     Number x = numberAt(plain[0].view, index);
@@ -159,15 +144,26 @@ Result<Comparison> Comparison::of(const LaidOutTensor &a,
     } else if (!isSame(x.real(), y.real()) || !isSame(x.imag(), y.imag())) {
       error = INFINITY;
     }
+    if (error == 0)
+      continue;
+    errorSquares += error * error;
     if (error > largest) {
       largest = error;
       worstIndex = index;
     }
-    if ((std::isinf(error) ||
-         error > tolerance.atol + tolerance.rtol * magnitude(y)) &&
-        result.bad++ == 0)
+    Real allowed =
+        std::isinf(error) ? 0 : tolerance.atol + tolerance.rtol * magnitude(y);
+    result.timesTolerance =
+        std::max(result.timesTolerance, static_cast<double>(error / allowed));
+    if (error <= allowed)
+      continue;
+    result.isBad[index] = true;
+    if (++result.bad == 1)
       result.firstBad = locate(index, stored, plain);
   }
+  if (errorSquares > 0)
+    result.relativeError =
+        static_cast<double>(std::sqrt(errorSquares / squares[1]));
   result.largestError = static_cast<double>(largest);
   if (worstIndex)
     result.worst = locate(*worstIndex, stored, plain);
@@ -181,16 +177,19 @@ Result<Comparison> Comparison::of(const LaidOutTensor &a,
   return result;
 }
 
-void Comparison::print(llvm::raw_ostream &stream,
-                       const std::array<std::string, 2> &labels) const {
+std::vector<TableRow>
+Comparison::describe(const std::array<std::string, 2> &labels) const {
   std::vector<TableRow> rows{
       {"largest error",
        worst ? fmt::format("{:.6g} at {}", largestError,
                            describePosition(worst->position, axisNames))
              : "0"},
       {"cosine", fmt::format("{:.9f}", cosine)},
-      {"bad elements", fmt::format("{} of {}, with atol {} and rtol {}", bad,
-                                   elements, tolerance.atol, tolerance.rtol)}};
+      {"bad elements",
+       fmt::format("{} of {}, with atol {:g} and rtol {:g}", bad, elements,
+                   tolerance.atol, tolerance.rtol)}};
+  if (pattern)
+    rows.push_back({"pattern", pattern->text});
   if (firstBad) {
     rows.push_back(
         {"first bad", describePosition(firstBad->position, axisNames)});
@@ -209,11 +208,12 @@ void Comparison::print(llvm::raw_ostream &stream,
       rows.push_back({"padding", fmt::format("{}: all {} lanes are zero", label,
                                              lanes.lanes)});
   }
-  printTable(stream, rows);
+  return rows;
 }
 
 json::Value Comparison::toJson() const {
-  auto describe = [&](const std::optional<Element> &element) -> json::Value {
+  auto elementToJson =
+      [&](const std::optional<Element> &element) -> json::Value {
     if (!element)
       return nullptr;
     return json::Object{{"position", element->position},
@@ -227,15 +227,20 @@ json::Value Comparison::toJson() const {
         {"not_zero", side.dirty},
         {"first_byte",
          side.dirty > 0 ? json::Value(side.firstDirtyByte) : nullptr}});
+  json::Value named = nullptr;
+  if (pattern)
+    named = json::Object{{"kind", pattern->kind}, {"text", pattern->text}};
   return json::Object{{"elements", elements},
+                      {"pattern", std::move(named)},
+                      {"relative_error", finiteOrNull(relativeError)},
                       {"bad", bad},
                       {"largest_error", finiteOrNull(largestError)},
                       {"cosine", finiteOrNull(cosine)},
                       {"atol", tolerance.atol},
                       {"rtol", tolerance.rtol},
                       {"axes", axisNames},
-                      {"worst", describe(worst)},
-                      {"first_bad", describe(firstBad)},
+                      {"worst", elementToJson(worst)},
+                      {"first_bad", elementToJson(firstBad)},
                       {"padding", std::move(sides)}};
 }
 

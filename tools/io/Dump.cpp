@@ -9,20 +9,33 @@
 
 namespace opforge::tools {
 
-constexpr const char *kIndexFile = "index.json";
+constexpr const char *kInputPrefix = "input~";
 
-static bool isIndexOfDump(const std::string &path) {
-  Result<std::unique_ptr<llvm::MemoryBuffer>> file = driver::readFile(path);
+/// Without any "~2".
+static llvm::StringRef sourceNameOf(const Layer &layer) {
+  auto [name, count] = llvm::StringRef(layer.name).rsplit('~');
+  return !count.empty() && llvm::all_of(count, llvm::isDigit) ? name
+                                                              : layer.name;
+}
+
+std::optional<json::Object> readDumpIndex(const std::string &folder) {
+  Result<std::unique_ptr<llvm::MemoryBuffer>> file =
+      driver::readSource(folder + "/" + kIndexFile);
   std::optional<json::Value> parsed =
       file.ok() ? llvm::expectedToOptional(json::parse((*file)->getBuffer()))
                 : std::nullopt;
-  const json::Object *index = parsed ? parsed->getAsObject() : nullptr;
-  const json::Array *tensors =
-      index && index->size() == 1 ? index->getArray("tensors") : nullptr;
-  return tensors && llvm::all_of(*tensors, [](const json::Value &entry) {
-           return entry.getAsObject() && entry.getAsObject()->get("file") &&
-                  entry.getAsObject()->get("op");
-         });
+  json::Object *index = parsed ? parsed->getAsObject() : nullptr;
+  if (!index || !index->getArray("tensors"))
+    return std::nullopt;
+  auto isEntry = [](const json::Value &entry) {
+    const json::Object *fields = entry.getAsObject();
+    return fields && fields->getString("file") && fields->getString("op");
+  };
+  for (const auto &[key, entries] : *index)
+    if ((key != "tensors" && key != "inputs") || !entries.getAsArray() ||
+        !llvm::all_of(*entries.getAsArray(), isEntry))
+      return std::nullopt;
+  return std::move(*index);
 }
 
 Result<std::string> Dump::claim(const std::string &file) const {
@@ -39,34 +52,40 @@ Status Dump::start() {
   if (std::error_code error = llvm::sys::fs::create_directories(folder))
     return makeError("cannot create the folder '{}': {}", folder,
                      error.message());
-  holdsEarlierDump = isIndexOfDump(folder + "/" + kIndexFile);
+  holdsEarlierDump = readDumpIndex(folder).has_value();
   OPFORGE_TRY(claim(kIndexFile));
   return {};
 }
 
-std::string Dump::chooseFileName(const Program::Launch &launch) {
+std::string Dump::chooseFileName(const Layer &layer) {
   constexpr size_t kLongestName = 200;
-  std::string name =
-      (launch.name.empty() ? launch.op : launch.name).substr(0, kLongestName);
+  std::string name = sourceNameOf(layer).take_front(kLongestName).str();
   // A name from a location can hold anything, and must not leave the folder.
   for (char &letter : name)
     if (!llvm::isAlnum(letter) && letter != '-' &&
         (letter != '.' || &letter == name.data()))
       letter = '_';
-  // No name has a '~' left, so the suffix cannot clash.
-  int64_t use = ++timesUsed[name];
-  return use == 1 ? name + ".npy" : fmt::format("{}~{}.npy", name, use);
+  // No name has a '~' left, so the prefix and the suffix cannot clash.
+  return fileNames.use((layer.op == kInputOp ? kInputPrefix : "") + name) +
+         ".npy";
 }
 
-Status Dump::add(const Program::Launch &launch, const TensorView &tensor) {
+Status Dump::add(const Layer &layer, const TensorView &tensor) {
   const TensorDesc &desc = tensor.desc;
-  std::string file = chooseFileName(launch);
-  OPFORGE_ASSIGN(std::string path, claim(file));
+  std::string file = chooseFileName(layer);
   json::Object entry = toJson(desc);
   entry["file"] = file;
-  entry["name"] = json::fixUTF8(launch.name);
-  entry["op"] = launch.op;
-  index.emplace_back(std::move(entry));
+  entry["name"] = json::fixUTF8(sourceNameOf(layer));
+  entry["op"] = layer.op;
+  entry["reads"] =
+      json::Array(llvm::map_range(layer.reads.value(), json::fixUTF8));
+  if (!layer.node.empty()) {
+    entry["node"] = json::fixUTF8(layer.node);
+    entry["output"] = static_cast<int64_t>(layer.output);
+  }
+  bool isInput = layer.op == kInputOp;
+  (isInput ? inputEntries : tensorEntries).emplace_back(std::move(entry));
+  OPFORGE_ASSIGN(std::string path, claim(file));
   // Inside a graph, rows of 4-bit elements need not be whole bytes. Those are
   // saved flat.
   const Shape &stored = desc.storageShape();
@@ -80,7 +99,8 @@ Status Dump::add(const Program::Launch &launch, const TensorView &tensor) {
 }
 
 Status Dump::finish() {
-  json::Value all = json::Object{{"tensors", std::move(index)}};
+  json::Value all = json::Object{{"inputs", std::move(inputEntries)},
+                                 {"tensors", std::move(tensorEntries)}};
   return files.write(folder + "/" + kIndexFile, [&](llvm::raw_ostream &stream) {
     stream << llvm::formatv("{0:2}", all) << "\n";
   });

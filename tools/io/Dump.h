@@ -3,16 +3,19 @@
 #ifndef OPFORGE_TOOLS_IO_DUMP_H
 #define OPFORGE_TOOLS_IO_DUMP_H
 
-#include "opforge/kernels/runtime/Executor.h"
 #include "opforge/tools/io/Files.h"
+#include "opforge/tools/io/Layers.h"
 #include "opforge/tools/report/Json.h"
-
-#include <llvm/ADT/StringMap.h>
 
 namespace opforge::tools {
 
-/// One .npy file for each launch's result, and an index.json that says what
-/// each is.
+constexpr const char *kIndexFile = "index.json";
+
+/// The index of the dump in `folder`, if it has one of ours.
+std::optional<json::Object> readDumpIndex(const std::string &folder);
+
+/// One .npy file for each argument and each launch's result, and an index.json
+/// that says what each is.
 class Dump {
 public:
   /// It replaces nothing that `files` or `inputs` spare.
@@ -21,12 +24,12 @@ public:
 
   /// Creates the folder.
   Status start();
-  Status add(const Program::Launch &launch, const TensorView &tensor);
+  Status add(const Layer &layer, const TensorView &tensor);
   Status finish();
 
 private:
   /// A name that is safe as a file's, and not yet taken.
-  std::string chooseFileName(const Program::Launch &launch);
+  std::string chooseFileName(const Layer &layer);
 
   /// The path of a file of the dump, if that would replace nothing of the
   /// user's.
@@ -37,8 +40,9 @@ private:
   const OutputFiles &inputs;
   /// If so, the files in the folder are ours to replace.
   bool holdsEarlierDump = false;
-  llvm::StringMap<int64_t> timesUsed;
-  json::Array index;
+  NameCounter fileNames;
+  json::Array inputEntries;
+  json::Array tensorEntries;
 };
 
 } // namespace opforge::tools

@@ -20,6 +20,10 @@ struct Tensor {
   }
 };
 
+/// `stored`, a plain array of the right element type, as an argument of `type`.
+/// An error goes on from the array's name.
+Result<TensorDesc> asArgument(TensorDesc stored, const TensorDesc &type);
+
 /// A static origin shape, and the data that holds it in some layout, plain or
 /// blocked.
 struct LaidOutTensor {
@@ -33,6 +37,10 @@ struct LaidOutTensor {
 
   /// The same origin in `to`, which has the same origin format.
   Result<Tensor> convert(const Layout &to) const;
+  Result<Tensor> toPlain() const { return convert({layout.origin}); }
+  /// As a tensor of `type`, which has as many elements in its origin.
+  Result<Tensor> conformTo(const TensorDesc &type,
+                           const Registry &registry) const;
 };
 
 } // namespace opforge::tools

@@ -46,9 +46,9 @@ std::string TimeReport::percentOf(double seconds) const {
   return fmt::format("{:.0f}%", 100 * seconds / plan.estimatedSeconds.value());
 }
 
-void TimeReport::print(llvm::raw_ostream &stream) const {
-  stream << fmt::format("estimated time on the chip: {}\n",
-                        formatSeconds(plan.estimatedSeconds.value()));
+void TimeReport::addTo(Document &document) const {
+  document.addLine("estimated time on the chip: " +
+                   formatSeconds(plan.estimatedSeconds.value()));
   if (costliest.size() < 2)
     return;
   for (const std::vector<Share> *shares : {&units, &ops}) {
@@ -57,7 +57,8 @@ void TimeReport::print(llvm::raw_ostream &stream) const {
     for (const auto &[name, launches, seconds] : *shares)
       rows.push_back({name, std::to_string(launches), formatSeconds(seconds),
                       percentOf(seconds)});
-    printTable(stream << "\n", rows);
+    document.addGap();
+    document.addTable(std::move(rows));
   }
   std::vector<TableRow> rows{{"costliest", "op", "unit", "share", "estimate",
                               "bound", "of the floor"}};
@@ -68,7 +69,8 @@ void TimeReport::print(llvm::raw_ostream &stream) const {
                     percentOf(launch->chip->estimate->seconds)});
     llvm::append_range(rows.back(), describeEstimate(*launch->chip));
   }
-  printTable(stream << "\n", rows);
+  document.addGap();
+  document.addTable(std::move(rows));
 }
 
 void TimeReport::addTo(json::Object &report) const {

@@ -5,8 +5,8 @@
 #define OPFORGE_TOOLS_REPORT_TIMEREPORT_H
 
 #include "opforge/ops/driver/PlanReport.h"
+#include "opforge/tools/report/Document.h"
 #include "opforge/tools/report/Json.h"
-#include "opforge/tools/report/Table.h"
 
 namespace opforge::tools {
 
@@ -15,7 +15,7 @@ public:
   /// Requires `estimatedSeconds`. The plan must outlive it.
   explicit TimeReport(const driver::PlanReport &plan);
 
-  void print(llvm::raw_ostream &stream) const;
+  void addTo(Document &document) const;
   void addTo(json::Object &report) const;
 
 private:

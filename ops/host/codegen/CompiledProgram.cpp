@@ -4,6 +4,7 @@
 #include "opforge/ops/ir/Adapter.h"
 #include "opforge/ops/ir/Fused.h"
 #include "opforge/ops/ir/Locations.h"
+#include "opforge/ops/ir/Names.h"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
@@ -41,11 +42,14 @@ Status readEntry(Operation &entry, CompiledProgram &compiled) {
                    toAttributes(launch.getOperatorAttrs()));
     OPFORGE_ASSIGN(std::vector<FusedStep> steps,
                    readSteps(launch.getStepsAttr()));
+    std::vector<std::string> names(launch.getOutputs().size());
+    for (auto [index, name] : llvm::enumerate(names))
+      name = resultNameIn(entry.getLoc(), index);
     program.launches.push_back(
         {launch.getOperatorName().str(), std::move(attributes),
          toIndices(launch.getInputs()), toIndices(launch.getOutputs()),
          toIndices(launch.getFrees()), describePlace(entry.getLoc()),
-         nameIn(entry.getLoc()), launch.getConditional(), std::move(steps)});
+         std::move(names), launch.getConditional(), std::move(steps)});
   } else if (auto check = dyn_cast<TableCheckOp>(entry)) {
     OPFORGE_ASSIGN(TensorDesc type, describeType(check.getType()));
     program.checks.push_back({check.getSlot(), std::move(type),

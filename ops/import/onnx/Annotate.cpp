@@ -73,9 +73,10 @@ struct StreamWriter : google::protobuf::io::CopyingOutputStream {
 
 } // namespace
 
-Result<AnnotatedModel> annotateModel(const std::string &path,
+Result<AnnotatedModel> annotateModel(const ModelSource &source,
                                      const Annotations &annotations) {
-  Result<onnx::ModelProto> read = readModelFile(path);
+  const std::string &path = source.path;
+  Result<onnx::ModelProto> read = readModelFile(source);
   if (!read.ok())
     return makeError("'{}' {}", path, read.error().message);
   auto model = std::make_shared<onnx::ModelProto>(*std::move(read));

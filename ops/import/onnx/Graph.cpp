@@ -358,14 +358,15 @@ FailureOr<Model> Importer::run(onnx::ModelProto &proto) {
   return std::move(model);
 }
 
-FailureOr<Model> importModel(const std::string &path, MLIRContext *context,
+FailureOr<Model> importModel(const ModelSource &source, MLIRContext *context,
                              ArrayRef<std::string> keptInputs) {
+  const std::string &path = source.path;
   context->loadDialect<NpuDialect, func::FuncDialect>();
   auto refuse = [&](const Error &error) {
     return emitError(NameLoc::get(StringAttr::get(context, path)),
                      error.message);
   };
-  Result<onnx::ModelProto> proto = readModelFile(path);
+  Result<onnx::ModelProto> proto = readModelFile(source);
   Result<Functions> functions =
       proto.ok() ? Functions::read(*proto) : proto.error();
   if (!functions.ok())
@@ -386,7 +387,7 @@ OwningOpRef<ModuleOp> opforge::importOnnx(const std::string &path,
                                           MLIRContext *context,
                                           ArrayRef<std::string> keptInputs) {
   FailureOr<npu::importer::Model> model =
-      npu::importer::importModel(path, context, keptInputs);
+      npu::importer::importModel({path}, context, keptInputs);
   if (failed(model))
     return nullptr;
   npu::importer::eraseUnusedUnrunnable(*model->module);

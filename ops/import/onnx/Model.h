@@ -36,6 +36,16 @@ struct ModelTensor {
   bool isTypeGuessed;
   /// Nothing inside a function.
   std::optional<GraphPath> graph;
+  /// Its node's name, if that has one, and which of its outputs it is.
+  std::string node;
+  size_t output = 0;
+};
+
+/// A file, or the bytes of one. The path then only names the model in messages,
+/// and says where its external data is.
+struct ModelSource {
+  std::string path;
+  std::optional<std::string_view> contents;
 };
 
 struct Model {
@@ -50,7 +60,7 @@ struct Model {
 
 /// Fails with a diagnostic. An input that has a default is that constant,
 /// unless it is among `keptInputs`.
-mlir::FailureOr<Model> importModel(const std::string &path,
+mlir::FailureOr<Model> importModel(const ModelSource &source,
                                    mlir::MLIRContext *context,
                                    llvm::ArrayRef<std::string> keptInputs = {});
 
@@ -75,8 +85,8 @@ struct AnnotatedModel {
   bool hasExternalData;
 };
 
-/// The model at `path`, with `annotations` as its `value_info`.
-Result<AnnotatedModel> annotateModel(const std::string &path,
+/// The model with `annotations` as its `value_info`.
+Result<AnnotatedModel> annotateModel(const ModelSource &source,
                                      const Annotations &annotations);
 
 } // namespace opforge::npu::importer

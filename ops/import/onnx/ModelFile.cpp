@@ -39,12 +39,7 @@ std::optional<uint64_t> findNeededSize(llvm::StringRef contents) {
   return std::nullopt;
 }
 
-Error explain(const std::string &path, bool wasParsed) {
-  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                          /*RequiresNullTerminator=*/false);
-  if (!file)
-    return makeError("cannot be read: {}", file.getError().message());
-  llvm::StringRef contents = (*file)->getBuffer();
+Error explain(llvm::StringRef contents, bool wasParsed) {
   if (contents.empty())
     return makeError("is empty, expected an ONNX model");
   if (isLfsPointer(contents))
@@ -88,6 +83,29 @@ bool stoppedTooDeep(const onnx::ModelProto &partial) {
                       });
 }
 
+bool parse(google::protobuf::io::ZeroCopyInputStream &bytes,
+           onnx::ModelProto &model) {
+  google::protobuf::LogSilencer silencer;
+  google::protobuf::io::CodedInputStream stream(&bytes);
+  stream.SetRecursionLimit(kMaxMessageDepth);
+  return model.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage();
+}
+
+bool parseFile(const std::string &path, onnx::ModelProto &model) {
+  // A mapped file would hold every weight a second time.
+  std::ifstream file(path, std::ios::binary);
+  google::protobuf::io::IstreamInputStream bytes(&file, /*block_size=*/1 << 17);
+  return file.is_open() && parse(bytes, model) && file.eof();
+}
+
+bool parseBytes(std::string_view contents, onnx::ModelProto &model) {
+  if (!std::in_range<int>(contents.size()))
+    return false;
+  google::protobuf::io::ArrayInputStream bytes(
+      contents.data(), static_cast<int>(contents.size()));
+  return parse(bytes, model);
+}
+
 } // namespace
 
 Error tooDeep() {
@@ -100,21 +118,21 @@ bool isLfsPointer(llvm::StringRef contents) {
   return contents.starts_with("version https://git-lfs");
 }
 
-Result<onnx::ModelProto> readModelFile(const std::string &path) {
-  // A mapped file would hold every weight a second time.
-  std::ifstream file(path, std::ios::binary);
+Result<onnx::ModelProto> readModelFile(const ModelSource &source) {
   onnx::ModelProto model;
-  google::protobuf::LogSilencer silencer;
-  google::protobuf::io::IstreamInputStream bytes(&file, /*block_size=*/1 << 17);
-  google::protobuf::io::CodedInputStream stream(&bytes);
-  stream.SetRecursionLimit(kMaxMessageDepth);
-  bool wasParsed = file.is_open() && model.ParseFromCodedStream(&stream) &&
-                   stream.ConsumedEntireMessage() && file.eof();
+  bool wasParsed = source.contents ? parseBytes(*source.contents, model)
+                                   : parseFile(source.path, model);
   if (!wasParsed && stoppedTooDeep(model))
     return tooDeep();
-  if (!wasParsed || !model.has_graph() || model.opset_import().empty())
-    return explain(path, wasParsed);
-  return model;
+  if (wasParsed && model.has_graph() && !model.opset_import().empty())
+    return model;
+  if (source.contents)
+    return explain(*source.contents, wasParsed);
+  auto file = llvm::MemoryBuffer::getFile(source.path, /*IsText=*/false,
+                                          /*RequiresNullTerminator=*/false);
+  if (!file)
+    return makeError("cannot be read: {}", file.getError().message());
+  return explain((*file)->getBuffer(), wasParsed);
 }
 
 } // namespace opforge::npu::importer

@@ -3,8 +3,7 @@
 #ifndef OPFORGE_OPS_IMPORT_ONNX_MODELFILE_H
 #define OPFORGE_OPS_IMPORT_ONNX_MODELFILE_H
 
-#include "opforge/registry/Result.h"
-
+#include "opforge/ops/import/onnx/Model.h"
 #include "opforge/ops/import/onnx/Protos.h"
 #include <llvm/ADT/StringRef.h>
 
@@ -14,7 +13,7 @@ namespace opforge::npu::importer {
 constexpr int kMaxDepth = 100;
 Error tooDeep();
 
-Result<onnx::ModelProto> readModelFile(const std::string &path);
+Result<onnx::ModelProto> readModelFile(const ModelSource &source);
 
 /// Whether a file holds only the note that Git LFS leaves in place of the data.
 bool isLfsPointer(llvm::StringRef contents);

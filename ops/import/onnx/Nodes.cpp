@@ -200,10 +200,18 @@ LogicalResult Importer::importNode(onnx::NodeProto &proto, int index,
     before = lastOp();
   recoverRanks(site, *outputs);
   nameResults(site, *outputs, before);
-  for (auto [name, output] : llvm::zip(proto.output(), *outputs))
-    if (!name.empty() &&
-        failed(define(scope, name, output, proto.op_type(), site.place)))
+  for (auto [number, name, output] :
+       llvm::zip(llvm::seq(outputs->size()), proto.output(), *outputs)) {
+    if (name.empty())
+      continue;
+    size_t known = model.tensors.size();
+    if (failed(define(scope, name, output, proto.op_type(), site.place)))
       return failure();
+    for (ModelTensor &tensor : llvm::drop_begin(model.tensors, known)) {
+      tensor.node = proto.name();
+      tensor.output = number;
+    }
+  }
   return success();
 }
 

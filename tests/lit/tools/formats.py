@@ -161,7 +161,7 @@ class Run(CliTest):
 
     def test_dump(self):
         y = self.run_graph(THERE_AND_BACK, IMAGE, flags=["--dump=new/folder", "--repeat=2"])
-        files = ["_._size.npy", "blocked.npy", "blocked~2.npy", "filter.npy", "index.json"]
+        files = ["_._size.npy", "blocked.npy", "blocked~2.npy", "filter.npy", "index.json", "input~x.npy"]
         self.assertEqual(sorted(os.listdir("new/folder")), files)
         self.assert_same(np.load("new/folder/blocked.npy"), to_5hd(IMAGE))
         self.assert_same(np.load("new/folder/blocked~2.npy"), y)

@@ -222,12 +222,51 @@ TEST(Executor, AViewSharesItsInputsBufferAndKeepsItAlive) {
   };
   Executor executor = *Executor::create(program, registry, Target::host(), 1);
   std::vector<const std::byte *> made;
-  executor.setObserver([&](const Program::Launch &, const TensorView &tensor) {
-    made.push_back(tensor.data);
-    return Status();
-  });
+  executor.setObserver(
+      [&](const Program::Launch &, size_t, TensorView &tensor) {
+        made.push_back(tensor.data);
+        return Status();
+      });
   EXPECT_THAT(*call(executor, {1, 2}, {1, 0}), ElementsAre(0, 1, 2));
   EXPECT_THAT(made, ElementsAre(made[0], made[0], testing::Ne(made[0])));
+}
+
+TEST(Executor, GoesOnWithWhatAnObserverPutsInATensorsPlace) {
+  Program program = padThenDouble();
+  Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
+  HostTensor other = HostTensor::of(F32, {3}, {5, 6, 7});
+  executor.setObserver(
+      [&](const Program::Launch &launch, size_t, TensorView &tensor) {
+        if (&launch == &program.launches.front())
+          tensor.data = other.bytes.data();
+        return Status();
+      });
+  EXPECT_THAT(*call(executor, {1, 2}, {1, 0}), ElementsAre(10, 12, 14));
+}
+
+TEST(Executor, GivesAwayTheMemoryThatAKernelWrote) {
+  Program program = padThenDouble();
+  Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
+  const std::byte *written = nullptr;
+  executor.setObserver(
+      [&](const Program::Launch &, size_t, TensorView &tensor) {
+        written = tensor.data;
+        return Status();
+      });
+  HostTensor pads = HostTensor::indices({0, 0});
+  std::vector<OwnedTensor> kept;
+  for (double value : {1, 2, 3}) {
+    HostTensor x = HostTensor::of(F32, {1}, {value});
+    kept.push_back(
+        executor
+            .runOwning(std::array{TensorView{x.desc, x.bytes.data()},
+                                  TensorView{pads.desc, pads.bytes.data()}})
+            ->front());
+    EXPECT_EQ(kept.back().data.get(), written);
+  }
+  for (size_t index = 0; index < kept.size(); ++index)
+    EXPECT_EQ(*reinterpret_cast<float *>(kept[index].data.get()),
+              2 * (index + 1));
 }
 
 TEST(Executor, ReportsAKernelsFailureAndAWrongNumberOfResults) {
@@ -248,10 +287,11 @@ TEST(Executor, AKernelWritesStraightIntoItsDestination) {
   Program program = padThenDouble();
   Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
   const std::byte *written = nullptr;
-  executor.setObserver([&](const Program::Launch &, const TensorView &tensor) {
-    written = tensor.data;
-    return Status();
-  });
+  executor.setObserver(
+      [&](const Program::Launch &, size_t, TensorView &tensor) {
+        written = tensor.data;
+        return Status();
+      });
   HostTensor x = HostTensor::of(F32, {1}, {3});
   HostTensor pads = HostTensor::indices({0, 0});
   std::array<std::byte, 4> memory{};

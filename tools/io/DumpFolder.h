@@ -1,0 +1,40 @@
+// Listing a folder of dumps: ours, CANN's, or plain .npy files.
+
+#ifndef OPFORGE_TOOLS_IO_DUMPFOLDER_H
+#define OPFORGE_TOOLS_IO_DUMPFOLDER_H
+
+#include "opforge/tools/io/Layers.h"
+#include "opforge/tools/io/TensorFile.h"
+
+namespace opforge::tools {
+
+struct DumpedLayer : Layer {
+  Result<TensorFile> read() const;
+
+  /// As `TensorFile::read` takes it.
+  std::string path;
+  /// What our index says of it.
+  std::optional<DType> dtype;
+  std::optional<Layout> layout;
+  std::optional<Shape> origin;
+};
+
+struct DumpFolder {
+  /// How much its files tell of the graph, from least to most.
+  enum class Order : uint8_t { ByName, ByTime, Graph };
+
+  /// Where CANN has put the files in one folder further down, it goes there.
+  static Result<DumpFolder> list(const std::string &path);
+
+  std::string path;
+  Order order;
+  std::vector<DumpedLayer> layers;
+  /// The path of the first op's first input, if CANN dumped it.
+  std::optional<std::string> firstInput;
+  /// All that it reads.
+  std::vector<std::string> files;
+};
+
+} // namespace opforge::tools
+
+#endif // OPFORGE_TOOLS_IO_DUMPFOLDER_H
