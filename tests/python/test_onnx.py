@@ -70,7 +70,7 @@ class Backend(PackageTest):
     def test_onnxs_runner(self):
         with warnings.catch_warnings(action="ignore"):
             runner = onnx.backend.test.BackendTest(opforge.backend, __name__)
-        runner.include(r"^test_(add|softmax_axis|layer_normalization_2d|cast_FLOAT_to_(BFLOAT16|INT4)_).*cpu$")
+        runner.include(r"^test_(add|softmax_axis|layer_normalization_2d|cast_(FLOAT_to_BFLOAT16|INT4_to_FLOAT)_).*cpu$")
         result = unittest.TestResult()
         runner.test_suite.run(result)
         self.assertEqual(result.errors + result.failures, [])

@@ -17,7 +17,7 @@ class Rules(PackageTest):
             return n, c * size, (h - size) // stride + 1
 
         report = infer(unfold)
-        self.assertEqual(report["tensors"]["y"]["shape"], ["n", 12, "(h - 1) // 2"])
+        self.assertEqual(report["tensors"]["y"]["shape"], ["n", 12, "(h + 1) // 2 - 1"])
         self.assertEqual([condition["condition"] for condition in report["conditions"]], ["h >= 3"])
         with self.assertRaisesRegex(opforge.Error, "node 'y': error: .*the window does not fit"):
             infer(unfold, inputs="float[1, 4, 2] x")

@@ -124,8 +124,8 @@ private:
         describeLayer(*first).print(llvm::outs());
     }
     if (first)
-      return makeError("'{}' first leaves '{}' at '{}'", pathA.getValue(),
-                       pathB.getValue(), first->name);
+      return makeError("'{}' and '{}' differ, first in the layer '{}'",
+                       pathA.getValue(), pathB.getValue(), first->name);
     if (auto skipped = std::ranges::find(report.layers, Verdict::Skipped,
                                          &LayerResult::verdict);
         skipped != report.layers.end())

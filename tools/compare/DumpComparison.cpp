@@ -112,6 +112,13 @@ Result<LayerReport> compareDumps(const DumpFolder &actual,
   report.unmatched = {others.onlyInDump, others.onlyInGraph};
   if (actualLeads)
     std::ranges::reverse(report.unmatched);
+  if (!report.firstBad() &&
+      llvm::is_contained(
+          llvm::map_range(report.layers, std::mem_fn(&LayerResult::verdict)),
+          Verdict::Inherited))
+    report.notes.emplace_back(
+        "the error grows without a jump, as rounding does; a model as the "
+        "reference checks each layer alone");
   if (leader.order == DumpFolder::Order::ByName)
     report.notes.emplace_back("neither folder says which layer came first, so "
                               "they are in the order of their names");

@@ -5,14 +5,6 @@
 
 namespace opforge::tools {
 
-/// Rounding adds up from layer to layer, and may creep past the tolerance. A
-/// fault is a jump.
-static bool onlyCreeps(double timesTolerance, double ofInputs) {
-  constexpr double kMostGrowth = 4;
-  constexpr double kMostCreep = 10;
-  return timesTolerance <= std::min(kMostGrowth * ofInputs, kMostCreep);
-}
-
 std::string_view toString(Verdict verdict) {
   constexpr std::array kNames{"right", "inherited", "wrong", "skipped"};
   return kNames[static_cast<size_t>(verdict)];
@@ -26,7 +18,22 @@ const LayerResult *LayerReport::firstBad() const {
 void LayerJudge::Legacy::include(const Legacy &other) {
   share = std::max(share, other.share);
   timesTolerance = std::max(timesTolerance, other.timesTolerance);
+  relativeError = std::max(relativeError, other.relativeError);
   hasFault |= other.hasFault;
+}
+
+bool LayerJudge::Legacy::explainsByRounding(
+    const Comparison &comparison) const {
+  // The worst element varies more than the norm does.
+  constexpr double kMostGrowthOfNorm = 4;
+  constexpr double kMostGrowthOfWorst = 8;
+  bool creeps =
+      comparison.relativeError <= kMostGrowthOfNorm * relativeError &&
+      comparison.timesTolerance <= kMostGrowthOfWorst * timesTolerance;
+  // A softmax or a mean magnifies the errors of a few elements.
+  bool isSlight = timesTolerance > 0 && comparison.relativeError <= share &&
+                  comparison.timesTolerance <= kMostGrowthOfWorst;
+  return creeps || isSlight;
 }
 
 LayerJudge::Legacy LayerJudge::legacyOf(const Layer &layer) const {
@@ -93,8 +100,8 @@ Status LayerJudge::judge(const Layer &layer, const std::string &name,
   if (comparison.bad == 0) {
     result.verdict = Verdict::Right;
     legacy.hasFault = false;
-  } else if (legacy.hasFault || (!given && onlyCreeps(comparison.timesTolerance,
-                                                      legacy.timesTolerance))) {
+  } else if (legacy.hasFault ||
+             (!given && legacy.explainsByRounding(comparison))) {
     result.verdict = Verdict::Inherited;
   } else {
     result.verdict = Verdict::Wrong;
@@ -102,7 +109,8 @@ Status LayerJudge::judge(const Layer &layer, const std::string &name,
     OPFORGE_ASSIGN(comparison.pattern,
                    findPattern(comparison, pair.actual, pair.reference));
   }
-  legacy.timesTolerance = comparison.timesTolerance;
+  if (!legacy.hasFault)
+    legacy.include({0, comparison.timesTolerance, comparison.relativeError});
   result.comparison = std::move(comparison);
   leave(layer, legacy);
   return {};

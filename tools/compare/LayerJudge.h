@@ -68,10 +68,15 @@ private:
   /// What a layer hands down to those that read it.
   struct Legacy {
     void include(const Legacy &other);
+    /// Rounding adds up from layer to layer, and may creep past any tolerance.
+    /// A fault is a jump.
+    bool explainsByRounding(const Comparison &comparison) const;
 
     /// `layerShareOf` the coarsest type on the way.
     double share = 0;
+    /// The largest of the comparisons on the way, but for those of faults.
     double timesTolerance = 0;
+    double relativeError = 0;
     bool hasFault = false;
   };
 

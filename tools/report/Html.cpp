@@ -18,7 +18,8 @@ h1 { font-size: 1.4em } h2 { font-size: 1.1em; margin: 1.8em 0 .5em }
 p { margin: .3em 0 }
 table { border-collapse: collapse; margin: .8em 0; font-variant-numeric: tabular-nums }
 th, td { text-align: left; padding: .15em 1.2em .15em .3em; border-bottom: 1px solid #e3e6ea }
-th { color: #5b6573; font-weight: 600; white-space: nowrap }
+th, td:not(:last-child) { white-space: nowrap }
+th { color: #5b6573; font-weight: 600 }
 svg { display: block; font-size: 12px } text { fill: #1c2430 } .faint { fill: #5b6573 }
 figure { display: inline-block; vertical-align: top; margin: .5em 2em .5em 0 }
 figcaption { color: #5b6573 }

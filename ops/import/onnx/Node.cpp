@@ -83,6 +83,14 @@ DType Node::getDType(std::string_view name, std::optional<DType> absent) {
   return dtype.value_or(DType::F32);
 }
 
+DType Node::getDTypeOf(size_t index) {
+  if (input(index).isTypeGuessed) {
+    cannotRun("the type of input {} is not known, or not supported", index);
+    isTypeForeign = true;
+  }
+  return input(index).dtype();
+}
+
 void Node::ignore(std::initializer_list<std::string_view> names) {
   for (std::string_view name : names)
     llvm::erase(unread, name);

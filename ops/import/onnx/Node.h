@@ -130,7 +130,10 @@ public:
   }
   /// Empty if the node runs.
   const std::string &getReasonNotToRun() const { return reasonNotToRun; }
-  /// Whether `getDType` met a type that we lack, which the outputs then have.
+  /// The type of an input, for outputs that take it without reading the input.
+  DType getDTypeOf(size_t index);
+  /// Whether that or `getDType` met a type that we lack, which the outputs then
+  /// have.
   bool hasForeignType() const { return isTypeForeign; }
 
   /// The `count` outputs that `converter` gives if this node has another type

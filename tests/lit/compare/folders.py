@@ -107,6 +107,19 @@ class Folders(CliTest):
         self.assertEqual(self.named(report, "wrong"), ["a.out", "f"])
         self.assertEqual(report["layers"][-3]["given_own_inputs"]["pattern"]["kind"], "last_channel_block")
 
+    def test_an_error_that_creeps_is_rounding_and_one_that_jumps_is_not(self):
+        chain = [node("Neg", f"v{index}", f"v{index + 1}") for index in range(12)]
+        path = save(model(chain, {"v0": X}, ["v12"]))
+        for folder in ["exact", "noisy"]:
+            self.succeeds("opforge", "run", path, "--input=x.npy", "--dump", folder)
+        for index in range(1, 13):
+            np.save(f"noisy/v{index}.npy", np.load(f"exact/v{index}.npy") * (1 + 1e-5 * 2**index))
+        report = self.compare("noisy", "exact")
+        self.assertEqual((report["first_bad"], report["layers"][-1]["verdict"]), (None, "inherited"))
+        self.assertIn("without a jump", report["notes"][0])
+        np.save("noisy/v9.npy", np.load("exact/v9.npy") * 1.1)
+        self.assertEqual(self.compare("noisy", "exact")["first_bad"], "v9")
+
     def test_other_inputs_are_found_first(self):
         np.save("x.npy", X + 1)
         self.dump("other")

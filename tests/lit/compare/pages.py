@@ -74,7 +74,17 @@ class Pages(CliTest):
         np.save("right.npy", layer)
         layer[:, :, 2, 3:] += 50
         np.save(path, layer)
-        self.refuses("first leaves", "opforge", "compare", "dump", "model.onnx", "--html=layers.html")
+        Path("dump/index.json").unlink()
+        Path("dump/y.npy").unlink()
+        self.refuses(
+            "first in the layer",
+            "opforge",
+            "compare",
+            "dump",
+            "model.onnx",
+            "--input=dump/input~x.npy",
+            "--html=layers.html",
+        )
         page = self.open("layers.html")
         self.assertIn(f"{NAME} is wrong", page.texts)
         self.assertIn("axis 2 2, axis 3 5, 16 bad", page.texts)

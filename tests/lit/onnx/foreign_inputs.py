@@ -30,6 +30,12 @@ class ForeignInputs(ModelTest):
         self.assertNotEqual(tensors["fewer"]["shape"][-1], "n")
         self.refuses("strings are not supported", "opforge", "run", "model.onnx", "--random-inputs", "--dim=n=2")
 
+    def test_a_cast_to_such_a_type(self):
+        strings = helper.make_tensor_type_proto(TensorProto.STRING, [1])
+        tensors = self.report(taking(strings, [node("CastLike", "zero, x", "y")], ["y"]))["tensors"]
+        self.assertEqual((tensors["y"]["dtype"], tensors["y"]["shape"]), (None, []))
+        self.refuses("the type of input 1 is not known", "opforge", "run", "model.onnx", "--random-inputs")
+
     def test_a_sequence(self):
         sequence = helper.make_sequence_type_proto(helper.make_tensor_type_proto(TensorProto.FLOAT, [3, "n"]))
         shape = self.shapes(taking(sequence, [node("SequenceAt", "x, zero", "y")], ["y"]))["y"]

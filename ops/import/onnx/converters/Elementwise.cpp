@@ -171,7 +171,7 @@ void registerElementwiseConverters(Converters &converters) {
     return castTo(node, node.getDType("to"));
   };
   converters["CastLike"] = [](Node &node) {
-    return castTo(node, node.input(1).dtype());
+    return castTo(node, node.getDTypeOf(1));
   };
 }
 
