@@ -105,8 +105,8 @@ class Runs(PackageTest):
         # The loop reads its flag from the caller's array, and ends only once this thread has cleared it.
         loop = """(int32[1] flag) => (bool[1] last) <int64 most = {100000000}, bool yes = {1}, bool[1] first = {1}> {
             last = Loop(most, yes, first) <body = body (int64 i, bool go, bool[1] before) => (bool more, bool[1] now) {
-                step = Cast<to = 6>(i)  set = Mul(flag, step)  positive = Greater(set, flag)  early = LessOrEqual(step, flag)
-                now = Or(positive, early)  more = Squeeze(now) }> }"""
+                step = Cast<to = 6>(i)  scaled = Mul(flag, step)
+                now = GreaterOrEqual(scaled, step)  more = Squeeze(now) }> }"""
         graph = opforge.load(parse(loop))
         flag = np.zeros(1, "i4")
         graph.run([flag])

@@ -15,7 +15,7 @@ using LayerKey = llvm::function_ref<std::string(const Layer &)>;
 /// As it would be in the name of a file.
 std::string simplify(std::string name) {
   for (char &letter : name)
-    if (llvm::isASCII(letter) && !llvm::isAlnum(letter) && letter != '-')
+    if (!llvm::isAlnum(letter) && letter != '-')
       letter = '_';
   return name;
 }

@@ -11,7 +11,7 @@ def _become(name: str) -> NoReturn:
     # Python ignores this signal, and a program that it becomes would too.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     program = Path(__file__).parent / "opforge" / "bin" / name
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execv(program, [str(program), *sys.argv[1:]])
 
 
 def opforge() -> NoReturn:

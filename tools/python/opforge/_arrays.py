@@ -68,7 +68,7 @@ def as_array(value: Any, subject: str, for_numbers: np.dtype[Any] | None = None)
 
 def pack(array: Array, subject: str) -> Packed:
     name = name_of(array.dtype, subject)
-    data = np.require(array, requirements="CA").reshape(-1).view(np.uint8)
+    data = np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"]).reshape(-1).view(np.uint8)
     if name in _FOUR_BITS:
         halves = np.pad(data & 15, (0, data.size % 2))
         data = (halves[0::2] | halves[1::2] << 4).astype(np.uint8)

@@ -94,18 +94,18 @@ def infer_shapes(
     """
     import onnx
 
-    is_proto = isinstance(model, onnx.ModelProto)
     source = Source(_without_weights(model) if isinstance(model, onnx.ModelProto) else model, "", None, plugins, rules)
     session = source.open()
-    result = annotated = onnx.ModelProto.FromString(session.annotate())
+    result = onnx.ModelProto()
+    result.ParseFromString(session.annotate())
     pass_on_warnings(session)
-    if is_proto:
-        result = onnx.ModelProto()
+    if isinstance(model, onnx.ModelProto):
+        annotated, result = result, onnx.ModelProto()
         result.CopyFrom(model)
         # The nodes hold the branches and the loops, which have types of their own.
-        for field in ("node", "value_info"):
-            result.graph.ClearField(field)
-            getattr(result.graph, field).extend(getattr(annotated.graph, field))
+        del result.graph.node[:], result.graph.value_info[:]
+        result.graph.node.extend(annotated.graph.node)
+        result.graph.value_info.extend(annotated.graph.value_info)
     _complete_outputs(result.graph)
     return result
 
