@@ -11,4 +11,5 @@ trap 'rm -rf "$work"' EXIT
 export PATH=$work/venv/bin:$PATH
 pip install --quiet --disable-pip-version-check auditwheel patchelf
 pip wheel --disable-pip-version-check --no-deps --wheel-dir "$work" .
-auditwheel repair --wheel-dir dist "$work"/opforge-*.whl
+# LLVM's folder has a libgomp.so.1 that is another OpenMP runtime, and we must share oneDNN's.
+LD_LIBRARY_PATH=/usr/lib/$(g++ -print-multiarch) auditwheel repair --wheel-dir dist "$work"/opforge-*.whl
