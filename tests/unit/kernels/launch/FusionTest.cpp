@@ -99,7 +99,7 @@ TEST_P(FusedKernel, ChainsOfMoves) {
 
 TEST(FusedPlan, APadAndAConversionAreOneMapWhateverTheFill) {
   Random random(2);
-  for (int64_t channels : {3, 32, 40}) {
+  for (int64_t channels : {12, 32, 40}) {
     for (const char *mode : {"constant", "reflect"}) {
       Recorder chain(
           HostTensor::randomBits(F16, {2, channels, 20, 30}, random));
@@ -114,12 +114,18 @@ TEST(FusedPlan, APadAndAConversionAreOneMapWhateverTheFill) {
   }
 }
 
-TEST(FusedPlan, ShortRowsArePaddedBeforeTheyAreTransposed) {
+TEST(FusedPlan, SmallRowsArePaddedBeforeTheyAreTransposed) {
   Random random(13);
-  Recorder chain(HostTensor::randomBits(F16, {2, 32, 14, 14}, random));
-  chain.add("PadV3", {kLast, HostTensor::indices({0, 0, 0, 0, 1, 1, 1, 1})});
-  chain.add("TransData", {kLast}, conversion("NCHW", "5HD"));
-  EXPECT_EQ(chain.expectFusesAlike(Target::host()), "sequence");
+  Ints shortRows{2, 32, 14, 14};
+  Ints fewChannels{2, 3, 20, 30};
+  for (const Ints &sizes : {shortRows, fewChannels}) {
+    Recorder chain(HostTensor::randomBits(F16, sizes, random));
+    chain.add("PadV3", {kLast, HostTensor::indices({0, 0, 0, 0, 1, 1, 1, 1})},
+              {{"mode", std::string("reflect")}});
+    chain.add("TransData", {kLast}, conversion("NCHW", "5HD"));
+    EXPECT_EQ(chain.expectFusesAlike(Target::host()), "sequence")
+        << chain.describe();
+  }
 }
 
 TEST(FusedPlan, TwoFillsAndHalfBytesRunInSequence) {
