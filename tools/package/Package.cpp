@@ -9,6 +9,7 @@
 #include "opforge/tools/package/ModelSource.h"
 
 #include <filesystem>
+#include <set>
 
 using namespace mlir;
 
@@ -49,6 +50,19 @@ std::string nameAfter(const std::string &folder) {
   return pto::toWords(toIdentifier(whole.parent_path().filename()));
 }
 
+/// A wheel has its own copies of oneDNN and the like, under names that no
+/// system has. Any other installation has none.
+std::set<Path> listBundledLibraries(const Path &ourLibraries) {
+  std::set<Path> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator
+           entry(ourLibraries / "../../opforge.libs", error),
+       end;
+       !error && entry != end; entry.increment(error))
+    paths.insert(entry->path());
+  return paths;
+}
+
 class PackageWriter {
 public:
   PackageWriter(Path folder, OutputFiles &files)
@@ -76,12 +90,23 @@ public:
   /// ones that its kernels were made with.
   Status copyRuntime() {
     OPFORGE_ASSIGN(Path runtime, findRuntime());
-    for (const char *name :
-         {"libOpforgeRuntime.so.0", "libOpforgeRules.so.0"}) {
+    Path libraries = runtime.parent_path();
+    std::vector<Path> wanted{libraries / "libOpforgeRuntime.so.0",
+                             libraries / "libOpforgeRules.so.0"};
+    std::set<Path> bundled = listBundledLibraries(libraries);
+    while (!wanted.empty()) {
+      Path path = wanted.back();
+      wanted.pop_back();
       OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> library,
-                     driver::readFile(runtime.parent_path() / name));
-      OPFORGE_TRY(
-          write({{(Path("runtime") / name).string(), library->getBuffer()}}));
+                     driver::readFile(path));
+      StringRef bytes = library->getBuffer();
+      OPFORGE_TRY(write({{("runtime" / path.filename()).string(), bytes}}));
+      // A library holds the names of those that it needs.
+      auto isNeeded = [&](const Path &other) {
+        return bytes.contains(other.filename().string());
+      };
+      llvm::copy_if(bundled, std::back_inserter(wanted), isNeeded);
+      std::erase_if(bundled, isNeeded);
     }
     return {};
   }

@@ -43,8 +43,8 @@ Precision toPrecision(const std::string &name) {
   for (auto [known, precision] : kPrecisions)
     if (known == name)
       return precision;
-  throw Failure(makeError(
-      "precision is {:?}, expected \"f32\", \"f16\" or \"bf16\"", name));
+  throw Failure(
+      makeError(R"(precision is {:?}, expected "f32", "f16" or "bf16")", name));
 }
 
 /// One thread at a time may use it.
