@@ -5,6 +5,8 @@
 #include "opforge/ops/driver/PlanReport.h"
 #include "opforge/ops/driver/SimulatedChip.h"
 
+#include <filesystem>
+
 namespace opforge {
 
 using driver::Graph;
@@ -15,6 +17,8 @@ struct Session::State {
   driver::DiagnosticLog log;
 
   std::optional<std::string> path;
+  /// What `path` meant when it was loaded.
+  std::string absolutePath;
   LoadOptions options;
   /// Passes use a graph up. This one has met none yet, if it is set.
   std::unique_ptr<Graph> untouched;
@@ -35,6 +39,11 @@ struct Session::State {
 
 static std::optional<int64_t> ifKnown(Dim bytes) {
   return bytes.isConstant() ? std::optional(bytes.value()) : std::nullopt;
+}
+
+static std::string toAbsolute(const std::string &path) {
+  std::error_code error;
+  return std::filesystem::absolute(path, error);
 }
 
 static npu::Optimizations toOptimizations(const CompileOptions &options) {
@@ -82,6 +91,7 @@ Status Session::load(const std::string &path, const LoadOptions &options) {
   OPFORGE_ASSIGN(state->untouched,
                  Graph::load(path, options, state->registry, state->log));
   state->path = path;
+  state->absolutePath = toAbsolute(path);
   state->options = options;
   state->inputNames = state->untouched->argumentNames();
   state->outputNames = state->untouched->resultNames();
@@ -94,7 +104,9 @@ Result<std::unique_ptr<Graph>> Session::takeGraph() {
   if (!state->path)
     return makeError(
         "the session has no graph, expected a call of load that succeeded");
-  return Graph::load(*state->path, state->options, state->registry, state->log);
+  bool hasChangedFolder = toAbsolute(*state->path) != state->absolutePath;
+  return Graph::load(hasChangedFolder ? state->absolutePath : *state->path,
+                     state->options, state->registry, state->log);
 }
 
 Result<std::vector<TensorShape>> Session::inferShapes() {

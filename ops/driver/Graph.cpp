@@ -188,14 +188,19 @@ Result<std::unique_ptr<Graph>> Graph::load(const std::string &path,
                                            const Registry &operators,
                                            DiagnosticLog &log) {
   std::unique_ptr<Graph> graph(new Graph(operators, log));
-  if (StringRef(path).ends_with_insensitive(".onnx")) {
+  std::unique_ptr<llvm::MemoryBuffer> source;
+  if (!StringRef(path).ends_with_insensitive(".onnx")) {
+    OPFORGE_ASSIGN(source, readSource(path, options.contents));
+  }
+  // A model may be called .pb too. No MLIR starts with the tag of `ir_version`.
+  bool isModel =
+      !source || (path != "-" && source->getBuffer().starts_with("\x08"));
+  if (isModel) {
     graph->model = npu::importer::importModel(
         {path, options.contents}, &graph->context, options.keptInputs);
     OPFORGE_TRY(graph->check(success(graph->model.has_value())));
     graph->module = std::move(graph->model->module);
   } else {
-    OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> source,
-                   readSource(path, options.contents));
     OPFORGE_TRY(checkNesting(*source, graph->context.getDialectRegistry()));
     graph->sources.AddNewSourceBuffer(std::move(source), llvm::SMLoc());
     OPFORGE_TRY(graph->check(graph->parse()));

@@ -1,4 +1,7 @@
 import gc
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -94,6 +97,28 @@ class Runs(PackageTest):
         Path("swish.onnx").write_text("gone")
         assert_allclose(graph.run([X])[0], swish(X), 1e-6)
 
+    def test_external_data_is_found_from_another_folder(self):
+        model = parse("(float[n, 3] x) => (float[?, ?] y) { y = Mul(x, w) }")
+        model.graph.initializer.append(onnx.numpy_helper.from_array(X, "w"))
+        onnx.save(model, "m.onnx", save_as_external_data=True, size_threshold=0)
+        graph = opforge.load("m.onnx")
+        os.chdir("/")
+        for threads in [1, 2]:
+            graph.plan()
+            assert_array_equal(graph.run([X], threads=threads)[0], X * X)
+
+    def test_python_may_exit_while_a_daemon_thread_runs(self):
+        onnx.save(SWISH, "swish.onnx")
+        script = """if True:
+            import numpy, opforge, threading
+            graph, has_run = opforge.load("swish.onnx"), threading.Event()
+            def work():
+                while graph.run([numpy.ones((100_000, 3), "f4")]):
+                    has_run.set()
+            threading.Thread(target=work, daemon=True).start()
+            has_run.wait()"""
+        self.assertEqual(subprocess.call([sys.executable, "-B", "-c", script]), 0)
+
     def test_threads_may_share_a_graph(self):
         graph = opforge.load(SWISH)
         inputs = [np.full((rows, 3), rows % 7, "f4") for rows in range(200)]
@@ -127,6 +152,7 @@ class Runs(PackageTest):
             (lambda: graph.run([X], "ascend9"), "ascend9"),
             (lambda: graph.run([X], simulate=True), "host"),
             (lambda: graph.plan(precision="f8"), 'precision is "f8"'),
+            (lambda: opforge.load(SWISH, dims={"n": (1, 2, 3)}), "expected a size, or the least and the greatest"),
             (lambda: graph.why("z"), "got the name 'z'"),
             (lambda: opforge.load("missing.onnx"), "cannot read 'missing.onnx'"),
             (lambda: opforge.load(SWISH.SerializeToString()[:-9]), "is truncated"),

@@ -56,6 +56,36 @@ class InferShapes(PackageTest):
         with self.assertRaisesRegex(opforge.Error, "it holds the model's external data"):
             opforge.infer_shapes_path("folder/m.onnx", "folder/weights")
 
+    def test_any_name_and_no_weights(self):
+        onnx.save(with_weights(8), "m.pb", save_as_external_data=True, location="weights")
+        self.assertEqual(opforge.load("m.pb").outputs, ["y", "z"])
+        Path("weights").unlink()
+        for model in ["m.pb", Path("m.pb").read_bytes()]:
+            self.assert_inferred(opforge.infer_shapes(model), 8)
+        with self.assertRaisesRegex(opforge.Error, "expected an ONNX model"):
+            opforge.infer_shapes(b"not one")
+
+    def test_the_stated_shape_of_an_unknown_operator_is_believed(self):
+        model = parse(
+            """(float[n, 3] x) => (float[] y) <float[n, 7] a, float[1, 7] stale, float[k] c> {
+                a = my.Op(x)  stale = Neg(a)  y = Concat<axis = 0>(stale, a)  b = my.Op(a)  c = Neg(b) }""",
+            '"" : 21, "my" : 1',
+        )
+        with self.assertWarns(opforge.ModelWarning):
+            inferred = opforge.infer_shapes(model)
+        self.assertEqual(dims_in(inferred.graph.value_info), {"a": ["n", 7], "stale": ["n", 7], "c": ["k"]})
+        self.assertEqual(dims_in(inferred.graph.output), {"y": ["2 * n", 7]})
+        self.assertEqual((inferred.graph.node, inferred.graph.input), (model.graph.node, model.graph.input))
+
+    def test_strings_and_sequences(self):
+        model = parse(
+            "(string[n] s, float[2] x) => (string[] y) { t = Identity(s)  y = Identity(t)  q = SequenceConstruct(x) }"
+        )
+        graph = opforge.infer_shapes(model).graph
+        types = {info.name: info.type for info in graph.value_info}
+        self.assertEqual([types["t"], graph.output[0].type], [model.graph.input[0].type] * 2)
+        self.assertEqual(types["q"].sequence_type.elem_type, model.graph.input[1].type)
+
     def test_a_contradiction(self):
         with self.assertRaisesRegex(opforge.Error, "node 'y'"):
             opforge.infer_shapes(parse("(float[2] a, float[3] b) => (float[?] y) { y = Add(a, b) }"))

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import opforge
 from opforge import TensorType
@@ -45,6 +47,23 @@ class Rules(PackageTest):
             infer(lambda *xs: [sum(x.shape[0] for x in xs)], "y = my.Op(x, x)")["tensors"]["y"]["shape"], ["2 * n"]
         )
 
+    def test_inputs_and_attributes_that_a_rule_does_without(self):
+        def count(*inputs):
+            return [len(inputs), [x is None for x in inputs].index(True)]
+
+        self.assertEqual(infer(count, "y = my.Op(x, , x, )")["tensors"]["y"]["shape"], [3, 1])
+        node = 'y = my.Op<labels = ["a"], table = float[1] {1}>(x)'
+        self.assertEqual(infer(lambda x: x.shape, node)["tensors"]["y"]["shape"], ["n", 4, "h"])
+        with self.assertRaisesRegex(opforge.Error, "my.Op: its rule asks for 'labels'"):
+            infer(lambda x, *, labels=(): [len(labels)], node)
+
+    def test_what_a_rule_raises_is_kept(self):
+        with self.assertRaises(opforge.Error) as caught:
+            infer(lambda x: x.shape[7])
+        self.assertIsInstance(caught.exception.__cause__, IndexError)
+        with self.assertRaises(SystemExit):
+            infer(lambda x: sys.exit(3))
+
     def test_mistakes(self):
         kept = []
 
@@ -55,6 +74,8 @@ class Rules(PackageTest):
             (lambda x: None, "its rule returned None"),
             (lambda x: [1.5], "TypeError"),
             (lambda x: [-2], "-2"),
+            (lambda x: [x.shape[0] // 0], "is divided by 0"),
+            (lambda x: TensorType("i8", [1]), "not ambiguous"),
             (lambda x, y: [], "expected 2"),
             (lambda x, *, width: [], "width"),
         ]:

@@ -37,9 +37,20 @@ T unwrap(Result<T> result) {
   return *std::move(result);
 }
 
-/// Lets other Python threads run during `work`.
+/// Lets other Python threads run while it lives.
+class GilRelease {
+public:
+  GilRelease() = default;
+  GilRelease(const GilRelease &) = delete;
+  GilRelease &operator=(const GilRelease &) = delete;
+  ~GilRelease();
+
+private:
+  PyThreadState *thread = PyEval_SaveThread();
+};
+
 auto withoutGil(const auto &work) {
-  nb::gil_scoped_release release;
+  GilRelease release;
   return work();
 }
 

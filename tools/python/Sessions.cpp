@@ -47,6 +47,20 @@ Precision toPrecision(const std::string &name) {
       makeError(R"(precision is {:?}, expected "f32", "f16" or "bf16")", name));
 }
 
+Strings listUnknownResults(const npu::importer::Model &model) {
+  Strings names;
+  for (const npu::importer::ModelTensor &tensor : model.tensors) {
+    mlir::Operation *op = tensor.value.getDefiningOp();
+    if (tensor.graph != "" || !op)
+      continue;
+    auto reason =
+        op->getAttrOfType<mlir::StringAttr>(npu::importer::kReasonAttr);
+    if (reason && !reason.empty())
+      names.push_back(tensor.name);
+  }
+  return names;
+}
+
 /// One thread at a time may use it.
 class FileSession {
 public:
@@ -57,7 +71,7 @@ public:
       : contents(std::move(givenContents)),
         source{{givenPath.c_str(), givenPath.size()},
                std::string_view(contents.c_str(), contents.size())} {
-    nb::gil_scoped_release release;
+    GilRelease release;
     for (const std::string &plugin : plugins)
       check(session.loadPlugin(plugin));
     for (const RuleSpec &rule : rules)
@@ -113,16 +127,23 @@ public:
     return texts;
   }
 
-  /// The model, with its shapes as `value_info`.
-  nb::bytes annotate() {
-    std::string model;
-    {
-      nb::gil_scoped_release release;
-      llvm::raw_string_ostream stream(model);
-      unwrap(npu::importer::annotateModel(source, listAnnotations()))
+  /// The model with its shapes as `value_info`, and the main graph's tensors
+  /// that come from operators with no rule.
+  std::pair<nb::bytes, Strings> annotate() {
+    std::string annotated;
+    Strings unknown = withoutGil([&] {
+      auto [graph, inferred] = infer();
+      const npu::importer::Model *model = graph->getModel();
+      if (!model)
+        throw Failure(
+            makeError("got '{}', expected an ONNX model", source.path));
+      llvm::raw_string_ostream stream(annotated);
+      unwrap(npu::importer::annotateModel(
+                 source, driver::listAnnotations(*model, *inferred->entry)))
           .write(stream);
-    }
-    return nb::bytes(model.data(), model.size());
+      return listUnknownResults(*model);
+    });
+    return {nb::bytes(annotated.data(), annotated.size()), asUtf8(unknown)};
   }
 
   void compile(const std::string &target, const std::string &precision,
@@ -161,13 +182,6 @@ private:
     return inferred;
   }
 
-  npu::importer::Annotations listAnnotations() {
-    auto [graph, inferred] = infer();
-    if (!graph->getModel())
-      throw Failure(makeError("got '{}', expected a .onnx file", source.path));
-    return driver::listAnnotations(*graph->getModel(), *inferred->entry);
-  }
-
   nb::bytes contents;
   npu::importer::ModelSource source;
   Session session;
@@ -176,7 +190,7 @@ private:
 } // namespace
 
 void bindSession(nb::module_ &module) {
-  nb::call_guard<nb::gil_scoped_release> releasesGil;
+  nb::call_guard<GilRelease> releasesGil;
   nb::class_<FileSession>(module, "Session")
       .def(nb::init<const nb::bytes &, nb::bytes, const std::string &,
                     const Strings &, const Strings &, const Strings &,

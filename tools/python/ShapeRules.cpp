@@ -1,6 +1,7 @@
 // Shape rules that are Python functions, and the dims that they compute with.
 
 #include "opforge/infershape/Infer.h"
+#include "opforge/ops/import/onnx/Model.h"
 #include "opforge/tools/python/Bindings.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -97,13 +98,14 @@ void callRule(nb::handle rule, InferContext &context) {
 Status runRule(nb::handle rule, InferContext &context) {
   nb::gil_scoped_acquire acquire;
   llvm::SaveAndRestore call(currentCall, std::make_shared<RuleCall>(context));
+  const std::string &name = context.getDef().getName();
   try {
     callRule(rule, context);
     return {};
   } catch (const nb::python_error &error) {
-    return Error{nb::str(error.value()).c_str()};
+    return makeError("{}: {}", name, nb::str(error.value()).c_str());
   } catch (const Failure &failure) {
-    return Error{failure.what()};
+    return makeError("{}: {}", name, failure.what());
   }
 }
 
@@ -140,10 +142,17 @@ auto onDims(Function function) {
   };
 }
 
+template <Dim (*kDivide)(Dim, Dim)>
+Dim dividing(Dim a, Dim b) {
+  if ((b == 0).isProven())
+    throw Failure(makeError("a dim is divided by 0, expected another divisor"));
+  return kDivide(a, b);
+}
+
 void bindArithmetic(nb::class_<LentDim> &dim) {
   using Operation = Dim (*)(Dim, Dim);
   const auto operations = std::to_array<std::pair<std::string_view, Operation>>(
-      {{"add", operator+}, {"sub", operator-}, {"mul", operator*}, {"floordiv", floorDiv}, {"mod", mod}});
+      {{"add", operator+}, {"sub", operator-}, {"mul", operator*}, {"floordiv", dividing<floorDiv>}, {"mod", dividing<mod>}});
   for (auto [name, operation] : operations) {
     dim.def(fmt::format("__{}__", name).c_str(), onDims<LentDim>(operation),
             nb::is_operator());
@@ -168,7 +177,12 @@ Status defineRule(Registry &registry, const RuleSpec &spec) {
     return makeError("got a rule for '{0}', expected an operator that has "
                      "none: give its domain, as in 'com.example.{0}'",
                      name);
-  OpDef &def = registry.define(name).variadicOutput("y").otherAttrs();
+  OpDef &def =
+      registry.define(name)
+          .variadicOutput("y")
+          .optionalAttr(npu::importer::kOmittedInputsAttr.str(), AttrKind::Ints)
+          .optionalAttr(npu::importer::kUnreadAttrsAttr.str(), AttrKind::String)
+          .otherAttrs();
   for (const auto &[input, kind] : inputs) {
     if (kind == "values")
       def.valueInput(input);
@@ -228,9 +242,8 @@ void bindDims(nb::module_ &module) {
              "a"_a, "b"_a, "The smaller of two dims.");
   module.def("maximum", onDims<LentDim>([](Dim a, Dim b) { return max(a, b); }),
              "a"_a, "b"_a, "The larger of two dims.");
-  module.def("ceil_div",
-             onDims<LentDim>([](Dim a, Dim b) { return ceilDiv(a, b); }), "a"_a,
-             "b"_a, "a / b, rounded up.");
+  module.def("ceil_div", onDims<LentDim>(dividing<ceilDiv>), "a"_a, "b"_a,
+             "a / b, rounded up.");
   module.def(
       "select",
       [](const LentCondition &condition, const LentDim &then,

@@ -11,10 +11,11 @@
 namespace opforge::npu::importer {
 namespace {
 
+/// What the model states stays wherever we know nothing.
 void setType(onnx::TypeProto::Tensor &type, const Annotation &annotation) {
   type.set_elem_type(toTypeCode(annotation.dtype));
   if (!annotation.dims)
-    return type.clear_shape();
+    return;
   // A dim that stays keeps its denotation.
   auto &dims = *type.mutable_shape()->mutable_dim();
   if (std::cmp_not_equal(dims.size(), annotation.dims->size()))
@@ -23,7 +24,6 @@ void setType(onnx::TypeProto::Tensor &type, const Annotation &annotation) {
     onnx::TensorShapeProto::Dimension &dim =
         axis < dims.size() ? dims[axis] : *dims.Add();
     ++axis;
-    dim.clear_value();
     if (const auto *size = std::get_if<int64_t>(&known))
       dim.set_dim_value(*size);
     else if (!std::get<std::string>(known).empty())

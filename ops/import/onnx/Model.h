@@ -22,6 +22,13 @@ constexpr llvm::StringLiteral kReasonAttr = "onnx.reason";
 /// On such an op if the graph gives its results their shapes.
 constexpr llvm::StringLiteral kHasShapesAttr = "onnx.has_shapes";
 
+/// A rule that declares this attribute takes a node that leaves inputs out. It
+/// gets their positions, and an empty tensor at each.
+constexpr llvm::StringLiteral kOmittedInputsAttr = "__omitted_inputs";
+/// One that declares this takes a node with attributes that `AttrValue` cannot
+/// hold. It gets their names, with a comma after each.
+constexpr llvm::StringLiteral kUnreadAttrsAttr = "__unread_attributes";
+
 /// Which graph of a model: "" for the main one, and "3/then_branch/" for that
 /// attribute of its node 3.
 using GraphPath = std::string;

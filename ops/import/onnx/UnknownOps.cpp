@@ -100,14 +100,33 @@ const Converter *Importer::findConverter(const onnx::NodeProto &proto) {
 
 Status Importer::convertByRule(Node &node, const OpDef &def) {
   Attributes attributes;
+  std::string unread;
   for (const auto &[name, attribute] : node.getAttributes()) {
-    std::optional<AttrValue> value = toAttrValue(attribute, def.findAttr(name));
-    if (!value)
+    if (std::optional<AttrValue> value =
+            toAttrValue(attribute, def.findAttr(name)))
+      attributes.set(name, *std::move(value));
+    else if (def.findAttr(kUnreadAttrsAttr))
+      unread += name + ",";
+    else
       return node.unsupported("a rule cannot take its attribute '{}'", name);
-    attributes.set(name, *std::move(value));
     node.ignore({name});
   }
-  return node.give(node.results(def.getName(), node.inputs(), attributes));
+  if (!unread.empty())
+    attributes.set(kUnreadAttrsAttr.str(), unread);
+
+  Tensors inputs(node.inputs().begin(), node.inputs().end());
+  while (!inputs.empty() && !inputs.back().value)
+    inputs.pop_back();
+  Ints omitted;
+  for (auto [index, input] : llvm::enumerate(inputs)) {
+    if (!input.value && def.findAttr(kOmittedInputsAttr)) {
+      omitted.push_back(static_cast<int64_t>(index));
+      input = node.ints({});
+    }
+  }
+  if (!omitted.empty())
+    attributes.set(kOmittedInputsAttr.str(), omitted);
+  return node.give(node.results(def.getName(), inputs, attributes));
 }
 
 Operation *Importer::createUnknown(Location loc, StringRef name,

@@ -184,6 +184,12 @@ class Shapes(ModelTest):
         self.assertEqual(written.SerializeToString(), proto.SerializeToString())
         self.refuses("expected it alone", "opforge", "shapes", "model.onnx", "-o", "out.onnx", "--dim=my_n=1")
 
+    def test_annotating_keeps_what_it_cannot_improve(self):
+        proto = model([node("Mystery", "x", "t"), node("Neg", "t", "y")], {"x": [2]}, ["y"])
+        proto.graph.value_info.append(declare("t", ["n", 7]))
+        self.warnings("shapes", save(proto), "-o", "out.onnx")
+        self.assertEqual(onnx.load("out.onnx").graph.value_info[0], proto.graph.value_info[0])
+
     def warnings(self, *arguments):
         return subprocess.run(["opforge", *arguments], capture_output=True, text=True, check=True).stderr.splitlines()
 

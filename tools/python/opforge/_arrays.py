@@ -41,6 +41,8 @@ def name_of(dtype: DTypeLike, subject: str) -> str:
 
 
 def _from_dlpack(tensor: Any, subject: str) -> Array:
+    # Torch may keep a view's negation as a flag, which DLPack drops.
+    tensor = tensor.resolve_neg() if hasattr(tensor, "resolve_neg") else tensor
     try:
         name, elements = _core.view_as_bytes(tensor.__dlpack__())
     except TypeError:

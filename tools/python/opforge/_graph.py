@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ from ._arrays import DTYPES, Array, Packed, as_array, pack, unpack
 from ._core import Error, Session
 from ._reports import Plan, Report
 from ._rules import Rule
-from ._source import Model, PathLike, Sizes, Source, pass_on_warnings
+from ._source import Model, PathLike, Sizes, Source, pass_on_warnings, read_model
 
 Precision = Literal["f32", "f16", "bf16"]
 
@@ -55,14 +56,14 @@ class Graph:
 
     def shapes(self) -> Report:
         """Every tensor's dims as expressions over the inputs', and the conditions that those must meet."""
-        with self._lock:
+        with self._lock, self._source.calling_rules():
             report = Report(*self._session.shapes())
             pass_on_warnings(self._session)
         return report
 
     def why(self, tensor: str) -> Report:
         """Where each dim of a tensor comes from, or where it was lost."""
-        with self._lock:
+        with self._lock, self._source.calling_rules():
             return Report(*self._session.why(tensor))
 
     def plan(self, target: PathLike = "host", *, precision: Precision = "f32", fuse: bool = True) -> Plan:
@@ -73,8 +74,8 @@ class Graph:
             precision: The type to keep f32 weights and activations in.
             fuse: False launches every op by itself.
         """
-        with self._lock:
-            plan = Plan(*self._session.plan(os.fspath(target), precision, fuse))
+        with self._lock, self._source.calling_rules():
+            plan = Plan(*self._session.plan(os.fspath(target), str(precision), bool(fuse)))
             pass_on_warnings(self._session)
         return plan
 
@@ -96,9 +97,11 @@ class Graph:
             threads: The most to use, or 0 for every core.
             simulate: Runs a chip's tile programs in the simulator, in place of the host's kernels.
         """
+        if isinstance(target, Mapping):
+            raise TypeError("got a dict as the target, expected the inputs first: every output is returned")
         named = self._by_name(feeds)
-        options = _Options(os.fspath(target), precision, fuse, threads, simulate)
-        with self._lock:
+        options = _Options(os.fspath(target), str(precision), bool(fuse), operator.index(threads), bool(simulate))
+        with self._lock, self._source.calling_rules():
             session = self._compile(options, tuple(sorted(named.keys() - self._input_names)))
             inputs = zip(session.input_names(), session.input_types(), strict=True)
             results = session.run([_to_input(named[name], name, dtype) for name, dtype in inputs])
@@ -155,4 +158,4 @@ def load(
         plugins: Libraries of operators.
         entry: The function of an MLIR file. By default @main, or the only public one.
     """
-    return Graph(Source(model, entry, dims, plugins, rules))
+    return Graph(Source(*read_model(model), entry, dims, plugins, rules))

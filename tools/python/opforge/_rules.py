@@ -51,9 +51,16 @@ def _to_dim(dim: Any) -> Dim:
     return dim if isinstance(dim, Dim) else Dim(operator.index(dim))
 
 
+def _to_dtype_name(dtype: DTypeLike | None) -> str:
+    # NumPy counts these in bytes and our reports in bits, and it takes None for float64.
+    if dtype is None or (isinstance(dtype, str) and dtype in ("i1", "i4", "i8")):
+        raise Error(f"an output has the type {dtype!r}, expected one that is not ambiguous, such as numpy.int8")
+    return dtype if isinstance(dtype, str) and dtype in DTYPES else name_of(dtype, "an output")
+
+
 def _to_output(tensor: TensorType) -> _Output:
     dims = None if tensor.shape is None else [_to_dim(dim) for dim in tensor.shape]
-    return name_of(tensor.dtype, "an output"), dims
+    return _to_dtype_name(tensor.dtype), dims
 
 
 class RuleAdapter:
@@ -64,20 +71,34 @@ class RuleAdapter:
         parameters = inspect.signature(function).parameters.values()
         self.name = name
         self.inputs = [(p.name, _kind_of(p)) for p in parameters if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)]
+        # What the function last raised. The core keeps only its text.
+        self.raised: BaseException | None = None
         self._function = function
         self._attributes = {p.name for p in parameters if p.kind is p.KEYWORD_ONLY}
         self._takes_all_attributes = any(p.kind is p.VAR_KEYWORD for p in parameters)
 
     def __call__(self, inputs: list[_Input], attributes: dict[str, Any]) -> list[_Output]:
+        if self.was_interrupted:
+            raise Error("its rule was interrupted")
+        omitted = attributes.pop("__omitted_inputs", ())
+        if unread := self._attributes.intersection(attributes.pop("__unread_attributes", "").split(",")):
+            raise Error(f"its rule asks for '{min(unread)}', expected only numbers, lists of numbers and strings")
         if not self._takes_all_attributes:
             attributes = {name: value for name, value in attributes.items() if name in self._attributes}
+        arguments = [None if index in omitted else self._argument(index, given) for index, given in enumerate(inputs)]
         try:
-            result = self._function(*(self._argument(*pair) for pair in enumerate(inputs)), **attributes)
+            result = self._function(*arguments, **attributes)
             return [_to_output(tensor) for tensor in self._outputs(result, inputs)]
         except Error:
             raise
-        except Exception as error:
+        except BaseException as error:
+            self.raised = error
             raise Error(self._explain(error, inputs)) from error
+
+    @property
+    def was_interrupted(self) -> bool:
+        """By Ctrl-C or `sys.exit`, which are no faults of the model."""
+        return self.raised is not None and not isinstance(self.raised, Exception)
 
     def _argument(self, index: int, given: _Input) -> TensorType | Values | None:
         dtype, dims, values = given
@@ -98,7 +119,7 @@ class RuleAdapter:
         return [TensorType(DTYPES[inputs[0][0]], result)]
 
     @staticmethod
-    def _explain(error: Exception, inputs: list[_Input]) -> str:
+    def _explain(error: BaseException, inputs: list[_Input]) -> str:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
         place = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
         unranked = [index for index, (_, dims, _) in enumerate(inputs) if dims is None]

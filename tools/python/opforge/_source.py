@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -23,7 +24,7 @@ class ModelWarning(UserWarning):
     """Something in a graph that is odd, and no error."""
 
 
-def _read(model: Model) -> tuple[str, bytes]:
+def read_model(model: Model) -> tuple[str, bytes]:
     """The name for messages, whose ending gives the format, and the contents."""
     if isinstance(model, str | os.PathLike):
         try:
@@ -43,7 +44,11 @@ def _read(model: Model) -> tuple[str, bytes]:
 
 
 def _to_bound(name: str, size: int | tuple[int, int]) -> str:
-    return f"{name}={size[0]}..{size[1]}" if isinstance(size, tuple | list) else f"{name}={size}"
+    if not isinstance(size, tuple | list):
+        return f"{name}={size}"
+    if len(size) != 2:
+        raise Error(f"dim '{name}' is given {size}, expected a size, or the least and the greatest")
+    return f"{name}={size[0]}..{size[1]}"
 
 
 def pass_on_warnings(session: Session) -> None:
@@ -56,13 +61,16 @@ class Source:
 
     def __init__(
         self,
-        model: Model,
+        name: str,
+        contents: bytes,
         entry: str = "",
         dims: Sizes | None = None,
         plugins: Iterable[PathLike] = (),
         rules: Mapping[str, Rule] | None = None,
     ) -> None:
-        self.name, self._contents = _read(model)
+        self.name = name
+        self._absolute_path = os.path.abspath(name)
+        self._contents = contents
         self._entry = entry
         self._dims = [_to_bound(*pair) for pair in (dims or {}).items()]
         self._plugins = [os.path.abspath(plugin) for plugin in plugins]
@@ -71,5 +79,23 @@ class Source:
     def open(self, kept_inputs: Sequence[str] = ()) -> Session:
         """The session only borrows the rules, so this must outlive it."""
         rules = [(rule.name, rule.inputs, rule) for rule in self._rules]
-        path = os.fsencode(self.name)
-        return Session(path, self._contents, self._entry, self._dims, kept_inputs, self._plugins, rules)
+        # External data stays where it was if the program changes its folder.
+        has_changed_folder = os.path.abspath(self.name) != self._absolute_path
+        path = os.fsencode(self._absolute_path if has_changed_folder else self.name)
+        with self.calling_rules():
+            return Session(path, self._contents, self._entry, self._dims, kept_inputs, self._plugins, rules)
+
+    @contextmanager
+    def calling_rules(self) -> Iterator[None]:
+        """Around a call of the core: what a rule raises is the cause of its error, and an interrupt goes on."""
+        try:
+            yield
+        except Error as error:
+            error.__cause__ = next((rule.raised for rule in self._rules if rule.raised), error.__cause__)
+            raise
+        finally:
+            interrupt = next((rule.raised for rule in self._rules if rule.was_interrupted), None)
+            for rule in self._rules:
+                rule.raised = None
+            if interrupt:
+                raise interrupt from None
