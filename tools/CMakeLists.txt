@@ -35,6 +35,7 @@ opforge_layer(tools
   compare/Comparison.cpp
   compare/ComparisonPage.cpp
   compare/DumpComparison.cpp
+  compare/DumpedInputs.cpp
   compare/FilePair.cpp
   compare/HeatMap.cpp
   compare/LayerJudge.cpp

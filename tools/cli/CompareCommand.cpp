@@ -6,6 +6,7 @@
 #include "opforge/tools/cli/TensorFlags.h"
 #include "opforge/tools/compare/ComparisonPage.h"
 #include "opforge/tools/compare/DumpComparison.h"
+#include "opforge/tools/compare/DumpedInputs.h"
 #include "opforge/tools/compare/FilePair.h"
 #include "opforge/tools/compare/LayerTables.h"
 #include "opforge/tools/io/Files.h"
@@ -176,20 +177,17 @@ private:
     OPFORGE_TRY(graph->link(host, /*threads=*/0));
 
     const Registry &registry = session->getRegistry();
-    auto takeFromDump = [&](size_t index) -> Result<Tensor> {
-      OPFORGE_ASSIGN(std::optional<Tensor> input,
-                     findDumpedInput(dump, model, index, parameters[index].type,
-                                     registry));
-      if (!input)
-        return makeError("'{}' does not hold it, expected --input {}=FILE",
-                         dump.path, parameters[index].name);
-      return *std::move(input);
-    };
+    DumpedInputs dumped(dump, model, registry);
     OPFORGE_ASSIGN(std::vector<Tensor> arguments,
-                   loadArguments(parameters, inputs, takeFromDump));
-    return compareWithModel(
-        dump, model, llvm::map_to_vector(arguments, std::mem_fn(&Tensor::view)),
-        registry, tolerances.get());
+                   loadArguments(parameters, inputs, [&](size_t index) {
+                     return dumped.read(index, parameters[index].type);
+                   }));
+    auto views = llvm::map_to_vector(arguments, std::mem_fn(&Tensor::view));
+    OPFORGE_ASSIGN(
+        LayerReport report,
+        compareWithModel(dump, model, views, registry, tolerances.get()));
+    OPFORGE_TRY(dumped.checkGuess(views, report));
+    return report;
   }
 
   Status writePage(const auto &findings) {

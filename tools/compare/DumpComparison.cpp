@@ -1,5 +1,6 @@
 #include "opforge/tools/compare/DumpComparison.h"
 
+#include "opforge/registry/support/Text.h"
 #include "opforge/tools/compare/Alignment.h"
 #include "opforge/tools/compare/Matching.h"
 
@@ -28,7 +29,9 @@ public:
       }
     }
     for (auto [layer, hasMatch] : llvm::zip_equal(dump.layers, isMatched))
-      if (!hasMatch && layer.op != kInputOp)
+      if (!hasMatch && layer.isDamaged)
+        damaged.push_back(&layer);
+      else if (!hasMatch && layer.op != kInputOp)
         onlyInDump.push_back(layer.label());
   }
 
@@ -39,10 +42,36 @@ public:
 
   std::vector<std::string> onlyInGraph;
   std::vector<std::string> onlyInDump;
+  /// Those with no match that might have had one, if they could be read.
+  std::vector<const DumpedLayer *> damaged;
 
 private:
   llvm::StringMap<const DumpedLayer *> byLabel;
 };
+
+void skipDamaged(LayerJudge &judge, const DumpedLayer &layer) {
+  if (Result<TensorFile> file = layer.read(); !file.ok())
+    judge.skip(layer, layer.label(), file.error());
+}
+
+/// What the reader must know, whatever the reference was.
+void addNotes(LayerReport &report, ArrayRef<const DumpFolder *> folders) {
+  for (const DumpFolder *folder : folders)
+    if (!folder->ignored.empty())
+      report.notes.push_back(fmt::format(
+          "{} among CANN's dumps, such as '{}', did not count",
+          countOf(folder->ignored.size(), ".npy file"), folder->ignored[0]));
+  const LayerResult *first = report.firstBad();
+  if (!first)
+    return;
+  ArrayRef<LayerResult> earlier(report.layers.data(), first);
+  if (const auto *skipped =
+          std::ranges::find(earlier, Verdict::Skipped, &LayerResult::verdict);
+      skipped != earlier.end())
+    report.notes.push_back(
+        fmt::format("the fault may lie earlier, in '{}', which was skipped",
+                    skipped->name));
+}
 
 Status judgeDumped(LayerJudge &judge, const Layer &layer,
                    const std::string &name, const DumpedLayer &actual,
@@ -70,6 +99,22 @@ Status judgeFiles(LayerJudge &judge, const Layer &layer,
     return judgeDumped(judge, layer, name, actual, *expected);
   judge.skip(layer, name, expected.error());
   return {};
+}
+
+/// Two of CANN's runs on other inputs differ from their first op on, through no
+/// fault of it.
+Status judgeFirstInputs(LayerJudge &judge, const DumpFolder &actual,
+                        const DumpFolder &reference) {
+  if (!actual.firstInput || !reference.firstInput ||
+      actual.layers.front().label() != reference.layers.front().label())
+    return {};
+  Layer input{.name = actual.layers.front().node + ":input:0",
+              .op = std::string(kInputOp)};
+  DumpedLayer own{input, *actual.firstInput};
+  DumpedLayer other{input, *reference.firstInput};
+  return own.read().ok() && other.read().ok()
+             ? judgeFiles(judge, input, own, other)
+             : Status();
 }
 
 /// Settles a layer, and returns the dump's own values for the run to go on
@@ -101,14 +146,20 @@ Result<LayerReport> compareDumps(const DumpFolder &actual,
   const DumpFolder &leader = actualLeads ? actual : reference;
   Counterparts others(layersIn(leader), actualLeads ? reference : actual);
   LayerJudge judge(tolerance);
+  OPFORGE_TRY(judgeFirstInputs(judge, actual, reference));
   for (const DumpedLayer &layer : leader.layers) {
     if (const DumpedLayer *other = others.of(layer))
       OPFORGE_TRY(judgeFiles(judge, layer, actualLeads ? layer : *other,
                              actualLeads ? *other : layer));
+    else if (layer.isDamaged)
+      skipDamaged(judge, layer);
     else
       judge.pass(layer);
   }
+  for (const DumpedLayer *layer : others.damaged)
+    skipDamaged(judge, *layer);
   LayerReport report = std::move(judge.report);
+  addNotes(report, {&actual, &reference});
   report.unmatched = {others.onlyInDump, others.onlyInGraph};
   if (actualLeads)
     std::ranges::reverse(report.unmatched);
@@ -163,7 +214,10 @@ Result<LayerReport> compareWithModel(const DumpFolder &actual,
           tensor.data = substitute->view.data;
         return {};
       });
+  for (const DumpedLayer *layer : dumped.damaged)
+    skipDamaged(judge, *layer);
   LayerReport report = std::move(judge.report);
+  addNotes(report, &actual);
   report.unmatched = {dumped.onlyInDump, dumped.onlyInGraph};
   // A wrong index or size is a finding, and no failure of the comparison.
   if (!status.ok())
@@ -171,35 +225,6 @@ Result<LayerReport> compareWithModel(const DumpFolder &actual,
                            "inputs, on which the model fails: " +
                            status.error().message);
   return report;
-}
-
-Result<std::optional<Tensor>>
-findDumpedInput(const DumpFolder &dump, const LayerRunner &model, size_t index,
-                const TensorDesc &type, const Registry &registry) {
-  std::optional<size_t> match =
-      matchLayers(model.getInputs()[index], layersIn(dump)).front();
-  // Which input of which op is which of several cannot be told.
-  bool takesFirstInput =
-      !match && model.getInputs().size() == 1 && dump.firstInput;
-  if (!match && !takesFirstInput)
-    return std::optional<Tensor>();
-  OPFORGE_ASSIGN(TensorFile file,
-                 match ? dump.layers[*match].read()
-                       : TensorFile::read(dump.firstInput.value(), std::nullopt,
-                                          /*insists=*/false));
-  OPFORGE_ASSIGN(LaidOutTensor tensor,
-                 layOutDumped(file, type.shape.isStatic()
-                                        ? std::optional(type.shape)
-                                        : std::nullopt));
-  if (!meet(tensor.origin, type.shape))
-    return makeError("'{}' has the shape {}, expected {} for the input '{}'; "
-                     "--input gives another file",
-                     file.path, tensor.origin, type.shape,
-                     model.getInputs()[index].name);
-  TensorDesc wanted = type;
-  wanted.shape = tensor.origin;
-  OPFORGE_ASSIGN(Tensor input, tensor.conformTo(wanted, registry));
-  return std::optional(std::move(input));
 }
 
 } // namespace opforge::tools

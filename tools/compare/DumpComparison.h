@@ -19,11 +19,6 @@ Result<LayerReport> compareWithModel(const DumpFolder &actual,
                                      const Registry &registry,
                                      std::optional<Tolerance> tolerance);
 
-/// The model's input `index`, of type `type`, if the dump holds it.
-Result<std::optional<Tensor>>
-findDumpedInput(const DumpFolder &dump, const LayerRunner &model, size_t index,
-                const TensorDesc &type, const Registry &registry);
-
 } // namespace opforge::tools
 
 #endif // OPFORGE_TOOLS_COMPARE_DUMPCOMPARISON_H

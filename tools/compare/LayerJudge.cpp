@@ -20,10 +20,24 @@ void LayerJudge::Legacy::include(const Legacy &other) {
   timesTolerance = std::max(timesTolerance, other.timesTolerance);
   relativeError = std::max(relativeError, other.relativeError);
   hasFault |= other.hasFault;
+  largestError = std::max(largestError, other.largestError);
+  elements = std::max(elements, other.elements);
 }
 
-bool LayerJudge::Legacy::explainsByRounding(
-    const Comparison &comparison) const {
+bool LayerJudge::Legacy::explainsSteps(const Comparison &comparison,
+                                       Magnitude magnitude) const {
+  constexpr double kMostOverExpected = 8;
+  bool isOffByOne = comparison.largestError <= 1;
+  double chance =
+      relativeError * (isOffByOne ? std::max(1.0, magnitude.typical) : 1);
+  double expected = chance * static_cast<double>(comparison.elements);
+  return magnitude.isWholeNumbers &&
+         static_cast<double>(comparison.bad) <=
+             kMostOverExpected * (expected + std::sqrt(expected));
+}
+
+bool LayerJudge::Legacy::explainsByRounding(const Comparison &comparison,
+                                            const TensorView &reference) const {
   // The worst element varies more than the norm does.
   constexpr double kMostGrowthOfNorm = 4;
   constexpr double kMostGrowthOfWorst = 8;
@@ -33,7 +47,11 @@ bool LayerJudge::Legacy::explainsByRounding(
   // A softmax or a mean magnifies the errors of a few elements.
   bool isSlight = timesTolerance > 0 && comparison.relativeError <= share &&
                   comparison.timesTolerance <= kMostGrowthOfWorst;
-  return creeps || isSlight;
+  // A mean may be all but 0, and its error is still that of its terms.
+  bool isAveraged = 2 * comparison.elements <= elements &&
+                    comparison.largestError <= largestError;
+  return creeps || isSlight || isAveraged ||
+         explainsSteps(comparison, Magnitude::of(reference));
 }
 
 LayerJudge::Legacy LayerJudge::legacyOf(const Layer &layer) const {
@@ -48,6 +66,8 @@ LayerJudge::Legacy LayerJudge::legacyOf(const Layer &layer) const {
 void LayerJudge::leave(const Layer &layer, const Legacy &legacy) {
   legacies[layer.label()] = legacy;
   ofAllSoFar.include(legacy);
+  ofAllSoFar.largestError = legacy.largestError;
+  ofAllSoFar.elements = legacy.elements;
 }
 
 LayerResult &LayerJudge::addResult(const Layer &layer,
@@ -89,19 +109,18 @@ Status LayerJudge::judge(const Layer &layer, const std::string &name,
   double ownShare =
       std::max(layerShareOf(dumped->dtype), layerShareOf(reference.dtype));
   legacy.share = std::max(legacy.share, ownShare);
+  TensorView expected{{reference.dtype, reference.origin}, pair.reference.data};
   // Integers are exact, whatever they are made from.
   Tolerance tolerance =
       given ? *given
-            : Tolerance::forLayer(
-                  ownShare > 0 ? legacy.share : 0,
-                  {{reference.dtype, reference.origin}, pair.reference.data});
+            : Tolerance::forLayer(ownShare > 0 ? legacy.share : 0, expected);
   OPFORGE_ASSIGN(Comparison comparison,
                  Comparison::of(pair.actual, pair.reference, tolerance));
   if (comparison.bad == 0) {
     result.verdict = Verdict::Right;
     legacy.hasFault = false;
   } else if (legacy.hasFault ||
-             (!given && legacy.explainsByRounding(comparison))) {
+             (!given && legacy.explainsByRounding(comparison, expected))) {
     result.verdict = Verdict::Inherited;
   } else {
     result.verdict = Verdict::Wrong;
@@ -111,6 +130,8 @@ Status LayerJudge::judge(const Layer &layer, const std::string &name,
   }
   if (!legacy.hasFault)
     legacy.include({0, comparison.timesTolerance, comparison.relativeError});
+  legacy.largestError = legacy.hasFault ? 0 : comparison.largestError;
+  legacy.elements = comparison.elements;
   result.comparison = std::move(comparison);
   leave(layer, legacy);
   return {};
@@ -128,8 +149,12 @@ Status LayerJudge::settle(const Layer &layer, const LaidOutTensor &actual,
       given ? *given
             : Tolerance::forLayer(
                   share, {{expected.dtype, expected.origin}, expected.data});
-  OPFORGE_ASSIGN(result.givenOwnInputs,
+  OPFORGE_ASSIGN(Comparison own,
                  Comparison::explained(actual, expected, tolerance));
+  // It agrees with the reference, so its inputs were not as they are dumped.
+  if (result.verdict == Verdict::Right && own.bad > 0)
+    return {};
+  result.givenOwnInputs = std::move(own);
   if (result.givenOwnInputs.value().bad > 0)
     result.verdict = Verdict::Wrong;
   else if (result.verdict == Verdict::Wrong)

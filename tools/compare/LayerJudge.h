@@ -70,7 +70,11 @@ private:
     void include(const Legacy &other);
     /// Rounding adds up from layer to layer, and may creep past any tolerance.
     /// A fault is a jump.
-    bool explainsByRounding(const Comparison &comparison) const;
+    bool explainsByRounding(const Comparison &comparison,
+                            const TensorView &reference) const;
+    /// A floor, a quantization or an index turns the least error into a whole
+    /// step, for the few elements that lie at one.
+    bool explainsSteps(const Comparison &comparison, Magnitude magnitude) const;
 
     /// `layerShareOf` the coarsest type on the way.
     double share = 0;
@@ -78,6 +82,9 @@ private:
     double timesTolerance = 0;
     double relativeError = 0;
     bool hasFault = false;
+    /// These two are of the last layers alone.
+    double largestError = 0;
+    int64_t elements = 0;
   };
 
   Legacy legacyOf(const Layer &layer) const;

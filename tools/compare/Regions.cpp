@@ -13,7 +13,7 @@ struct Extent {
     first = std::min(first, index);
     last = std::max(last, index);
   }
-  int64_t size() const { return last - first + 1; }
+  int64_t size() const { return first > last ? 0 : last - first + 1; }
 
   int64_t first = std::numeric_limits<int64_t>::max();
   int64_t last = 0;
@@ -38,9 +38,7 @@ public:
                             : storageIndex(placement, origin, position));
       noteRun(index);
       if (plane)
-        borderWidth =
-            std::max(borderWidth, 1 + std::min(toEdge(position, (*plane)[0]),
-                                               toEdge(position, (*plane)[1])));
+        noteInPlane(position, (*plane)[0], (*plane)[1]);
     });
   }
 
@@ -63,6 +61,16 @@ private:
 
   int64_t toEdge(const Ints &position, size_t axis) const {
     return std::min(position[axis], sizes[axis] - 1 - position[axis]);
+  }
+
+  void noteInPlane(const Ints &position, size_t down, size_t across) {
+    int64_t toRim = toEdge(position, down);
+    int64_t toSide = toEdge(position, across);
+    borderWidth = std::max(borderWidth, 1 + std::min(toRim, toSide));
+    if (toRim == 0)
+      alongTopOrBottom.include(position[across]);
+    if (toSide == 0)
+      alongSides.include(position[down]);
   }
 
   void noteRun(int64_t index) {
@@ -118,7 +126,10 @@ private:
       return alongAxes[axis].first >= sizes[axis] - borderWidth;
     });
     int64_t shortestSide = std::min(sizes[down], sizes[across]) * borderWidth;
-    if (!isThin || isTail || !fills(shortestSide, area))
+    // A band further in only crosses the edges.
+    bool followsAnEdge = 2 * alongTopOrBottom.size() > sizes[across] ||
+                         2 * alongSides.size() > sizes[down];
+    if (!isThin || isTail || !followsAnEdge || !fills(shortestSide, area))
       return std::nullopt;
     return Pattern{"border",
                    fmt::format("only the border of {} and {}, {} wide",
@@ -199,6 +210,8 @@ private:
   std::vector<Extent> runs;
   /// How far into the plane the bad elements reach.
   int64_t borderWidth = 0;
+  Extent alongTopOrBottom;
+  Extent alongSides;
 };
 
 } // namespace

@@ -20,14 +20,14 @@ static Tolerance defaultTolerance(DType dtype) {
   }
 }
 
-/// The root mean square of a sample of the finite elements.
-static double typicalSize(const TensorView &tensor) {
+Magnitude Magnitude::of(const TensorView &tensor) {
   constexpr int64_t kSamples = 1 << 16;
   int64_t count = tensor.desc.numStored();
   double squares = 0;
   double finite = 0;
   double least = 0;
   double greatest = 0;
+  bool isWholeNumbers = true;
   // An odd step does not keep to one lane or one column.
   for (int64_t index = 0; index < count; index += count / kSamples | 1) {
     double value = realAt(tensor, index);
@@ -35,13 +35,15 @@ static double typicalSize(const TensorView &tensor) {
       continue;
     squares += value * value;
     finite += 1;
+    isWholeNumbers &= value == std::floor(value);
     least = std::min(least, value);
     greatest = std::max(greatest, value);
   }
   double size = finite > 0 ? std::sqrt(squares / finite) : 0;
   // The huge negative numbers of a mask say nothing of the scores beside them.
   constexpr double kMasked = -9999;
-  return least <= kMasked && greatest > 0 ? std::min(size, greatest) : size;
+  bool isMasked = least <= kMasked && greatest > 0;
+  return {isMasked ? std::min(size, greatest) : size, isWholeNumbers};
 }
 
 Tolerance Tolerance::forTypes(DType a, DType b) {
@@ -50,7 +52,7 @@ Tolerance Tolerance::forTypes(DType a, DType b) {
 }
 
 Tolerance Tolerance::forLayer(double share, const TensorView &reference) {
-  return {share, share * typicalSize(reference)};
+  return {share, share * Magnitude::of(reference).typical};
 }
 
 double layerShareOf(DType dtype) {

@@ -27,6 +27,15 @@ struct Tolerance {
 /// The share by which a right layer that rounds to this type may be off.
 double layerShareOf(DType dtype);
 
+/// What a sample of a tensor's finite elements is like.
+struct Magnitude {
+  static Magnitude of(const TensorView &tensor);
+
+  /// Their root mean square, but for those of a mask.
+  double typical = 0;
+  bool isWholeNumbers = true;
+};
+
 /// A complex number gives its real part.
 double realAt(const TensorView &tensor, int64_t index);
 

@@ -115,11 +115,17 @@ public:
                    driver::readFile(path));
     llvm::SmallVector<StringRef> parts;
     bool hasDumpName = cannName.match(llvm::sys::path::filename(path), &parts);
-    if (!hasDumpName && !CannDump::isOne(file->getBuffer()))
+    bool hasDumpStart = CannDump::isOne(file->getBuffer());
+    if (!hasDumpName && !hasDumpStart)
       return {};
     Result<CannDump> dump = CannDump::parse(file->getBuffer());
-    if (!dump.ok())
-      return makeError("cannot read '{}': {}", path, dump.error().message);
+    if (!dump.ok()) {
+      // A log's name may end in numbers too, but not in a time in microseconds.
+      constexpr uint64_t kLeastTime = 1'000'000'000'000'000;
+      if (hasDumpStart || latestTimeIn(parts[3]) >= kLeastTime)
+        addDamaged(path, hasDumpName ? parts : llvm::ArrayRef<StringRef>());
+      return {};
+    }
     // CANN replaces a name that is too long by a number.
     Op op{.path = path,
           .time = dump->time,
@@ -141,9 +147,18 @@ public:
   }
 
   DumpFolder finish(const std::string &path) {
+    // Among CANN's files, arrays are what a user has converted or brought.
+    bool isFromCann = !ops.empty();
+    if (!isFromCann)
+      std::swap(ops, arrays);
     bool hasTimes = llvm::all_of(ops, [](const Op &op) { return op.time > 0; });
     DumpFolder folder{path, hasTimes ? DumpFolder::Order::ByTime
                                      : DumpFolder::Order::ByName};
+    folder.isFromCann = isFromCann;
+    for (const Op &array : arrays) {
+      folder.ignored.push_back(array.path);
+      folder.files.push_back(array.path);
+    }
     if (hasTimes)
       llvm::sort(ops, [](const Op &a, const Op &b) {
         return std::tie(a.time, a.path) < std::tie(b.time, b.path);
@@ -181,6 +196,19 @@ private:
     return largest;
   }
 
+  /// A run that crashed leaves such a file. `parts` are those of `cannName`.
+  void addDamaged(const std::string &path, llvm::ArrayRef<StringRef> parts) {
+    bool hasName = !parts.empty();
+    Op op{.path = path,
+          .time = hasName ? latestTimeIn(parts[3])
+                          : std::numeric_limits<uint64_t>::max(),
+          .name = (hasName ? parts[2] : llvm::sys::path::filename(path)).str()};
+    op.layers.push_back({{.op = hasName ? parts[1].str() : "", .node = op.name},
+                         path + ":output:0"});
+    op.layers.back().isDamaged = true;
+    ops.push_back(std::move(op));
+  }
+
   void addArray(const std::string &path) {
     StringRef stem = llvm::sys::path::stem(path);
     Op op{.path = path,
@@ -194,30 +222,18 @@ private:
       op.time = latestTimeIn(parts[3]);
       op.name = layer.label();
     }
-    ops.push_back(std::move(op));
+    arrays.push_back(std::move(op));
   }
 
   /// TYPE.NAME.TASK.STREAM.TIME, where the stream may be missing.
   llvm::Regex cannName{R"(^([^.]+)\.([^.]+)((\.[0-9]+){2,})$)"};
   /// NODE.OUTPUT.TIME, as msprobe saves a reference.
-  llvm::Regex timedArrayName{R"(^(.+)\.([0-9]+)\.([0-9]{13,})$)"};
+  llvm::Regex timedArrayName{R"(^(.+)\.([0-9]+)\.([0-9]{10,})$)"};
   std::vector<Op> ops;
+  std::vector<Op> arrays;
 };
 
-} // namespace
-
-Result<TensorFile> DumpedLayer::read() const {
-  OPFORGE_ASSIGN(TensorFile file,
-                 TensorFile::read(path, dtype, /*insists=*/false));
-  // A user may have put the plain tensor in its place.
-  if (layout && origin && !meet(file.desc().shape, *origin)) {
-    file.statedLayout = layout;
-    file.statedOrigin = origin;
-  }
-  return file;
-}
-
-Result<DumpFolder> DumpFolder::list(const std::string &path) {
+Result<DumpFolder> listFirstWithTensors(const std::string &path) {
   // CANN's are TIME/DEVICE/MODEL/ID/STEP. The limit stops a cycle of links.
   constexpr int kMostLevels = 8;
   std::string folder = path;
@@ -246,6 +262,42 @@ Result<DumpFolder> DumpFolder::list(const std::string &path) {
   return makeError("'{}' has no tensors, expected .npy files, or CANN's dumps "
                    "of ops' outputs",
                    path);
+}
+
+/// CANN's files lie under a folder that is named after the time.
+Status checkNoCannDumpBelow(const std::string &folder) {
+  OPFORGE_ASSIGN(Listing listing, listEntries(folder));
+  for (const std::string &inner : listing.folders) {
+    if (!llvm::all_of(llvm::sys::path::filename(inner), llvm::isDigit))
+      continue;
+    if (Result<DumpFolder> found = listFirstWithTensors(inner);
+        found.ok() && found->isFromCann)
+      return makeError("'{}' has .npy files, and '{}' has CANN's dumps; "
+                       "expected a folder with one of the two",
+                       folder, found->path);
+  }
+  return {};
+}
+
+} // namespace
+
+Result<TensorFile> DumpedLayer::read() const {
+  OPFORGE_ASSIGN(TensorFile file,
+                 TensorFile::read(path, dtype, /*insists=*/false));
+  // A user may have put the plain tensor in its place.
+  if (layout && origin && !meet(file.desc().shape, *origin)) {
+    file.statedLayout = layout;
+    file.statedOrigin = origin;
+  }
+  return file;
+}
+
+Result<DumpFolder> DumpFolder::list(const std::string &path) {
+  OPFORGE_ASSIGN(DumpFolder folder, listFirstWithTensors(path));
+  bool isPlainArrays = !folder.isFromCann && !readDumpIndex(folder.path);
+  if (isPlainArrays)
+    OPFORGE_TRY(checkNoCannDumpBelow(folder.path));
+  return folder;
 }
 
 } // namespace opforge::tools

@@ -17,6 +17,8 @@ struct DumpedLayer : Layer {
   std::optional<DType> dtype;
   std::optional<Layout> layout;
   std::optional<Shape> origin;
+  /// Its file is CANN's and cannot be read, so the name is a guess.
+  bool isDamaged = false;
 };
 
 struct DumpFolder {
@@ -33,6 +35,9 @@ struct DumpFolder {
   std::optional<std::string> firstInput;
   /// All that it reads.
   std::vector<std::string> files;
+  bool isFromCann = false;
+  /// The .npy files that lie among CANN's, and are no layers.
+  std::vector<std::string> ignored;
 };
 
 } // namespace opforge::tools

@@ -141,6 +141,74 @@ class Folders(CliTest):
         self.assertEqual(self.compare("bad", "right")["first_bad"], "c")
         self.assertEqual(self.named(self.compare("wrong", "right"), "wrong"), ["/left/Conv"])
 
+    def write_chain(self, folder, x, first=0, factors=(1, 1, 1)):
+        """CANN's dump of three ops in a row, from op `first` on."""
+        steps = {"a": np.tanh, "b": np.exp, "y": np.sin}
+        nodes = [node(op, i, o, name=o) for op, i, o in [("Tanh", "x", "a"), ("Exp", "a", "b"), ("Sin", "b", "y")]]
+        save(model(nodes, {"x": X}, ["y"]), "chain.onnx")
+        Path(folder).mkdir(parents=True)
+        for index, (name, function) in enumerate(steps.items()):
+            x, before = function(x) * factors[index], x
+            time = 1700000000000000 + index
+            if index >= first:
+                Path(folder, f"Op.{name}.1.2.{time}").write_bytes(serialize(name, [Tensor(x)], [Tensor(before)], time))
+
+    def test_the_first_ops_input_may_not_be_the_models(self):
+        self.write_chain("whole", X, factors=(2, 1, 1))
+        report = self.compare("whole", "chain.onnx")
+        self.assertEqual(report["first_bad"], "a")
+        self.assertIn("the input 'x' is taken from 'whole/Op.a.", report["notes"][0])
+        self.write_chain("part", X, first=1)
+        self.refuses("may hold the input 'x' or the layer 'a'", "opforge", "compare", "part", "chain.onnx")
+        self.assertIsNone(self.compare("part", "chain.onnx", "--input=x.npy")["first_bad"])
+        self.write_chain("other", X + 1, factors=(2, 1, 1))
+        self.assertEqual(self.named(self.compare("other", "whole"), "wrong"), ["a:input:0"])
+
+    def test_stray_files_hide_no_dump(self):
+        self.write_chain("flat", X, factors=(1, 2, 1))
+        np.save("flat/b.npy", np.exp(np.tanh(X)))
+        Path("flat/log.2025.12.31").write_text("what the run printed")
+        report = self.compare("flat", "chain.onnx")
+        self.assertEqual(report["first_bad"], "b")
+        self.assertIn("such as 'flat/b.npy', did not count", report["notes"][0])
+        self.write_chain("nested/2025/0/net/1/0", X)
+        np.save("nested/x.npy", X)
+        self.refuses("and 'nested/2025/0/net/1/0' has CANN's dumps", "opforge", "compare", "nested", "chain.onnx")
+
+    def test_a_damaged_file_is_one_skipped_layer(self):
+        self.write_chain("cut", X, factors=(1, 2, 1))
+        self.write_chain("right", X)
+        [path] = Path("cut").glob("Op.b.*")
+        Path("cut/1234").write_bytes(path.read_bytes()[:-4])
+        for contents in [path.read_bytes()[:-4], b""]:
+            path.write_bytes(contents)
+            for reference in ["chain.onnx", "right"]:
+                report = self.compare("cut", reference)
+                self.assertEqual((self.named(report, "skipped"), report["first_bad"]), (["b", "1234"], "y"))
+                self.assertIn("the fault may lie earlier, in 'b'", report["notes"][0])
+
+    def test_steps_and_means_magnify_rounding(self):
+        nodes = [
+            node("Conv", "x, w1", "c"),
+            node("Floor", "c", "floor"),
+            node("QuantizeLinear", "c, scale", "q"),
+            node("ArgMax", "c", "index", axis=1),
+            node("LayerNormalization", "c, ones", "centred"),
+            node("ReduceMean", "centred, last", "mean"),
+        ]
+        weights = {**WEIGHTS, "scale": np.float32(0.03), "ones": np.ones(6, "f4"), "last": np.array([-1])}
+        path = save(model(nodes, {"x": ["n", 20, 8, 8]}, ["floor", "q", "index", "mean"], weights))
+        np.save("x.npy", RNG.standard_normal((32, 20, 8, 8)).astype("f4"))
+        for precision in ["f32", "f16", "bf16"]:
+            self.succeeds("opforge", "run", path, "--input=x.npy", "--dump", precision, f"--precision={precision}")
+            self.assertIsNone(self.compare(precision, "f32")["first_bad"], precision)
+        for name in ["floor", "q", "index", "mean"]:
+            shutil.copytree("f16", name)
+            array = np.load(f"f16/{name}.npy")
+            array[-8:] += 1
+            np.save(f"{name}/{name}.npy", array)
+            self.assertEqual(self.compare(name, "f32")["first_bad"], name)
+
     def test_plain_arrays_and_an_index_without_edges(self):
         self.dump("bad", "w2")
         shutil.copytree("bad", "old")
@@ -163,6 +231,7 @@ class Folders(CliTest):
         self.assertIsNone(self.compare("bad", "good")["first_bad"])
         np.save("bad/b.npy", np.load("good/b.npy").swapaxes(1, 3))
         self.assertEqual(self.compare("bad", "good")["pattern"]["text"], "axes swapped: C and W")
+        self.assertEqual(self.named(self.compare("bad", "good.onnx"), "wrong"), ["b"])
         np.save("bad/b.npy", np.zeros(3, "f4"))
         for reference in ["good", "good.onnx"]:
             layer = self.compare("bad", reference)["layers"][2]

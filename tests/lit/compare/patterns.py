@@ -41,6 +41,7 @@ class Patterns(CliTest):
                 (np.s_[:, 32:], "last_channel_block", "C from 32 to 39, with C0 = 16"),
                 (border, "border", "of H and W, 2 wide"),
                 (np.s_[..., [0, -1], :], "border", "1 wide"),
+                (np.s_[..., 2:4, :], "core_share", "H from 2 to 3 of 14, which is part 2 of 7"),
                 (flat >= flat.size - 300, "tail_tile", "of 15680"),
                 (np.s_[..., 12:], "tail_tile", "W from 12 to 13 of 14"),
                 (flat // 1960 == 2, "core_share", "part 3 of 8"),
