@@ -27,8 +27,8 @@ struct LoadOptions {
   /// defaults.
   std::vector<std::string> keptInputs;
   /// The file's bytes, which are then read in its place. They must last until
-  /// the next `load`. The path still gives the format, the name in messages and
-  /// the folder of external data.
+  /// the next `load`. The path still gives the name in messages and the folder
+  /// of external data, and means ONNX if it ends in .onnx.
   std::optional<std::string_view> contents;
 };
 
