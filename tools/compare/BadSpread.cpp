@@ -14,6 +14,11 @@ void forEachBad(const Comparison &comparison,
   }
 }
 
+std::string nameOfAxis(std::string_view axisNames, size_t axis) {
+  return axisNames.empty() ? fmt::format("axis {}", axis)
+                           : std::string(1, axisNames[axis]);
+}
+
 std::optional<std::array<size_t, 2>> findPlane(std::string_view axisNames,
                                                size_t rank) {
   size_t height = axisNames.find('H');

@@ -11,6 +11,9 @@ namespace opforge::tools {
 void forEachBad(const Comparison &comparison,
                 llvm::function_ref<void(int64_t, const Ints &)> visit);
 
+/// "C", or "axis 1" where the axes have no names.
+std::string nameOfAxis(std::string_view axisNames, size_t axis);
+
 /// H and W where the axes have those names, and otherwise the last two.
 std::optional<std::array<size_t, 2>> findPlane(std::string_view axisNames,
                                                size_t rank);

@@ -9,17 +9,13 @@ using llvm::ArrayRef;
 namespace opforge::tools {
 namespace {
 
-std::vector<Layer> layersIn(const DumpFolder &folder) {
-  return {folder.layers.begin(), folder.layers.end()};
-}
-
 /// The layers of a graph, each with its match in a dump.
 class Counterparts {
 public:
   Counterparts(ArrayRef<Layer> graph, const DumpFolder &dump) {
     std::vector<bool> isMatched(dump.layers.size());
     std::vector<std::optional<size_t>> matches =
-        matchLayers(graph, layersIn(dump));
+        matchLayers(graph, dump.listLayers());
     for (auto [layer, match] : llvm::zip_equal(graph, matches)) {
       if (match) {
         byLabel[layer.label()] = &dump.layers[*match];
@@ -144,7 +140,7 @@ Result<LayerReport> compareDumps(const DumpFolder &actual,
   // The one that knows more of the graph gives the order.
   bool actualLeads = actual.order > reference.order;
   const DumpFolder &leader = actualLeads ? actual : reference;
-  Counterparts others(layersIn(leader), actualLeads ? reference : actual);
+  Counterparts others(leader.listLayers(), actualLeads ? reference : actual);
   LayerJudge judge(tolerance);
   OPFORGE_TRY(judgeFirstInputs(judge, actual, reference));
   for (const DumpedLayer &layer : leader.layers) {

@@ -7,10 +7,7 @@ namespace opforge::tools {
 
 Result<Tensor> DumpedInputs::read(size_t index, const TensorDesc &type) {
   const Layer &input = model.getInputs()[index];
-  std::optional<size_t> match =
-      matchLayers(input,
-                  std::vector<Layer>(dump.layers.begin(), dump.layers.end()))
-          .front();
+  std::optional<size_t> match = matchLayers(input, dump.listLayers()).front();
   // Which input of which op is which of several cannot be told.
   bool canGuess = model.getInputs().size() == 1 && dump.firstInput;
   if (!match && !canGuess)

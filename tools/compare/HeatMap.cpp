@@ -13,9 +13,7 @@ public:
       : axis(axis), size(axis ? comparison.sizes[*axis] : 1),
         perCell(divideCeil(size, kMostCells)) {
     if (axis)
-      name = comparison.axisNames.empty()
-                 ? fmt::format("axis {}", *axis)
-                 : std::string(1, comparison.axisNames[*axis]);
+      name = nameOfAxis(comparison.axisNames, *axis);
   }
 
   int64_t count() const { return divideCeil(size, perCell); }

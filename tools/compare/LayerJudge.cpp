@@ -154,13 +154,13 @@ Status LayerJudge::settle(const Layer &layer, const LaidOutTensor &actual,
   // It agrees with the reference, so its inputs were not as they are dumped.
   if (result.verdict == Verdict::Right && own.bad > 0)
     return {};
-  result.givenOwnInputs = std::move(own);
-  if (result.givenOwnInputs.value().bad > 0)
+  if (own.bad > 0)
     result.verdict = Verdict::Wrong;
   else if (result.verdict == Verdict::Wrong)
     result.verdict = Verdict::Inherited;
   if (result.verdict != Verdict::Wrong && result.comparison)
     result.comparison->pattern.reset();
+  result.givenOwnInputs = std::move(own);
   return {};
 }
 

@@ -3,7 +3,7 @@
 #ifndef OPFORGE_TOOLS_COMPARE_PATTERNS_H
 #define OPFORGE_TOOLS_COMPARE_PATTERNS_H
 
-#include "opforge/tools/compare/Comparison.h"
+#include "opforge/tools/compare/BadSpread.h"
 
 namespace opforge::tools {
 
@@ -14,11 +14,7 @@ Result<std::optional<Pattern>> findPattern(const Comparison &comparison,
 
 /// What the search looks at.
 struct Evidence {
-  /// "C", or "axis 1".
-  std::string nameOf(size_t axis) const {
-    return axisNames.empty() ? fmt::format("axis {}", axis)
-                             : std::string(1, axisNames[axis]);
-  }
+  std::string nameOf(size_t axis) const { return nameOfAxis(axisNames, axis); }
 
   const Comparison &comparison;
   /// The actual tensor's. A plain one of rank 4 or 5 is taken to be NCHW or

@@ -69,6 +69,7 @@ Status readLayout(const json::Object &entry, DumpedLayer &layer) {
 Result<DumpFolder> listOurs(const std::string &path,
                             const json::Object &index) {
   DumpFolder folder{.path = path,
+                    .kind = DumpFolder::Kind::Ours,
                     .order = DumpFolder::Order::ByTime,
                     .files = {path + "/" + kIndexFile}};
   NameCounter names;
@@ -113,36 +114,15 @@ public:
     }
     OPFORGE_ASSIGN(std::unique_ptr<llvm::MemoryBuffer> file,
                    driver::readFile(path));
-    llvm::SmallVector<StringRef> parts;
-    bool hasDumpName = cannName.match(llvm::sys::path::filename(path), &parts);
-    bool hasDumpStart = CannDump::isOne(file->getBuffer());
-    if (!hasDumpName && !hasDumpStart)
+    CannName named = readCannName(path);
+    if (!named.time && !CannDump::isOne(file->getBuffer()))
       return {};
-    Result<CannDump> dump = CannDump::parse(file->getBuffer());
-    if (!dump.ok()) {
-      // A log's name may end in numbers too, but not in a time in microseconds.
-      constexpr uint64_t kLeastTime = 1'000'000'000'000'000;
-      if (hasDumpStart || latestTimeIn(parts[3]) >= kLeastTime)
-        addDamaged(path, hasDumpName ? parts : llvm::ArrayRef<StringRef>());
-      return {};
-    }
-    // CANN replaces a name that is too long by a number.
-    Op op{.path = path,
-          .time = dump->time,
-          .name = dump->opName,
-          .hasInput = !dump->inputs.empty()};
-    if (op.name.empty())
-      op.name = hasDumpName ? parts[2] : llvm::sys::path::filename(path);
-    if (op.time == 0 && hasDumpName)
-      op.time = latestTimeIn(parts[3]);
-    for (auto [index, output] : llvm::enumerate(dump->outputs)) {
-      bool hasOrigin = !output.originOp.empty();
-      op.layers.push_back({{.op = hasDumpName ? parts[1].str() : "",
-                            .node = hasOrigin ? output.originOp : op.name,
-                            .output = hasOrigin ? output.originOutput : index},
-                           fmt::format("{}:output:{}", path, index)});
-    }
-    ops.push_back(std::move(op));
+    // A log's name may end in numbers too, but not in a time in microseconds.
+    constexpr uint64_t kLeastTime = 1'000'000'000'000'000;
+    if (Result<CannDump> dump = CannDump::parse(file->getBuffer()); dump.ok())
+      addCann(path, named, *dump);
+    else if (named.time >= kLeastTime || CannDump::isOne(file->getBuffer()))
+      addDamaged(path, named);
     return {};
   }
 
@@ -152,9 +132,9 @@ public:
     if (!isFromCann)
       std::swap(ops, arrays);
     bool hasTimes = llvm::all_of(ops, [](const Op &op) { return op.time > 0; });
-    DumpFolder folder{path, hasTimes ? DumpFolder::Order::ByTime
-                                     : DumpFolder::Order::ByName};
-    folder.isFromCann = isFromCann;
+    DumpFolder folder{
+        path, isFromCann ? DumpFolder::Kind::Cann : DumpFolder::Kind::Arrays,
+        hasTimes ? DumpFolder::Order::ByTime : DumpFolder::Order::ByName};
     for (const Op &array : arrays) {
       folder.ignored.push_back(array.path);
       folder.files.push_back(array.path);
@@ -187,6 +167,14 @@ private:
     std::vector<DumpedLayer> layers;
   };
 
+  /// What a file's name says of its op.
+  struct CannName {
+    std::string type;
+    std::string op;
+    /// Nothing if the name is not of CANN's form. `op` is then all of it.
+    std::optional<uint64_t> time;
+  };
+
   /// Among ".task.stream.time" and what may follow, the time is the largest.
   static uint64_t latestTimeIn(StringRef numbers) {
     uint64_t largest = 0;
@@ -196,17 +184,40 @@ private:
     return largest;
   }
 
-  /// A run that crashed leaves such a file. `parts` are those of `cannName`.
-  void addDamaged(const std::string &path, llvm::ArrayRef<StringRef> parts) {
-    bool hasName = !parts.empty();
+  CannName readCannName(const std::string &path) const {
+    StringRef name = llvm::sys::path::filename(path);
+    // CANN replaces a name that is too long by a number.
+    llvm::SmallVector<StringRef> parts;
+    if (!cannName.match(name, &parts))
+      return {.op = name.str()};
+    return {parts[1].str(), parts[2].str(), latestTimeIn(parts[3])};
+  }
+
+  void addCann(const std::string &path, const CannName &named,
+               const CannDump &dump) {
     Op op{.path = path,
-          .time = hasName ? latestTimeIn(parts[3])
-                          : std::numeric_limits<uint64_t>::max(),
-          .name = (hasName ? parts[2] : llvm::sys::path::filename(path)).str()};
-    op.layers.push_back({{.op = hasName ? parts[1].str() : "", .node = op.name},
-                         path + ":output:0"});
-    op.layers.back().isDamaged = true;
+          .time = dump.time > 0 ? dump.time : named.time.value_or(0),
+          .name = dump.opName.empty() ? named.op : dump.opName,
+          .hasInput = !dump.inputs.empty()};
+    for (auto [index, output] : llvm::enumerate(dump.outputs)) {
+      bool hasOrigin = !output.originOp.empty();
+      op.layers.push_back({{.op = named.type,
+                            .node = hasOrigin ? output.originOp : op.name,
+                            .output = hasOrigin ? output.originOutput : index},
+                           fmt::format("{}:output:{}", path, index)});
+    }
     ops.push_back(std::move(op));
+  }
+
+  /// A run that crashed leaves such a file. Without a time, it comes last.
+  void addDamaged(const std::string &path, const CannName &named) {
+    DumpedLayer layer{{.op = named.type, .node = named.op}, path + ":output:0"};
+    layer.isDamaged = true;
+    ops.push_back(
+        {.path = path,
+         .time = named.time.value_or(std::numeric_limits<uint64_t>::max()),
+         .name = named.op,
+         .layers = {layer}});
   }
 
   void addArray(const std::string &path) {
@@ -271,7 +282,7 @@ Status checkNoCannDumpBelow(const std::string &folder) {
     if (!llvm::all_of(llvm::sys::path::filename(inner), llvm::isDigit))
       continue;
     if (Result<DumpFolder> found = listFirstWithTensors(inner);
-        found.ok() && found->isFromCann)
+        found.ok() && found->kind == DumpFolder::Kind::Cann)
       return makeError("'{}' has .npy files, and '{}' has CANN's dumps; "
                        "expected a folder with one of the two",
                        folder, found->path);
@@ -294,8 +305,7 @@ Result<TensorFile> DumpedLayer::read() const {
 
 Result<DumpFolder> DumpFolder::list(const std::string &path) {
   OPFORGE_ASSIGN(DumpFolder folder, listFirstWithTensors(path));
-  bool isPlainArrays = !folder.isFromCann && !readDumpIndex(folder.path);
-  if (isPlainArrays)
+  if (folder.kind == Kind::Arrays)
     OPFORGE_TRY(checkNoCannDumpBelow(folder.path));
   return folder;
 }

@@ -22,20 +22,26 @@ struct DumpedLayer : Layer {
 };
 
 struct DumpFolder {
+  enum class Kind : uint8_t { Ours, Cann, Arrays };
   /// How much its files tell of the graph, from least to most.
   enum class Order : uint8_t { ByName, ByTime, Graph };
 
   /// Where CANN has put the files in one folder further down, it goes there.
   static Result<DumpFolder> list(const std::string &path);
 
+  /// Without their files, for matching.
+  std::vector<Layer> listLayers() const {
+    return {layers.begin(), layers.end()};
+  }
+
   std::string path;
+  Kind kind;
   Order order;
   std::vector<DumpedLayer> layers;
   /// The path of the first op's first input, if CANN dumped it.
   std::optional<std::string> firstInput;
   /// All that it reads.
   std::vector<std::string> files;
-  bool isFromCann = false;
   /// The .npy files that lie among CANN's, and are no layers.
   std::vector<std::string> ignored;
 };

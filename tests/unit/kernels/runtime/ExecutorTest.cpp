@@ -43,6 +43,13 @@ call(Executor &executor, const std::vector<double> &values, const Ints &pads) {
   return HostTensor{y.desc, {y.data, y.data + y.desc.numBytes()}}.values();
 }
 
+Executor::Observer notingLastWrite(const std::byte *&written) {
+  return [&written](const Program::Launch &, size_t, TensorView &tensor) {
+    written = tensor.data;
+    return Status();
+  };
+}
+
 TEST(Executor, PlansOnceForEachShapeAndValue) {
   Registry registry = builtins();
   int plans = 0;
@@ -248,11 +255,7 @@ TEST(Executor, GivesAwayTheMemoryThatAKernelWrote) {
   Program program = padThenDouble();
   Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
   const std::byte *written = nullptr;
-  executor.setObserver(
-      [&](const Program::Launch &, size_t, TensorView &tensor) {
-        written = tensor.data;
-        return Status();
-      });
+  executor.setObserver(notingLastWrite(written));
   HostTensor pads = HostTensor::indices({0, 0});
   std::vector<OwnedTensor> kept;
   for (double value : {1, 2, 3}) {
@@ -287,11 +290,7 @@ TEST(Executor, AKernelWritesStraightIntoItsDestination) {
   Program program = padThenDouble();
   Executor executor = *Executor::create(program, builtins(), Target::host(), 1);
   const std::byte *written = nullptr;
-  executor.setObserver(
-      [&](const Program::Launch &, size_t, TensorView &tensor) {
-        written = tensor.data;
-        return Status();
-      });
+  executor.setObserver(notingLastWrite(written));
   HostTensor x = HostTensor::of(F32, {1}, {3});
   HostTensor pads = HostTensor::indices({0, 0});
   std::array<std::byte, 4> memory{};
